@@ -6,7 +6,6 @@
 set -euo pipefail
 rootfs=$1 disk=$2
 shift 2
-umask 022
 trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf --one-file-system root' EXIT
 
 mkdir root

@@ -4,7 +4,6 @@
 # root of a user namespace, in a folder that holds the recipes.
 set -euo pipefail
 mirror=$1
-umask 022
 chmod -R go+rX .
 
 # apt cannot take a path with a space in it, so in this mount namespace the folder that

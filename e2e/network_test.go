@@ -47,9 +47,9 @@ func onIsland(t *testing.T, kubernetes string, test func(island)) {
 	}
 	i := island{t}
 	cache := &guestimages.Cache{Dir: os.Getenv("LAB_CACHE_DIR"), Log: progress.New(os.Stderr)}
-	_, err := cache.Image(t.Context(), kubernetes) // while there is a network to build with
+	image, err := cache.Image(t.Context(), kubernetes) // while there is a network to build with
 	i.check(err)
-	_, err = cache.Agent(t.Context())
+	_, err = cache.Agent(t.Context(), image)
 	i.check(err)
 
 	ids, qemuID := 1, 0

@@ -13,7 +13,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -24,7 +23,8 @@ import (
 	"example.com/lab/internal/fault"
 )
 
-// A bundle is a tar under zstd: a packingList, then exactly the files that it lists.
+// A bundle is a tar under zstd: a packingList, then exactly the files that it lists. It owes
+// nothing to the recipes of the lab that reads it, so any later one can.
 const (
 	bundleFormat    = 1
 	packingListFile = "bundle.json"
@@ -32,38 +32,47 @@ const (
 )
 
 type packingList struct {
-	Format  int     `json:"format"`
-	Release release `json:"release"`
-	Build   string  `json:"build"` // the image's
+	Format     int    `json:"format"`
+	Kubernetes string `json:"kubernetes"`
 	// Pulled maps the names of workload images to their manifests or indexes.
 	Pulled map[string]v1.Descriptor `json:"pulled,omitempty"`
-	Files  []packedFile             `json:"files"`
+	// Files are the guestFiles, and then the blobs of those images.
+	Files []packedFile `json:"files"`
 }
 
-// A packedFile's path is the same in the bundle as in the cache.
 type packedFile struct {
 	Path   string `json:"path"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
 }
 
-// A bundledPart is a part with the names of its files.
-type bundledPart struct {
-	*part
-	files []string
+// guestFiles are all that a guest is made from. Once imported, they are one part.
+var guestFiles = []string{agentFile, inventoryFile, imageFile, "vmlinuz", "initrd", "disk.qcow2"}
+
+// release is the one whose image is the bundle's.
+func (list packingList) release() release {
+	return release{Number: list.Kubernetes, Bundle: digestOf(nil, fmt.Sprint(list.Files[:len(guestFiles)]))}
 }
 
-// bundledParts are all that a bundle holds of the cache's parts, the image last.
-func (c *Cache) bundledParts(list packingList) []bundledPart {
-	return []bundledPart{
-		{agentPart(), []string{"agent"}},
-		{c.inventoryPart(list.Release, list.Build), []string{inventoryFile}},
-		{c.imagePart(list.Release), []string{imageFile, "vmlinuz", "initrd", "disk.qcow2"}},
+// bundlePart is the image of a release that was imported.
+func bundlePart(r release) *part {
+	return &part{
+		name: "image-" + minorOf(r.Number), title: "Look for the imported image", digest: r.Bundle,
+		build: func(context.Context, string, string) error {
+			return fault.WithHint(fmt.Errorf("the imported image for Kubernetes %s is missing or damaged", r.Number),
+				"import its bundle again, or forget it with `lab image remove --kubernetes %s`", minorOf(r.Number))
+		},
 	}
 }
 
-func (b bundledPart) paths() []string {
-	return within(path.Join("parts", b.id()), slices.Clone(b.files)...)
+// companion returns the path of a file that goes with an image: the one that came in its
+// bundle, or else that of the part.
+func (c *Cache) companion(ctx context.Context, image *Image, file string, p *part) (string, error) {
+	bundled := filepath.Join(image.Dir, file)
+	if _, err := os.Stat(bundled); err == nil {
+		return bundled, nil
+	}
+	return filepath.Join(c.path(p), file), c.ensure(ctx, p)
 }
 
 // A Bundle describes a file that has been exported or imported.
@@ -94,15 +103,16 @@ func (c *Cache) Export(ctx context.Context, file, version string, withPulled boo
 	if err != nil {
 		return Bundle{}, err
 	}
-	list := packingList{Format: bundleFormat, Release: r, Build: image.Build, Pulled: map[string]v1.Descriptor{}}
-	var paths []string
-	for _, b := range c.bundledParts(list) {
-		if err := c.ensure(ctx, b.part); err != nil {
-			return Bundle{}, err
-		}
-		paths = append(paths, b.paths()...)
+	agent, err := c.Agent(ctx, image)
+	if err != nil {
+		return Bundle{}, err
 	}
-	list.Release.Source = "" // it is this machine's, and may hold a password
+	inventory, err := c.inventoryOf(ctx, r, image)
+	if err != nil {
+		return Bundle{}, err
+	}
+	paths := []string{agent.Path, inventory, filepath.Join(image.Dir, imageFile), image.Kernel(), image.Initrd(), image.Disk()}
+	list := packingList{Format: bundleFormat, Kubernetes: r.Number, Pulled: map[string]v1.Descriptor{}}
 	pulled := pulledImages{}
 	if withPulled {
 		c.claim(pulledID)
@@ -114,12 +124,12 @@ func (c *Cache) Export(ctx context.Context, file, version string, withPulled boo
 	for whole, image := range pulled {
 		list.Pulled[whole] = image.Top
 		for _, blob := range image.Blobs {
-			blobs[blobPath("", blob.Digest)] = true
+			blobs[blobPath(c.Dir, blob.Digest)] = true
 		}
 	}
 	sum := sha256.New()
 	err = c.Log.Stage("Write "+filepath.Base(file), 0, func() error {
-		return c.pack(ctx, io.MultiWriter(out, sum), list, append(paths, slices.Sorted(maps.Keys(blobs))...))
+		return pack(ctx, io.MultiWriter(out, sum), list, append(paths, slices.Sorted(maps.Keys(blobs))...))
 	})
 	if err != nil {
 		return Bundle{}, err
@@ -131,13 +141,19 @@ func (c *Cache) Export(ctx context.Context, file, version string, withPulled boo
 	return Bundle{r.Number, pulled.workloads(), hex.EncodeToString(sum.Sum(nil)), size}, out.CloseAtomicallyReplace()
 }
 
-func (c *Cache) pack(ctx context.Context, w io.Writer, list packingList, paths []string) error {
-	for _, name := range paths {
-		sum, size, err := hashFile(filepath.Join(c.Dir, name))
+// pack writes a bundle of the files at paths: the guestFiles, and then blobs.
+func pack(ctx context.Context, w io.Writer, list packingList, paths []string) error {
+	for i, source := range paths {
+		sum, size, err := hashFile(source)
 		if err != nil {
 			return err
-		} else if path.Dir(name) == pulledID && path.Base(name) != sum.Hex {
-			return fault.WithHint(fmt.Errorf("%s is damaged", filepath.Join(c.Dir, name)), "pull or load your images again")
+		}
+		name := filepath.Base(source)
+		if i >= len(guestFiles) {
+			if name != sum.Hex {
+				return fault.WithHint(fmt.Errorf("%s is damaged", source), "pull or load your images again")
+			}
+			name = blobPath("", sum)
 		}
 		list.Files = append(list.Files, packedFile{name, size, sum.Hex})
 	}
@@ -154,8 +170,8 @@ func (c *Cache) pack(ctx context.Context, w io.Writer, list packingList, paths [
 	if err := addFile(archive, packingListFile, 0o644, text); err != nil {
 		return err
 	}
-	for _, f := range list.Files {
-		if err := copyFile(archive, f.Path, f.Size, filepath.Join(c.Dir, f.Path)); err != nil {
+	for i, f := range list.Files {
+		if err := copyFile(archive, f.Path, f.Size, paths[i]); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -23,6 +24,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/fault"
 )
 
@@ -40,9 +42,9 @@ func exported(t *testing.T, disk string) (*Cache, []byte) {
 	content := map[string]string{
 		imageFile: `{"build": "B", "kubernetes": "` + r.Number + `"}`, "disk.qcow2": disk + string(noise), inventoryFile: `[{"name": "bash"}]`,
 	}
-	for _, b := range c.bundledParts(packingList{Release: r, Build: "B"}) {
-		must(t, c.replace(t.Context(), b.part, func(_, out string) error {
-			for _, name := range b.files {
+	for p, files := range map[*part][]string{agentPart(): guestFiles[:1], c.inventoryPart(r, "B"): guestFiles[1:2], c.imagePart(r): guestFiles[2:]} {
+		must(t, c.replace(t.Context(), p, func(_, out string) error {
+			for _, name := range files {
 				put(t, filepath.Join(out, name), content[name])
 			}
 			return nil
@@ -73,7 +75,9 @@ func TestImportedCacheNeedsNoBuild(t *testing.T) {
 	c := cacheIn(t, t.TempDir())
 	must(t, importData(t, c, data, hash(data).Hex))
 	t.Setenv("PATH", "")
-	_, err := c.Agent(t.Context())
+	image, err := c.Image(t.Context(), "")
+	must(t, err)
+	_, err = c.Agent(t.Context(), image)
 	must(t, err)
 	components, err := c.Inventory(t.Context(), "")
 	must(t, err)
@@ -84,6 +88,50 @@ func TestImportedCacheNeedsNoBuild(t *testing.T) {
 	c.Close()
 	if freed, err := c.Prune(nil); freed != 0 || err != nil {
 		t.Errorf("prune took %d bytes of what was imported: %v", freed, err)
+	}
+}
+
+// Each file under testdata/bundles was exported when its format was new, from small generated
+// files and for a release that has no pin. None is ever changed or removed.
+func TestEveryFormatOfBundleStillImports(t *testing.T) {
+	t.Setenv("PATH", "")
+	for format := 1; format <= bundleFormat; format++ {
+		c := cacheIn(t, t.TempDir())
+		bundle, err := c.Import(t.Context(), fmt.Sprintf("testdata/bundles/format-%d.tar.zst", format), "")
+		must(t, err)
+		image, err := c.Image(t.Context(), minorOf(bundle.Kubernetes))
+		must(t, err)
+		agent, err := c.Agent(t.Context(), image)
+		must(t, err)
+		if image.Kubernetes != "1.30.0" || filepath.Dir(agent.Path) != image.Dir || len(bundle.Pulled) != 1 || !c.Current(image) {
+			t.Errorf("format %d: imported %v as %v, with %v", format, bundle, image, agent)
+		}
+	}
+	if wire.Version != 1 {
+		t.Error("the agents in bundles of format 1 speak version 1: lab must go on speaking it to them")
+	}
+}
+
+func TestImportedImageReplacesPinUntilRemoved(t *testing.T) {
+	c, data := exported(t, diskHeader)
+	built, err := c.Image(t.Context(), "")
+	must(t, err)
+	must(t, importData(t, c, data, ""))
+	imported, err := c.Image(t.Context(), "")
+	must(t, err)
+	again, err := c.Export(t.Context(), filepath.Join(t.TempDir(), "again"), "", true)
+	if err != nil || again.SHA256 != hash(data).Hex || imported.Dir == built.Dir {
+		t.Errorf("the image in %s was exported again as %v: %v", imported.Dir, again, err)
+	}
+
+	must(t, os.Truncate(imported.Disk(), 10))
+	if _, err := c.Image(t.Context(), ""); !strings.Contains(fault.Hint(err), "import its bundle again") {
+		t.Errorf("a truncated image gave %v", err)
+	}
+	_, err = c.RemoveRelease(t.Context(), DefaultKubernetes)
+	must(t, err)
+	if image, err := c.Image(t.Context(), ""); err != nil || image.Dir != built.Dir {
+		t.Errorf("after its removal: %v, %v", image, err)
 	}
 }
 
@@ -138,7 +186,7 @@ func TestImportRefuses(t *testing.T) {
 		{"damaged", flipped},
 		{"does not match its checksum", listing(func(l *packingList) { l.Files[5].SHA256 = l.Files[0].SHA256 })},
 		{"would land outside", listing(func(l *packingList) { l.Files[0].Path = "../../outside" })},
-		{"would land outside", listing(func(l *packingList) { l.Files[0].Path = "parts/../upstream.json" })},
+		{"would land outside", listing(func(l *packingList) { l.Files[0].Path = "parts/../" + releasesFile })},
 		{"would land outside", listing(func(l *packingList) { l.Files[0].Path = filepath.Join(t.TempDir(), "outside") })},
 		{"is not the file that it lists", entries(func(h *tar.Header) { h.Name = "../" + h.Name })},
 		{"is not the file that it lists", entries(func(h *tar.Header) {
@@ -148,8 +196,9 @@ func TestImportRefuses(t *testing.T) {
 		})},
 		{"is not a file that it lists", listing(func(l *packingList) { l.Files = l.Files[:len(l.Files)-1] })},
 		{"larger than", listing(func(l *packingList) { l.Files[0].Size = 1 << 40 })},
-		{"other recipes", listing(func(l *packingList) { l.Files[0].Path = "parts/agent-0123456789abcdef/agent" })},
-		{"no pin for Kubernetes 1.99.0", listing(func(l *packingList) { l.Release.Number = "1.99.0" })},
+		{"would land outside", listing(func(l *packingList) { l.Files[len(guestFiles)].Path = releasesFile })},
+		{"not whole", listing(func(l *packingList) { l.Files = l.Files[:2] })},
+		{"not the one that it lists", listing(func(l *packingList) { l.Kubernetes = "1.99.0" })},
 		{"format 2", listing(func(l *packingList) { l.Format = 2 })},
 		{"stands alone", backed},
 	} {

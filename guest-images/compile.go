@@ -100,8 +100,11 @@ type Agent struct {
 	Path string
 }
 
-// Agent returns this program's agent, compiling it on first need.
-func (c *Cache) Agent(ctx context.Context) (Agent, error) {
-	p := agentPart()
-	return Agent{p.id(), filepath.Join(c.path(p), "agent")}, c.ensure(ctx, p)
+const agentFile = "agent"
+
+// Agent returns the agent for guests of an image. Unless one came with it in a bundle,
+// that is this program's own, compiled on first need.
+func (c *Cache) Agent(ctx context.Context, image *Image) (Agent, error) {
+	path, err := c.companion(ctx, image, agentFile, agentPart())
+	return Agent{filepath.Base(filepath.Dir(path)), path}, err
 }

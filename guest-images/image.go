@@ -82,6 +82,16 @@ func (c *Cache) imageOf(ctx context.Context, r release) (*Image, error) {
 	return Open(dir)
 }
 
+// AnyImage returns an image that is in the cache, of whatever version, or nil.
+func (c *Cache) AnyImage() *Image {
+	for _, id := range c.entries("parts") {
+		if image, err := Open(filepath.Join(c.Dir, "parts", id)); err == nil {
+			return image
+		}
+	}
+	return nil
+}
+
 func (c *Cache) debianPart() *part {
 	return &part{
 		name: "debian", title: "Install Debian 13", estimate: 2 * time.Minute,
@@ -104,6 +114,9 @@ type ingredients struct {
 }
 
 func (c *Cache) imagePart(r release) *part {
+	if r.Bundle != "" {
+		return bundlePart(r)
+	}
 	debian, programs := c.debianPart(), programsPart()
 	from := ingredients{debian: c.path(debian), programs: c.path(programs)}
 	p := &part{

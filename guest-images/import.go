@@ -11,10 +11,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -25,8 +23,8 @@ import (
 )
 
 // Import puts a bundle, from a file or a URL, in the cache. Nothing is put there until all
-// of it has been verified, against sum too unless that is empty. Parts that the cache has
-// already are left as they are, since guests may stand on them.
+// of it has been verified, against sum too unless that is empty. Its minor version of
+// Kubernetes stands for its image from then on.
 func (c *Cache) Import(ctx context.Context, source, sum string) (bundle Bundle, err error) {
 	if sum != "" && !regexp.MustCompile(`^[[:xdigit:]]{64}$`).MatchString(sum) {
 		return bundle, fault.Inputf("%q is not a SHA-256, which is 64 hexadecimal digits", sum)
@@ -34,7 +32,7 @@ func (c *Cache) Import(ctx context.Context, source, sum string) (bundle Bundle, 
 	importFile := func(file string) error {
 		return c.withScratch(ctx, "import", func(scratch string) error {
 			return c.Log.Stage("Verify and unpack the bundle", 0, func() error {
-				list, err := c.unpackBundle(ctx, file, strings.ToLower(sum), scratch)
+				list, err := unpackBundle(ctx, file, strings.ToLower(sum), scratch)
 				if err == nil {
 					bundle, err = c.adoptBundle(ctx, list, scratch)
 				}
@@ -82,7 +80,7 @@ func damaged(err error) error {
 }
 
 // unpackBundle checks a bundle and writes its files under dir.
-func (c *Cache) unpackBundle(ctx context.Context, file, sum, dir string) (list packingList, err error) {
+func unpackBundle(ctx context.Context, file, sum, dir string) (list packingList, err error) {
 	f, err := openRegular(file)
 	if err != nil {
 		return list, err
@@ -108,7 +106,7 @@ func (c *Cache) unpackBundle(ctx context.Context, file, sum, dir string) (list p
 	if err := json.NewDecoder(io.LimitReader(archive, maxDocument)).Decode(&list); err != nil {
 		return list, damaged(err)
 	}
-	if err := c.checkList(list); err != nil {
+	if err := list.check(); err != nil {
 		return list, err
 	}
 	for _, want := range list.Files {
@@ -131,50 +129,28 @@ func (c *Cache) unpackBundle(ctx context.Context, file, sum, dir string) (list p
 	if err := copyAtMost(io.Discard, inflated, maxDocument); err != nil {
 		return list, damaged(err)
 	}
-	return list, checkImage(filepath.Join(dir, "parts", c.imagePart(list.Release).id()), list)
+	return list, checkImage(dir, list)
 }
 
-// checkList allows only the very paths that this program would export, so that no entry
-// can land anywhere else.
-func (c *Cache) checkList(list packingList) error {
-	other := func(format string, args ...any) error {
-		return fault.WithHint(fault.Inputf(format, args...),
-			"use the same version of lab as exported it (`lab version`), or export it again with this one")
-	}
-	r := list.Release
+// check allows only the very paths that an export has, so that no entry can land anywhere else.
+func (list packingList) check() error {
 	switch {
-	case list.Format != bundleFormat:
-		return other("it is a bundle of format %d, and this lab reads format %d", list.Format, bundleFormat)
-	case !isReleaseNumber(r.Number):
-		return damaged(fmt.Errorf("%q is not a Kubernetes release", r.Number))
-	case r.Source != "":
-		return damaged(errors.New("it names a source of binaries"))
-	case !r.upstream() && pinned("kubernetes-"+minorOf(r.Number), "k8s.io/kubernetes") != r.Number:
-		return other("it was made from other recipes: this lab has no pin for Kubernetes %s", r.Number)
+	case list.Format > bundleFormat:
+		return fault.WithHint(fault.Inputf("it is a bundle of format %d, and this lab reads format %d", list.Format, bundleFormat),
+			"use a lab as new as the one that exported it (`lab version`)")
+	case list.Format != bundleFormat || len(list.Files) < len(guestFiles):
+		return damaged(errors.New("its list of files is not whole"))
+	case !isReleaseNumber(list.Kubernetes):
+		return damaged(fmt.Errorf("%q is not a Kubernetes release", list.Kubernetes))
 	}
-	var listed, wanted []string
 	var total int64
-	allowed := regexp.MustCompile(`^(parts/[a-z][\w.-]*/[a-z][\w.]*|` + pulledID + `/[0-9a-f]{64})$`)
-	for _, f := range list.Files {
-		if !allowed.MatchString(f.Path) {
-			return fault.Inputf("its entry %q would land outside the cache's parts", f.Path)
+	blob := regexp.MustCompile(`^` + pulledID + `/[0-9a-f]{64}$`)
+	for i, f := range list.Files {
+		if i < len(guestFiles) && f.Path != guestFiles[i] || i >= len(guestFiles) && !blob.MatchString(f.Path) {
+			return fault.Inputf("its entry %q would land outside the cache's places for a bundle", f.Path)
 		} else if total += f.Size; f.Size < 0 || f.Size > maxFile || total > maxFile {
 			return tooLarge(maxFile)
-		} else if path.Dir(f.Path) != pulledID {
-			listed = append(listed, f.Path)
 		}
-	}
-	parts := c.bundledParts(list)
-	for _, b := range []bundledPart{parts[2], parts[0]} { // the inventory's id follows from theirs
-		if !slices.Contains(listed, b.paths()[0]) {
-			return other("it was made from other recipes: this lab needs the part %s, which is not in it", b.id())
-		}
-	}
-	for _, b := range parts {
-		wanted = append(wanted, b.paths()...)
-	}
-	if !slices.Equal(listed, wanted) {
-		return other("it was made from other recipes: it lists other files than this lab needs")
 	}
 	return nil
 }
@@ -183,7 +159,7 @@ func (c *Cache) checkList(list packingList) error {
 // QEMU open another of the host's files for the guest.
 func checkImage(dir string, list packingList) error {
 	image, err := jsonfile.Read[Image](filepath.Join(dir, imageFile))
-	if err != nil || image.Kubernetes != list.Release.Number || image.Build != list.Build {
+	if err != nil || image.Kubernetes != list.Kubernetes || image.Build == "" {
 		return damaged(errors.New("its image is not the one that it lists"))
 	}
 	image.Dir = dir
@@ -221,23 +197,21 @@ func (c *Cache) adoptBundle(ctx context.Context, list packingList, dir string) (
 			return Bundle{}, fmt.Errorf("%s: %w", whole, err)
 		}
 	}
-	for _, b := range c.bundledParts(list) {
-		c.claim(b.id())
-		err := c.replace(ctx, b.part, func(_, out string) (err error) {
-			for _, name := range b.paths() {
-				err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(out, path.Base(name))))
-			}
-			return err
-		})
-		if err != nil {
-			return Bundle{}, err
+	r := list.release()
+	p := bundlePart(r)
+	c.claim(p.id())
+	err := c.replace(ctx, p, func(_, out string) (err error) {
+		for _, name := range guestFiles {
+			err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(out, name)))
 		}
+		return err
+	})
+	if err != nil {
+		return Bundle{}, err
 	}
-	if known, err := findRelease(c.Dir, list.Release.Number); err != nil || c.imagePart(known).id() != c.imagePart(list.Release).id() {
-		if err := c.adoptRelease(ctx, list.Release); err != nil {
-			return Bundle{}, err
-		}
+	if err := c.adoptRelease(ctx, r); err != nil {
+		return Bundle{}, err
 	}
 	workloads, err := c.addPulled(ctx, pulled)
-	return Bundle{Kubernetes: list.Release.Number, Pulled: workloads}, err
+	return Bundle{Kubernetes: r.Number, Pulled: workloads}, err
 }

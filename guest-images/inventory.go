@@ -45,11 +45,15 @@ func (c *Cache) Inventory(ctx context.Context, version string) ([]Component, err
 	if err != nil {
 		return nil, err
 	}
-	p := c.inventoryPart(r, image.Build)
-	if err := c.ensure(ctx, p); err != nil {
+	path, err := c.inventoryOf(ctx, r, image)
+	if err != nil {
 		return nil, err
 	}
-	return jsonfile.Read[[]Component](filepath.Join(c.path(p), inventoryFile))
+	return jsonfile.Read[[]Component](path)
+}
+
+func (c *Cache) inventoryOf(ctx context.Context, r release, image *Image) (string, error) {
+	return c.companion(ctx, image, inventoryFile, c.inventoryPart(r, image.Build))
 }
 
 // inventoryPart belongs to one build of an image, since Debian's versions move on.

@@ -47,10 +47,10 @@ func (c *Cache) List() []Listing {
 		switch {
 		case r.Number == Plain:
 			l.Source = "Debian alone"
-		case !r.upstream():
+		case r.pinned():
 			l.Source = "pinned source"
-		case r.Source == "":
-			l.Source = "binaries, from a bundle"
+		case r.Bundle != "":
+			l.Source = "a bundle"
 		default:
 			l.Source = "binaries from " + shown(r.Source)
 		}

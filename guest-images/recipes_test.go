@@ -31,7 +31,7 @@ func TestProgramsPinAgreesWithRootModule(t *testing.T) {
 }
 
 func TestAgentCompilesFromEmbeddedFiles(t *testing.T) {
-	agent, err := cacheIn(t, t.TempDir()).Agent(t.Context())
+	agent, err := cacheIn(t, t.TempDir()).Agent(t.Context(), &Image{Dir: t.TempDir()})
 	must(t, err)
 	built, err := buildinfo.ReadFile(agent.Path)
 	must(t, err)

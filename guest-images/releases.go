@@ -53,15 +53,19 @@ func readCached(dir, file string, value any) error {
 type release struct {
 	Number string `json:"number"` // such as "1.37.2"
 	// Source and Sums say where ready-made binaries came from, and their SHA-256 by name.
-	// A release without Sums is compiled from its pin.
 	Source string            `json:"source,omitempty"`
 	Sums   map[string]string `json:"sums,omitempty"`
+	// Bundle is the digest of an image that was imported whole.
+	Bundle string `json:"bundle,omitempty"`
 }
 
 func (r release) upstream() bool { return len(r.Sums) > 0 }
 
-// upstreamFile holds, by minor version, the releases that were built from ready-made binaries.
-const upstreamFile = "upstream.json"
+// pinned reports whether the release is compiled from its pin.
+func (r release) pinned() bool { return !r.upstream() && r.Bundle == "" }
+
+// releasesFile holds, by minor version, the releases that are not compiled from a pin.
+const releasesFile = "releases.json"
 
 func isReleaseNumber(text string) bool {
 	return regexp.MustCompile(`^1\.\d{1,3}\.\d{1,3}$`).MatchString(text)
@@ -81,14 +85,14 @@ func pinnedVersions() []string {
 }
 
 // releases lists those that the cache in dir can give, the oldest first. Ready-made
-// binaries take the place of the same minor version's pin.
+// binaries or a bundle take the place of the same minor version's pin.
 func releases(dir string) []release {
 	all := map[string]release{}
 	for _, minor := range pinnedVersions() {
 		all[minor] = release{Number: pinned("kubernetes-"+minor, "k8s.io/kubernetes")}
 	}
 	var added map[string]release
-	if readCached(dir, upstreamFile, &added) == nil {
+	if readCached(dir, releasesFile, &added) == nil {
 		maps.Copy(all, added)
 	}
 	return slices.SortedFunc(maps.Values(all), func(a, b release) int { return compareMinors(minorOf(a.Number), minorOf(b.Number)) })

@@ -91,41 +91,41 @@ func (c *Cache) fetchRelease(ctx context.Context, source, version string) (r rel
 	return r, nil
 }
 
-func (c *Cache) changeUpstream(ctx context.Context, change func(byMinor map[string]release) error) error {
-	lock, err := c.lock(ctx, "upstream")
+func (c *Cache) changeReleases(ctx context.Context, change func(byMinor map[string]release) error) error {
+	lock, err := c.lock(ctx, "releases")
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 	all := map[string]release{}
-	if err := readCached(c.Dir, upstreamFile, &all); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readCached(c.Dir, releasesFile, &all); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := change(all); err != nil {
 		return err
 	}
-	return jsonfile.Write(filepath.Join(c.Dir, upstreamFile), all)
+	return jsonfile.Write(filepath.Join(c.Dir, releasesFile), all)
 }
 
 // adoptRelease has r's minor version stand for r.
 func (c *Cache) adoptRelease(ctx context.Context, r release) error {
-	return c.changeUpstream(ctx, func(all map[string]release) error {
-		if r.upstream() {
-			all[minorOf(r.Number)] = r
-		} else {
+	return c.changeReleases(ctx, func(all map[string]release) error {
+		if r.pinned() {
 			delete(all, minorOf(r.Number))
+		} else {
+			all[minorOf(r.Number)] = r
 		}
 		return nil
 	})
 }
 
-// RemoveRelease undoes ImageFrom, and returns the release that is forgotten.
+// RemoveRelease undoes ImageFrom or Import, and returns the release that is forgotten.
 func (c *Cache) RemoveRelease(ctx context.Context, version string) (string, error) {
 	r, err := findRelease(c.Dir, version)
 	if err != nil {
 		return "", err
-	} else if !r.upstream() {
-		return "", fault.Inputf("Kubernetes %s comes with lab, not from `lab image build --from`", r.Number)
+	} else if r.pinned() {
+		return "", fault.Inputf("Kubernetes %s comes with lab, not from a bundle or `lab image build --from`", r.Number)
 	}
 	return r.Number, c.adoptRelease(ctx, release{Number: r.Number})
 }
@@ -137,10 +137,6 @@ func (c *Cache) upstreamPart(r release) *part {
 		p.inputs = append(p.inputs, r.Sums[name])
 	}
 	p.build = func(ctx context.Context, work, out string) error {
-		if r.Source == "" {
-			return fault.WithHint(fmt.Errorf("the binaries of Kubernetes %s are not here: its image came in a bundle", r.Number),
-				"import a bundle that this lab made, or run `lab image build --from`")
-		}
 		s := site{r.Source, work}
 		for _, name := range kubernetesPrograms {
 			if err := s.copyProgram(ctx, name, r.Sums[name], filepath.Join(out, name)); err != nil {

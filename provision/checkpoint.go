@@ -85,7 +85,8 @@ func (h *Host) Lineage(ctx context.Context, spec Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	now, err := (&Guest{host: h, rec: rec}).needs()
+	g := &Guest{host: h, rec: rec}
+	now, err := g.needs()
 	if err != nil {
 		return "", err
 	}
@@ -93,7 +94,7 @@ func (h *Host) Lineage(ctx context.Context, spec Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	agent, err := h.Images.Agent(ctx)
+	agent, err := g.agent(ctx)
 	return short(fmt.Sprint(rec.clusterKey(), rec.Network, rec.Connect, now, workloads, agent.ID)), err
 }
 

@@ -80,7 +80,7 @@ func (rec record) clusterKey() string {
 // makeClean gives the guest a clean cluster: the saved one if it can, a new one otherwise.
 func (g *Guest) makeClean(ctx context.Context, fresh bool) error {
 	h, planned := g.host, g.record()
-	agent, err := h.Images.Agent(ctx)
+	agent, err := g.agent(ctx)
 	if err != nil {
 		return err
 	}

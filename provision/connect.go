@@ -187,3 +187,12 @@ func (g *Guest) image() (*guestimages.Image, error) {
 	}
 	return image, err
 }
+
+// agent returns the one that goes with the guest's image.
+func (g *Guest) agent(ctx context.Context) (guestimages.Agent, error) {
+	image, err := g.image()
+	if err != nil {
+		return guestimages.Agent{}, err
+	}
+	return g.host.Images.Agent(ctx, image)
+}

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
 
 	guestimages "example.com/lab/guest-images"
@@ -94,7 +92,7 @@ func (h *Host) Examine(ctx context.Context) []Finding {
 		findings = append(findings, finding)
 	}
 
-	image := h.anyImage()
+	image := h.Images.AnyImage()
 	forBuilding := Broken
 	if image != nil {
 		forBuilding = Warning
@@ -150,19 +148,6 @@ func (h *Host) Examine(ctx context.Context) []Finding {
 	}
 	note("guest", fmt.Sprintf("a tiny one booted in %.1fs", time.Since(start).Seconds()), err, Broken, nil)
 	return findings
-}
-
-// anyImage returns a cached image of any version, for its kernel.
-func (h *Host) anyImage() *guestimages.Image {
-	entries, _ := os.ReadDir(filepath.Join(h.Images.Dir, "parts")) // no folder, no image
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "image-") {
-			if image, err := guestimages.Open(filepath.Join(h.Images.Dir, "parts", entry.Name())); err == nil {
-				return image
-			}
-		}
-	}
-	return nil
 }
 
 func (h *Host) probeAlone(ctx context.Context, accelerator string, image *guestimages.Image) error {

@@ -48,7 +48,7 @@ func imageBuildCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := host.Images.Agent(cmd.Context()); err != nil {
+			if _, err := host.Images.Agent(cmd.Context(), image); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "The image for Kubernetes %s is ready: %s\n", image.Kubernetes, image.Digest)
@@ -116,7 +116,7 @@ func imageRemoveCommand() *cobra.Command {
 	var version string
 	cmd := &cobra.Command{
 		Use: "remove REF... | --kubernetes VERSION", Aliases: []string{"rm"},
-		Short: "Forget pulled or loaded images, or a version that was built with --from",
+		Short: "Forget pulled or loaded images, or a version that came from a bundle or --from",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
 			if (len(args) == 0) == (version == "") {
 				return fault.WithHint(fault.Inputf("name either images or a Kubernetes version to remove"), "`lab image list` shows both")

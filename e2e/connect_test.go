@@ -48,8 +48,21 @@ func (i island) daemon(program, socket string) (stop func()) {
 	return stop
 }
 
+// systemLibvirt starts the modular daemons where the machine has them, and libvirtd otherwise.
 func (i island) systemLibvirt() (stop func()) {
-	return i.daemon("libvirtd", "/run/libvirt/libvirt-sock")
+	if _, err := exec.LookPath("virtqemud"); err != nil {
+		return i.daemon("libvirtd", "/run/libvirt/libvirt-sock")
+	}
+	i.Log("The daemons are modular.")
+	var stops []func()
+	for _, program := range []string{"virtstoraged", "virtnetworkd", "virtqemud"} {
+		stops = append(stops, i.daemon(program, "/run/libvirt/"+program+"-sock"))
+	}
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
 }
 
 func (i island) virsh(args ...string) string {
@@ -91,31 +104,42 @@ func (i island) guest(name string) *provision.Guest {
 	return guest
 }
 
+func (i island) connectToSystem() {
+	if !i.manyUsers() {
+		i.Skip("a system libvirtd sets QEMU's groups, which an ordinary user's namespace forbids")
+	}
+	i.Setenv("LAB_STATE_DIR", i.TempDir())
+	i.Setenv("LAB_CONNECT", systemURI)
+	i.daemon("virtlogd", "/run/libvirt/virtlogd-sock")
+}
+
 func TestSystemLibvirt(t *testing.T) {
 	long(t)
 	onIsland(t, guestimages.Plain, func(i island) {
-		if !i.manyUsers() {
-			i.Skip("a system libvirtd sets QEMU's groups, which an ordinary user's namespace forbids")
-		}
-		i.Setenv("LAB_STATE_DIR", i.TempDir())
-		i.Setenv("LAB_CONNECT", systemURI)
+		i.connectToSystem()
 		i.has(i.lab(3, "up"), "sudo systemctl start libvirtd")
-		i.has(i.lab(2, "run", wayOutLab, "--checkpoints"), "cannot save a guest in an existing libvirt")
+		i.has(i.lab(3, "doctor"), "sudo systemctl start libvirtd")
 
-		i.daemon("virtlogd", "/run/libvirt/virtlogd-sock")
 		stop := i.systemLibvirt()
 		i.virsh("pool-create-as default dir --target /var/lib/libvirt/images --build; vol-create-as default disk.qcow2 1M")
 		i.neighbour("solo")
 		before := i.inventory()
 
+		i.has(i.lab(0, "doctor"), "a tiny one booted")
+		i.unchanged(before)
 		i.part("Life", testTenantsLife)
+		i.unchanged(before)
+		i.part("Neighbours", testTenantsNeighbours)
 		i.unchanged(before)
 		i.part("Bridge", testBridge)
 		i.unchanged(before)
 
 		killed := exec.Command(labBinary(i.T), "up", "--kubernetes", guestimages.Plain, "--accel", "tcg")
 		i.check(killed.Start())
-		i.until("the copy of the disk", func() bool { disks, _ := filepath.Glob("/var/lib/libvirt/images/*/disk.qcow2"); return len(disks) > 0 })
+		i.until("the copy of the disk", func() bool {
+			disks, _ := filepath.Glob("/var/lib/libvirt/images/*/image-*.qcow2")
+			return len(disks) > 0
+		})
 		i.check(killed.Process.Kill())
 		_ = killed.Wait() // it was killed
 		stop()
@@ -126,36 +150,100 @@ func TestSystemLibvirt(t *testing.T) {
 	})
 }
 
+// tenant returns the names of the one running domain, and of its pool.
+func (i island) tenant() (domain, pool string) {
+	domain = i.virsh("list", "--name")
+	return domain, i.virsh("desc", domain, "--title")
+}
+
 func testTenantsLife(i island) {
 	i.up("a", "--kubernetes", guestimages.Plain)
-	name := i.virsh("list", "--name")
-	i.has(i.virsh("metadata", name, "https://example.com/lab/guest/1"), name)
-	i.has(i.exits(0, "stat", "--format=%U %a", "/var/lib/libvirt/images/"+name+"/disk.qcow2"), "qemu 600")
+	domain, pool := i.tenant()
+	i.has(i.virsh("metadata", domain, "https://example.com/lab/guest/1"), pool)
+	if modes := i.exits(0, "sh", "-c", "stat --format=%a /var/lib/libvirt/images/"+pool+"/* | sort -u"); modes != "600" {
+		i.Errorf("the pool's files have the modes %q", modes)
+	}
 
 	i.Setenv("LAB_CONNECT", "") // the record is enough from here on
-	i.has(i.lab(0, "status"), "running")
-	i.has(i.inA("echo work >file; curl -s -m 5 http://"+secondAddress+"/; echo exit $?"), "exit 7")
+	i.has(i.lab(0, "status"), systemURI)
+	i.has(i.inA("echo work >file; sleep 9999 >/dev/null 2>&1 & curl -s -m 5 http://"+secondAddress+"/; echo exit $?"), "exit 7")
+	const work = "echo 3 | sudo tee /proc/sys/vm/drop_caches >/dev/null; echo $(cat file; pgrep -c sleep)"
 	guest := i.guest("a")
-	i.has(fmt.Sprint(guest.Checkpoint(i.Context(), provision.Mark{Key: "k"})), "has no checkpoints")
 	i.has(guest.Diagnostics(i.Context()), "lab: host key")
+	i.check(guest.Checkpoint(i.Context(), provision.Mark{Key: "k"}))
+	i.inA("echo spoilt >file; pkill sleep; sync")
+	i.check(guest.Restore(i.Context(), "k"))
+	i.has(i.inA(work), "work 1")
+
 	i.check(guest.Stop(i.Context()))
 	i.has(i.lab(0, "status"), "stopped")
-	i.virsh("pool-destroy", name) // as after a reboot of the host
+	i.virsh("pool-destroy", pool) // as after a reboot of the host
 	_, err := guest.Resume(i.Context())
 	i.check(err)
-	i.has(i.inA("cat file"), "work")
-	i.lab(0, "reset", "--name", "a")
-	i.has(i.inA("cat file"), "No such file")
+	i.has(i.inA(work+"; echo since >file; sync"), "work 1")
 
-	// Someone removes all that is the guest's, and gives its name to things of their own.
-	i.virsh(strings.ReplaceAll("destroy N; pool-destroy N; pool-undefine N", "N", name))
-	i.check(os.RemoveAll("/var/lib/libvirt/images/" + name))
-	i.neighbour(name)
+	i.virsh("destroy", domain)
+	_, err = guest.Resume(i.Context())
+	i.check(err)
+	i.has(i.inA(work), "since 0")
+
+	i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
+	i.has(i.inA("cat file"), "No such file")
+	if files, _ := filepath.Glob("/var/lib/libvirt/images/" + pool + "/*"); len(files) != 6 {
+		i.Errorf("want an image's three files, two layers and a console: %q", files)
+	}
+}
+
+func testTenantsNeighbours(i island) {
+	up := func(name string) string {
+		return i.lab(0, "up", "--kubernetes", guestimages.Plain, "--accel", "tcg", "--name", name)
+	}
+	i.has(up("a"), "Restore the saved cluster")
+	domain, _ := i.tenant()
+	i.has(up("b"), "Installing afresh")
+	i.lab(0, "teardown", "--name", "b")
+
+	// Once a has died, b runs under the same name and UUID, and is not a's to end.
+	i.virsh("destroy", domain)
+	i.check(i.guest("a").SetAttempt("so that it is not swept away"))
+	i.has(up("b"), "Restore the saved cluster")
+	i.lab(0, "teardown", "--force", "--name", "a")
+	i.has(i.lab(0, "ssh", "--name", "b", "hostname"), "solo")
+
+	// Someone removes all that is the guest's, and gives its names to things of their own.
+	_, pool := i.tenant()
+	i.virsh("destroy " + domain + strings.ReplaceAll("; pool-destroy N; pool-undefine N", "N", pool))
+	i.check(os.RemoveAll("/var/lib/libvirt/images/" + pool))
+	i.neighbour(domain)
+	i.neighbour(pool)
 	theirs := i.inventory()
 	i.has(i.lab(0, "status"), "dead")
-	i.lab(0, "teardown", "--name", "a")
+	i.has(up("a"), "Installing afresh")
+	i.lab(0, "teardown", "--all")
 	i.unchanged(theirs)
-	i.virsh(strings.ReplaceAll("undefine N; net-undefine N; pool-undefine N", "N", name))
+	for _, name := range []string{domain, pool} {
+		i.virsh(strings.ReplaceAll("undefine N; net-undefine N; pool-undefine N", "N", name))
+	}
+}
+
+// TestClusterInSystemLibvirt reaches a real cluster from the host, at its own address.
+func TestClusterInSystemLibvirt(t *testing.T) {
+	long(t)
+	onIsland(t, "", func(i island) {
+		i.connectToSystem()
+		i.systemLibvirt()
+		i.up("a", "--network", "bridge")
+		i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
+		i.lab(0, "run", "deployment-rollback", "--name", "a", "--network", "bridge", "--transcript", filepath.Join(i.TempDir(), "run.jsonl"))
+
+		config := i.lab(0, "kubeconfig", "--name", "a")
+		i.has(config, "server: https://10.10.10.180:6443")
+		kubectl, _ := filepath.Glob(os.Getenv("LAB_CACHE_DIR") + "/parts/kubernetes-" + guestimages.DefaultKubernetes + "-*/kubectl")
+		if len(kubectl) == 0 {
+			i.Fatal("no kubectl has been compiled into the cache")
+		}
+		i.has(i.exits(0, kubectl[0], "--kubeconfig", i.write("config", config), "--cache-dir", i.TempDir(), "get", "nodes", "--no-headers"), "solo   Ready")
+	})
 }
 
 func testBridge(i island) {
@@ -176,6 +264,7 @@ func testBridge(i island) {
 	i.Setenv("NO_PROXY", "*")
 	i.up("a", bridged...)
 	refused("the libvirt network lab-a-")
+	i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
 	config := i.lab(0, "ssh-config", "--name", "a")
 	i.has(config, "HostName 10.10.10.180\n  Port 22\n")
 	i.has(i.exits(0, "ssh", "-F", i.write("config", config), "zain@10.10.10.180", "hostname"), "solo")
@@ -211,9 +300,10 @@ func TestSessionLibvirt(t *testing.T) {
 		}
 		lab := labBinary(i.T)
 		i.Log(asUser(lab, "up", "--connect", "qemu:///session", "--kubernetes", guestimages.Plain, "--accel", "tcg"))
+		i.has(asUser(lab, "reset"), "Restore the saved cluster")
 		i.has(asUser(lab, "ssh", "hostname"), "solo")
 		const list = "list --all --name; pool-list --all --name"
-		if got := asUser("virsh", "-q", "-c", "qemu:///session", list); strings.Count(got, "lab-default-") != 2 {
+		if got := asUser("virsh", "-q", "-c", "qemu:///session", list); strings.Count(got, "lab-") != 2 {
 			i.Errorf("want a domain and a pool:\n%s", got)
 		}
 		asUser(lab, "teardown")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/digitalocean/go-libvirt"
 	"github.com/gofrs/flock"
+	"github.com/google/uuid"
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
@@ -50,6 +51,13 @@ func (h *Host) accelerator(ctx context.Context, wanted string, image *guestimage
 
 var errKVMForbidden = errors.New("you may not open /dev/kvm")
 
+// takesKVMOnTrust is for the system's libvirt, which can have KVM where this user cannot try
+// it, and says so if it has not.
+func takesKVMOnTrust(connect string) bool {
+	e, _ := parseEndpoint(connect) // none, for a daemon of the guest's own
+	return e.Driver == libvirt.QEMUSystem && errors.Is(openKVM(), errKVMForbidden)
+}
+
 // openKVM says why this user cannot open /dev/kvm, if so.
 func openKVM() error {
 	device, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
@@ -83,9 +91,9 @@ func (h *Host) checkKVM(ctx context.Context, image *guestimages.Image) error {
 	verdict, err := jsonfile.Read[kvmVerdict](h.path("kvm.json"))
 	if err != nil || verdict.For != situation {
 		verdict = kvmVerdict{For: situation}
-		if err := h.probe(ctx, KVM, image, 10*time.Second); err != nil {
+		if err := h.probe(ctx, KVM, image, kvmLimit); err != nil {
 			// It is KVM's fault only if the same guest boots without it.
-			if err := h.probe(ctx, Emulation, image, 2*time.Minute); err != nil {
+			if err := h.probe(ctx, Emulation, image, emulationLimit); err != nil {
 				return fmt.Errorf("this host boots no guest: %w", err)
 			}
 			verdict.Fault = err.Error()
@@ -109,16 +117,52 @@ func (h *Host) probe(ctx context.Context, accelerator string, image *guestimages
 		return err
 	}
 	console := filepath.Join(d.dir, "console.log")
-	m := machine{Accelerator: accelerator, CPUs: 1, MemoryMiB: 256, ImageDir: image.Dir, Cmdline: kernelArgs + " lab_probe=1"}
 	return d.call(ctx, func(l *libvirt.Libvirt) error {
-		return bootDomain(ctx, l, newDomain(m, nil, ports{}, console), func() []byte { return readConsole(console) },
-			regexp.MustCompile(`lab: probe booted`), limit)
+		domain := newDomain(probeMachine(accelerator, image), nil, ports{}, console)
+		return bootDomain(ctx, l, domain, func() []byte { return readConsole(console) }, regexp.MustCompile(probeSign), limit)
+	})
+}
+
+// What a probe says, and how long it has to say it.
+const (
+	probeSign      = "lab: probe booted"
+	kvmLimit       = 10 * time.Second
+	emulationLimit = 2 * time.Minute
+)
+
+func probeMachine(accelerator string, image *guestimages.Image) machine {
+	return machine{Accelerator: accelerator, CPUs: 1, MemoryMiB: 256, UUID: uuid.NewString(), ImageDir: image.Dir, Cmdline: kernelArgs + " lab_probe=1"}
+}
+
+// probeTenant is probe in an existing libvirt, with the pool that any guest there needs.
+func (h *Host) probeTenant(ctx context.Context, uri, accelerator string, image *guestimages.Image, limit time.Duration) (err error) {
+	t, err := planTenancy(ctx, Spec{Name: "probe", Connect: uri})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, h.inRunDir(probeName, endStray)) }()
+	if err := t.register(h, probeName); err != nil {
+		return err
+	}
+	m := probeMachine(accelerator, image)
+	kernel, initrd, _ := imageVolumes(m)
+	return t.inPool(ctx, func(l *libvirt.Libvirt, pool libvirt.StoragePool) error {
+		if err := errors.Join(upload(l, pool, kernel, image.Kernel()), upload(l, pool, initrd, image.Initrd()), t.emptyConsole(l)); err != nil {
+			return err
+		}
+		domain := t.domain(contents{Machine: m}, ports{})
+		domain.Devices.Disks, domain.QEMUCommandline.Args = nil, nil
+		return bootDomain(ctx, l, domain, t.console, regexp.MustCompile(probeSign), limit)
 	})
 }
 
 // lockProbe must be held around probe.
 func (h *Host) lockProbe(ctx context.Context) (*flock.Flock, error) {
-	return h.waitFor(ctx, "kvm", "Wait for another command's test of this host")
+	lock, err := h.waitFor(ctx, "kvm", "Wait for another command's test of this host")
+	if err == nil {
+		_ = h.inRunDir(probeName, endStray) // what a killed probe left is no reason to refuse the next
+	}
+	return lock, err
 }
 
 // probeName cannot be a guest's.

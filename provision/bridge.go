@@ -34,6 +34,7 @@ func (t *tenancy) networkXML() *libvirtxml.Network {
 func (t *tenancy) interfaceXML() libvirtxml.DomainInterface {
 	return libvirtxml.DomainInterface{
 		Source: &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: t.Bridge}},
+		MAC:    &libvirtxml.DomainInterfaceMAC{Address: "52:54:00:0a:0a:b4"}, // a restore needs the one that was saved
 		Model:  &libvirtxml.DomainInterfaceModel{Type: "virtio"},
 		ROM:    &libvirtxml.DomainROM{Enabled: "no"},
 	}

@@ -28,9 +28,6 @@ type Mark struct {
 // Checkpoint saves the whole guest, which pauses for a moment and goes on. Connections
 // to it survive.
 func (g *Guest) Checkpoint(ctx context.Context, mark Mark) error {
-	if g.record().Tenancy != nil {
-		return errNoCheckpoints
-	}
 	release, err := g.Hold()
 	if err != nil {
 		return err
@@ -109,9 +106,6 @@ func (h *Host) DropCheckpoints(prefix string, keep ...string) error {
 // Restore takes the guest back to a checkpoint, whether it is running, stopped or dead.
 // Connections to it end. If the checkpoint is missing or damaged, the guest is left alone.
 func (g *Guest) Restore(ctx context.Context, key string) error {
-	if g.record().Tenancy != nil {
-		return errNoCheckpoints
-	}
 	release, err := g.Hold()
 	if err != nil {
 		return err
@@ -121,7 +115,10 @@ func (g *Guest) Restore(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if g.daemon().running() { // otherwise there is nothing to lose, and restore checks it
+	if err := g.site().checkVacant(ctx, s.Machine); err != nil {
+		return err
+	}
+	if g.site().running() { // otherwise there is nothing to lose, and restore checks it
 		if err := g.host.verify(s); err != nil {
 			return fmt.Errorf("the checkpoint is damaged: %w", err)
 		}
@@ -131,7 +128,7 @@ func (g *Guest) Restore(ctx context.Context, key string) error {
 	}
 	if err := g.restore(ctx, s); errors.As(err, new(damagedError)) {
 		_, dropErr := g.host.dropSnapshots(func(s *snapshot) bool { return s.Key == key })
-		return errors.Join(fmt.Errorf("the checkpoint is damaged: %w", err), dropErr, g.host.stopDaemon(g.name))
+		return errors.Join(fmt.Errorf("the checkpoint is damaged: %w", err), dropErr, g.site().halt())
 	} else if err != nil {
 		return err
 	}
@@ -145,7 +142,6 @@ func (g *Guest) Restore(ctx context.Context, key string) error {
 func (g *Guest) stopKey() string { return "stopped " + g.name }
 
 // Stop saves the guest to disk, safe from a crash of the host, and ends its processes.
-// In an existing libvirt only its disk is kept, and Resume boots it.
 func (g *Guest) Stop(ctx context.Context) error {
 	release, err := g.Hold()
 	if err != nil {
@@ -157,10 +153,8 @@ func (g *Guest) Stop(ctx context.Context) error {
 		return err
 	}
 	g.disconnect()
-	if g.record().Tenancy == nil {
-		if err := g.saveStopped(ctx); err != nil {
-			return err
-		}
+	if err := g.saveStopped(ctx); err != nil {
+		return err
 	}
 	if err := g.set(func(rec *record) { rec.State = Stopped }); err != nil {
 		return err
@@ -190,10 +184,10 @@ func (g *Guest) Resume(ctx context.Context) (rebooted bool, err error) {
 	if err := g.reload(); err != nil || g.Info().State == Running {
 		return false, err
 	}
-	stopped := g.record().State == Stopped && g.record().Tenancy == nil
+	stopped := g.record().State == Stopped
 	if stopped {
 		err = g.host.Log.Stage("Restore the guest", 0, func() error { return g.Restore(ctx, g.stopKey()) })
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || errors.Is(err, errTaken) { // its memory will serve once the other has gone
 			return false, err
 		}
 	}
@@ -215,6 +209,9 @@ func (g *Guest) coverLayers(ctx context.Context) error {
 	if err := errors.Join(g.settleLayers(ctx), g.site().halt()); err != nil {
 		return err
 	}
+	if err := g.site().fetch(ctx, g.record().Layers...); err != nil {
+		return err
+	}
 	err := g.update(func(rec *record) error {
 		if len(rec.Layers) == 0 {
 			return fault.WithHint(errors.New("the guest has no disk"), "`lab teardown --force --name %s` gives it up", g.name)
@@ -234,10 +231,8 @@ func (g *Guest) coverLayers(ctx context.Context) error {
 }
 
 func (g *Guest) reboot(ctx context.Context) error {
-	if g.record().Tenancy == nil {
-		if err := g.coverLayers(ctx); err != nil {
-			return err
-		}
+	if err := g.coverLayers(ctx); err != nil {
+		return err
 	}
 	if err := g.boot(ctx); err != nil {
 		return err

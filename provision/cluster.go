@@ -3,6 +3,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -74,7 +75,11 @@ const clusterPrefix = "cluster "
 
 // clusterKey names the one saved cluster of a kind.
 func (rec record) clusterKey() string {
-	return fmt.Sprint(clusterPrefix, minor(rec.Kubernetes), " ", rec.Accelerator, " ", rec.Variant.key())
+	key := fmt.Sprint(clusterPrefix, minor(rec.Kubernetes), " ", rec.Accelerator, " ", rec.Variant.key())
+	if rec.Connect != "" { // its domain has another name, and on a bridge another network card
+		key += fmt.Sprint(" ", rec.Connect, " ", rec.Network == Bridged || rec.Network == BridgedOnline)
+	}
+	return key
 }
 
 // makeClean gives the guest a clean cluster: the saved one if it can, a new one otherwise.
@@ -84,15 +89,16 @@ func (g *Guest) makeClean(ctx context.Context, fresh bool) error {
 	if err != nil {
 		return err
 	}
-	if planned.Tenancy != nil { // saved memory fixes a domain's name and UUID, which one libvirt has once
-		if err := g.install(ctx, planned.Machine, agent); err != nil {
-			return err
-		}
-		return g.Serve(ctx, planned.Served)
-	}
 	tried := "" // the saved cluster that was no good
 	if !fresh {
-		if tried, err = g.restoreCluster(ctx, agent); err == nil || ctx.Err() != nil || errors.Is(err, errDiskFull) || errors.Is(err, syscall.ENOSPC) {
+		tried, err = g.restoreCluster(ctx, agent)
+		if errors.Is(err, errTaken) {
+			h.Log.Notef("Installing afresh, because %v.", err)
+			if err := g.install(ctx, planned.Machine, agent); err != nil {
+				return err
+			}
+			return errors.Join(g.unpin(), g.Serve(ctx, planned.Served))
+		} else if err == nil || ctx.Err() != nil || errors.Is(err, errDiskFull) || errors.Is(err, syscall.ENOSPC) || errors.As(err, new(shelfError)) {
 			return err
 		}
 	}
@@ -128,12 +134,15 @@ func (g *Guest) restoreCluster(ctx context.Context, agent guestimages.Agent) (fo
 		found = s.Memory
 		return s.staleness(now)
 	})
+	if err == nil {
+		err = g.site().checkVacant(ctx, s.Machine)
+	}
 	if err != nil {
 		return found, err
 	}
 	err = g.host.Log.Stage("Restore the saved cluster", 0, func() error {
 		if err := g.restore(ctx, s); err != nil {
-			return err
+			return cmp.Or(g.site().checkVacant(ctx, s.Machine), err) // it may have lost a race for it
 		}
 		return g.wake(ctx)
 	})
@@ -156,7 +165,7 @@ func (g *Guest) saveCluster(ctx context.Context, served []guestimages.Name) erro
 		g.disconnect()
 		return g.save(ctx, snapshot{Mark: Mark{Key: g.record().clusterKey()}, Kept: true})
 	})
-	if err != nil && g.daemon().running() && ctx.Err() == nil {
+	if err != nil && g.site().running() && ctx.Err() == nil {
 		g.host.Log.Notef("The cluster is ready, but will have to be installed again next time: %v", err)
 	} else if err != nil {
 		return err

@@ -75,8 +75,9 @@ func family(osRelease string) string {
 	return ""
 }
 
-// Examine checks everything that a guest needs of this host, and then boots a tiny one.
-func (h *Host) Examine(ctx context.Context) []Finding {
+// Examine checks everything that a guest needs of this host, and then boots a tiny one: in
+// the libvirt that connect names, if any.
+func (h *Host) Examine(ctx context.Context, connect string) []Finding {
 	osRelease, _ := os.ReadFile("/etc/os-release") // without it, every family's fix is shown
 	var findings []Finding
 	broken := false
@@ -126,6 +127,10 @@ func (h *Host) Examine(ctx context.Context) []Finding {
 	}
 	note("disk", h.dir, err, Broken, nil)
 	note("socket paths", h.runRoot(), daemon{h.runDir(probeName)}.checkPath(), Broken, nil)
+	if connect != "" {
+		_, err := planTenancy(ctx, Spec{Connect: connect})
+		note("libvirt", connect+" answers", err, Broken, nil)
+	}
 	if broken {
 		note("KVM", "/dev/kvm opens", openKVM(), Warning, nil)
 		return findings
@@ -137,24 +142,31 @@ func (h *Host) Examine(ctx context.Context) []Finding {
 			return findings
 		}
 	}
-	start := time.Now()
-	err = errors.Join(removeFile(h.path("kvm.json")), h.checkKVM(ctx, image))
-	if err == nil || fault.Hint(err) != "" {
-		note("KVM", "it boots a kernel", err, Warning, nil)
+	var start time.Time
+	boot := func(accelerator string, limit time.Duration) error {
+		lock, err := h.lockProbe(ctx)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		if start = time.Now(); connect != "" {
+			return h.probeTenant(ctx, connect, accelerator, image, limit)
+		}
+		return h.probe(ctx, accelerator, image, limit)
 	}
-	if fault.Hint(err) != "" {
-		start = time.Now()
-		err = h.probeAlone(ctx, Emulation, image)
+	accelerator, kvmErr := KVM, openKVM()
+	if takesKVMOnTrust(connect) {
+		kvmErr = fault.WithHint(boot(KVM, kvmLimit), "give lab `--accel tcg`")
+	} else if kvmErr == nil {
+		kvmErr = errors.Join(removeFile(h.path("kvm.json")), h.checkKVM(ctx, image))
 	}
+	if kvmErr != nil {
+		accelerator = Emulation
+	}
+	if kvmErr == nil || fault.Hint(kvmErr) != "" { // otherwise it is not KVM's fault
+		note("KVM", "it boots a kernel", kvmErr, Warning, nil)
+	}
+	err = boot(accelerator, emulationLimit)
 	note("guest", fmt.Sprintf("a tiny one booted in %.1fs", time.Since(start).Seconds()), err, Broken, nil)
 	return findings
-}
-
-func (h *Host) probeAlone(ctx context.Context, accelerator string, image *guestimages.Image) error {
-	lock, err := h.lockProbe(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	return h.probe(ctx, accelerator, image, 2*time.Minute)
 }

@@ -120,7 +120,7 @@ func (e endpoint) ask(do func(*libvirt.Libvirt) error) error {
 func absent(err error) bool {
 	failure, _ := errors.AsType[libvirt.Error](err)
 	switch libvirt.ErrorNumber(failure.Code) {
-	case libvirt.ErrNoDomain, libvirt.ErrNoNetwork, libvirt.ErrNoStoragePool, libvirt.ErrNoStorageVol:
+	case libvirt.ErrNoDomain, libvirt.ErrNoDomainMetadata, libvirt.ErrNoNetwork, libvirt.ErrNoStoragePool, libvirt.ErrNoStorageVol:
 		return true
 	}
 	return false

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -83,6 +84,11 @@ type record struct {
 	Served []guestimages.Name `json:"served,omitempty"`
 	// Temporary guests end with the command that made them.
 	Temporary bool `json:"temporary,omitempty"`
+}
+
+// files are those of the store that the guest keeps.
+func (rec record) files() []string {
+	return slices.Concat(rec.Layers, rec.Pinned, []string{rec.NextLayer})
 }
 
 // contents are what a snapshot keeps of a guest, beside its memory.
@@ -161,11 +167,11 @@ func (g *Guest) Dir() string { return g.path() }
 
 // Disk returns the file that takes the guest's writes until it is next saved or restored.
 func (g *Guest) Disk() (string, error) {
-	layers := g.record().Layers
-	if len(layers) == 0 {
-		return "", fmt.Errorf("the disk of the guest %s is in another libvirt's pool", g.name)
+	rec := g.record()
+	if len(rec.Layers) == 0 || rec.Tenancy != nil {
+		return "", fmt.Errorf("the guest %s writes to no disk in the state folder", g.name)
 	}
-	return g.host.stored(layers[0]), nil
+	return g.host.stored(rec.Layers[0]), nil
 }
 
 func (g *Guest) console() string { return g.path("console.log") }
@@ -298,6 +304,30 @@ func (g *Guest) Suits(spec Spec) bool {
 	}
 	return rec.Kubernetes == release && rec.Variant.key() == spec.Variant.key() && rec.Network == spec.network() &&
 		(spec.Connect == "" || spec.Connect == rec.Connect) && (spec.Accelerator == "" || spec.Accelerator == rec.Accelerator)
+}
+
+// String is empty for the usual cluster.
+func (v Variant) String() string {
+	var differences []string
+	if gates := v.Gates(); gates != "" {
+		differences = append(differences, gates)
+	}
+	if v.KeepTaint {
+		differences = append(differences, "keep_taint")
+	}
+	if v.NoCluster {
+		differences = append(differences, "no init")
+	}
+	return strings.Join(differences, ", ")
+}
+
+// Gates spells the feature gates as a component's flag takes them.
+func (v Variant) Gates() string {
+	var gates []string
+	for _, name := range slices.Sorted(maps.Keys(v.FeatureGates)) {
+		gates = append(gates, fmt.Sprintf("%s=%t", name, v.FeatureGates[name]))
+	}
+	return strings.Join(gates, ",")
 }
 
 func (v Variant) key() string { return fmt.Sprint(v.FeatureGates, v.KeepTaint, v.NoCluster) }

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -50,15 +49,6 @@ type settings struct {
 	Variant
 	Kubernetes string
 	Emulated   bool
-}
-
-// Gates spells the feature gates as a component's flag takes them.
-func (s settings) Gates() string {
-	var gates []string
-	for _, name := range slices.Sorted(maps.Keys(s.FeatureGates)) {
-		gates = append(gates, fmt.Sprintf("%s=%t", name, s.FeatureGates[name]))
-	}
-	return strings.Join(gates, ",")
 }
 
 func eachInstallFile(do func(name string, data []byte) error) error {
@@ -120,7 +110,7 @@ func (g *Guest) install(ctx context.Context, m machine, agent guestimages.Agent)
 	}
 	rec := g.record()
 	err = log.Stage("Boot the guest", 0, func() error {
-		if err := g.site().newDisk(ctx); err != nil {
+		if err := g.addLayer(ctx); err != nil {
 			return err
 		}
 		if err := g.boot(ctx); err != nil {

@@ -5,16 +5,13 @@ package provision
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"regexp"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
 
-	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
 )
 
@@ -24,9 +21,19 @@ import (
 
 const consoleVolume = "console.log"
 
-func bootFiles(image *guestimages.Image) []string {
-	return []string{image.Kernel(), image.Initrd(), image.Disk()}
+// imageVolumes names the copies of a guest's image, which another build does not share.
+func imageVolumes(m machine) (kernel, initrd, disk string) {
+	name := "image-" + short(m.ImageBuild)
+	return name + ".vmlinuz", name + ".initrd", name + ".qcow2"
 }
+
+// ownVolume reports whether lab, or libvirt for it, could have made a volume of that name.
+// virtlogd keeps a long console in numbered files.
+func ownVolume(name string) bool {
+	return regexp.MustCompile(`^(image-[0-9a-f]{10}\.(vmlinuz|initrd|qcow2)|[a-z2-7]{26}\.(qcow2|memory)|console\.log(\.\d+)?)$`).MatchString(name)
+}
+
+func (t *tenancy) path(volume string) string { return filepath.Join(t.PoolDir, volume) }
 
 // poolsDir is by default where AppArmor and SELinux expect a guest's disks.
 func (e endpoint) poolsDir() (string, error) {
@@ -83,39 +90,6 @@ func newVolume(l *libvirt.Libvirt, pool libvirt.StoragePool, name string) (libvi
 	return l.StorageVolCreateXML(pool, xml, 0)
 }
 
-// fillPool copies an image to the pool. The guest writes to its copy of the disk.
-func (t *tenancy) fillPool(l *libvirt.Libvirt, image *guestimages.Image) error {
-	pool, err := t.openPool(l)
-	if err != nil {
-		return err
-	}
-	for _, path := range bootFiles(image) {
-		if err := upload(l, pool, path); err != nil {
-			return fault.WithHint(fmt.Errorf("copy %s to %s: %w", filepath.Base(path), t.PoolDir, err),
-				"if that disk is full, LAB_POOL_DIR names a folder on another")
-		}
-	}
-	return nil
-}
-
-func upload(l *libvirt.Libvirt, pool libvirt.StoragePool, path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	volume, err := newVolume(l, pool, filepath.Base(path))
-	if err != nil {
-		return err
-	}
-	return l.StorageVolUpload(volume, packets{f}, 0, 0, 0)
-}
-
-// packets reads as much at a time as libvirt's own clients send.
-type packets struct{ io.Reader }
-
-func (p packets) Read(b []byte) (int, error) { return p.Reader.Read(b[:min(len(b), 256<<10)]) }
-
 func (t *tenancy) emptyConsole(l *libvirt.Libvirt) error {
 	pool, err := t.openPool(l)
 	if err == nil {
@@ -150,21 +124,9 @@ func (t *tenancy) deletePool(l *libvirt.Libvirt) error {
 	} else if active == 0 && l.StoragePoolCreate(pool, 0) != nil { // it has no folder
 		return l.StoragePoolUndefine(pool)
 	}
-	if err := l.StoragePoolRefresh(pool, 0); err != nil {
-		return err
-	}
-	volumes, _, err := l.StoragePoolListAllVolumes(pool, 1, 0)
+	shared, err := deleteVolumes(l, pool, func(string) bool { return true })
 	if err != nil {
 		return err
-	}
-	shared := false
-	for _, volume := range volumes {
-		// virtlogd keeps a long console in numbered files.
-		if !slices.Contains(bootFiles(&guestimages.Image{}), volume.Name) && !strings.HasPrefix(volume.Name, consoleVolume) {
-			shared = true
-		} else if err := l.StorageVolDelete(volume, 0); err != nil {
-			return err
-		}
 	}
 	if err := l.StoragePoolDestroy(pool); err != nil {
 		return err
@@ -175,4 +137,23 @@ func (t *tenancy) deletePool(l *libvirt.Libvirt) error {
 		}
 	}
 	return l.StoragePoolUndefine(pool)
+}
+
+// deleteVolumes deletes those of lab's own that pick picks, and reports whether any is left.
+func deleteVolumes(l *libvirt.Libvirt, pool libvirt.StoragePool, pick func(name string) bool) (left bool, err error) {
+	if err := l.StoragePoolRefresh(pool, 0); err != nil {
+		return false, err
+	}
+	volumes, _, err := l.StoragePoolListAllVolumes(pool, 1, 0)
+	if err != nil {
+		return false, err
+	}
+	for _, volume := range volumes {
+		if !ownVolume(volume.Name) || !pick(volume.Name) {
+			left = true
+		} else if err := l.StorageVolDelete(volume, 0); err != nil {
+			return false, err
+		}
+	}
+	return left, nil
 }

@@ -17,6 +17,8 @@ type Saved struct {
 	Kind        string    `json:"kind"` // "cluster", "checkpoint" or "stopped guest"
 	Kubernetes  string    `json:"kubernetes"`
 	Accelerator string    `json:"accelerator"`
+	Variant     Variant   `json:"variant"`
+	Connect     string    `json:"connect,omitempty"`
 	Guest       string    `json:"guest,omitempty"` // whose teardown deletes it
 	Saved       time.Time `json:"saved"`
 	// Size leaves out the files that it shares with one earlier in the list.
@@ -29,7 +31,10 @@ type Saved struct {
 func (h *Host) ListSaved() []Saved {
 	list, counted := []Saved{}, map[string]bool{}
 	for _, s := range h.snapshots() {
-		saved := Saved{Kind: "checkpoint", Kubernetes: s.Kubernetes, Accelerator: s.Machine.Accelerator, Guest: s.Owner, Saved: s.Saved}
+		saved := Saved{
+			Kind: "checkpoint", Kubernetes: s.Kubernetes, Accelerator: s.Machine.Accelerator,
+			Variant: s.Variant, Connect: s.Connect, Guest: s.Owner, Saved: s.Saved,
+		}
 		if s.Kept && strings.HasPrefix(s.Key, clusterPrefix) {
 			saved.Kind = "cluster"
 		} else if s.Kept {

@@ -22,12 +22,14 @@ import (
 
 // A site is the libvirt that runs a guest: a daemon of its own, or one that was there before.
 type site interface {
-	// newDisk gives the guest a disk that is as its image's.
-	newDisk(ctx context.Context) error
+	shelf
+	// checkVacant refuses a saved machine that cannot run here now.
+	checkVacant(ctx context.Context, m machine) error
 	// prepare ends the guest's processes, and makes ready for a domain with an empty console.
 	prepare(ctx context.Context) error
 	describe() (*libvirtxml.Domain, error)
 	call(ctx context.Context, do func(*libvirt.Libvirt) error) error
+	find(l *libvirt.Libvirt) (libvirt.Domain, error)
 	// inspect is call for the guest's domain. It starts nothing, and does not wait long.
 	inspect(do func(*libvirt.Libvirt, libvirt.Domain) error) error
 	// running is false only if the guest's QEMU is known to have gone.
@@ -38,6 +40,20 @@ type site interface {
 	halt() error
 	// remove deletes what the site holds of the guest. It may be called again.
 	remove() error
+}
+
+// A shelf is where a site's QEMU finds the files of the store: the store itself, or a pool
+// with copies of them.
+type shelf interface {
+	path(file string) string
+	// holds reports whether there is such a file on the shelf.
+	holds(ctx context.Context, file string) (bool, error)
+	// shelve puts the guest's image and these files of the store there.
+	shelve(ctx context.Context, files ...string) error
+	// fetch brings to the store files that QEMU has finished writing.
+	fetch(ctx context.Context, files ...string) error
+	// tidy deletes the copies that the guest has no more use for.
+	tidy(ctx context.Context) error
 }
 
 func (g *Guest) site() site {
@@ -53,7 +69,20 @@ type private struct {
 	g *Guest
 }
 
-func (p private) newDisk(ctx context.Context) error { return p.g.addLayer(ctx) }
+func (p private) path(file string) string { return p.g.host.stored(file) }
+
+func (p private) holds(_ context.Context, file string) (bool, error) {
+	return p.g.host.sizeOf([]string{file}) > 0, nil
+}
+
+func (private) shelve(context.Context, ...string) error    { return nil }
+func (private) fetch(context.Context, ...string) error     { return nil }
+func (private) tidy(context.Context) error                 { return nil }
+func (private) checkVacant(context.Context, machine) error { return nil }
+
+func (private) find(l *libvirt.Libvirt) (libvirt.Domain, error) {
+	return l.DomainLookupByName(domainName)
+}
 
 func (p private) prepare(ctx context.Context) error {
 	if _, err := p.g.host.startDaemon(ctx, p.g.name); err != nil {
@@ -68,17 +97,11 @@ func (p private) describe() (*libvirtxml.Domain, error) {
 		return nil, err
 	}
 	rec := p.g.record()
-	return newDomain(rec.Machine, p.g.host.chain(rec.Layers, image), rec.Ports, p.g.console()), nil
+	return newDomain(rec.Machine, chain(p.path, rec.Layers, image.Disk()), rec.Ports, p.g.console()), nil
 }
 
 func (p private) inspect(do func(*libvirt.Libvirt, libvirt.Domain) error) error {
-	return converse(context.Background(), briefCall, p.dial, libvirt.QEMUSession, func(l *libvirt.Libvirt) error {
-		domain, err := l.DomainLookupByName(domainName)
-		if err != nil {
-			return err
-		}
-		return do(l, domain)
-	})
+	return converse(context.Background(), briefCall, p.dial, libvirt.QEMUSession, onDomain(p.find, do))
 }
 
 func (p private) console() []byte { return readConsole(p.g.console()) }
@@ -91,6 +114,17 @@ func (p private) remove() error { return p.g.host.inRunDir(p.g.name, endStray) }
 func readConsole(path string) []byte {
 	output, _ := os.ReadFile(path) // none is shown as none
 	return output
+}
+
+// onDomain makes a call of libvirt from one that is about the domain which find returns.
+func onDomain(find func(*libvirt.Libvirt) (libvirt.Domain, error), do func(*libvirt.Libvirt, libvirt.Domain) error) func(*libvirt.Libvirt) error {
+	return func(l *libvirt.Libvirt) error {
+		domain, err := find(l)
+		if err != nil {
+			return err
+		}
+		return do(l, domain)
+	}
 }
 
 // How long libvirt may take over a question, and over a piece of work.

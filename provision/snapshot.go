@@ -30,6 +30,8 @@ type snapshot struct {
 	Seals      map[string]seal `json:"seals"`
 	Kubernetes string          `json:"kubernetes"`
 	Cluster    string          `json:"cluster"`
+	Variant    Variant         `json:"variant"`
+	Connect    string          `json:"connect,omitempty"`
 	Installed  time.Time       `json:"installed"` // when its cluster was
 	Saved      time.Time       `json:"saved"`
 	// Needs is what must be as it was for the snapshot to be restored.
@@ -105,23 +107,25 @@ func (g *Guest) save(ctx context.Context, s snapshot) (err error) {
 	}
 	rec := g.record()
 	s.contents, s.Kubernetes, s.Cluster, s.Installed = rec.contents, rec.Kubernetes, rec.Cluster, rec.Installed
-	xml, err := snapshotXML(h.stored(s.Memory), h.stored(top))
+	s.Variant, s.Connect = rec.Variant, rec.Connect
+	site := g.site()
+	xml, err := snapshotXML(site.path(s.Memory), site.path(top))
 	if err != nil {
 		return err
 	}
 	// Not to be interrupted: the record must say which layer the guest is writing to.
-	err = g.daemon().call(context.WithoutCancel(ctx), func(l *libvirt.Libvirt) error {
-		domain, err := l.DomainLookupByName(domainName)
-		if err == nil {
-			_, err = l.DomainSnapshotCreateXML(domain, xml, uint32(libvirt.DomainSnapshotCreateNoMetadata|libvirt.DomainSnapshotCreateAtomic))
-		}
+	err = site.call(context.WithoutCancel(ctx), onDomain(site.find, func(l *libvirt.Libvirt, domain libvirt.Domain) error {
+		_, err := l.DomainSnapshotCreateXML(domain, xml, uint32(libvirt.DomainSnapshotCreateNoMetadata|libvirt.DomainSnapshotCreateAtomic))
 		return err
-	})
+	}))
+	if err == nil {
+		err = g.takeNextLayer(context.WithoutCancel(ctx))
+	}
+	if err == nil {
+		err = site.fetch(ctx, s.files()...)
+	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("save the guest: %w", err), g.unpin())
-	}
-	if err := g.takeNextLayer(); err != nil {
-		return err
 	}
 	s.Saved, s.Seals = time.Now().UTC(), map[string]seal{}
 	for _, file := range s.files() {
@@ -142,31 +146,32 @@ func (g *Guest) settleLayers(ctx context.Context) error {
 		return nil
 	}
 	err := poll(ctx, "wait for an earlier save", longCall, 100*time.Millisecond, func(ctx context.Context) error {
-		if !g.daemon().running() {
+		site := g.site()
+		if !site.running() {
 			return nil
 		}
-		return g.daemon().call(ctx, func(l *libvirt.Libvirt) error {
-			domain, err := l.DomainLookupByName(domainName)
-			if err != nil {
-				return err
-			}
+		return site.call(ctx, onDomain(site.find, func(l *libvirt.Libvirt, domain libvirt.Domain) error {
 			state, _, _, err := l.DomainGetControlInfo(domain, 0)
 			if err == nil && libvirt.DomainControlState(state) != libvirt.DomainControlOk {
 				return errors.New("it is still under way")
 			}
 			return err
-		})
+		}))
 	})
 	if err != nil {
 		return err
 	}
-	return g.takeNextLayer()
+	return g.takeNextLayer(ctx)
 }
 
 // takeNextLayer goes by the layer's file, which libvirt deletes if QEMU does not take it.
-func (g *Guest) takeNextLayer() error {
+func (g *Guest) takeNextLayer(ctx context.Context) error {
+	taken, err := g.site().holds(ctx, g.record().NextLayer)
+	if err != nil {
+		return err
+	}
 	return g.set(func(rec *record) {
-		if rec.NextLayer != "" && g.host.sizeOf([]string{rec.NextLayer}) > 0 {
+		if taken {
 			rec.Layers = append([]string{rec.NextLayer}, rec.Layers...)
 		}
 		rec.NextLayer = ""
@@ -178,7 +183,7 @@ func (g *Guest) unpin() error {
 	if err := g.set(func(rec *record) { rec.Pinned = nil }); err != nil {
 		return err
 	}
-	return g.host.locked(func() error { _, err := g.host.collect(); return err })
+	return errors.Join(g.site().tidy(context.Background()), g.host.locked(func() error { _, err := g.host.collect(); return err }))
 }
 
 // adopt makes a snapshot's files the guest's, which keeps them whatever becomes of the
@@ -209,8 +214,11 @@ func (g *Guest) restore(ctx context.Context, s *snapshot) error {
 		if err := g.addLayer(groupCtx); err != nil {
 			return err
 		}
+		if err := g.site().shelve(groupCtx, s.Memory); err != nil {
+			return err
+		}
 		err := g.launch(groupCtx, func(l *libvirt.Libvirt, domain *libvirtxml.Domain) error {
-			return restoreDomain(l, g.host.stored(s.Memory), domain)
+			return restoreDomain(l, g.site().path(s.Memory), domain)
 		})
 		if err != nil {
 			return fmt.Errorf("restore the guest: %w", err)

@@ -91,7 +91,7 @@ func (h *Host) collect() (freed int64, err error) {
 	var used []string
 	guests, _ := records[record](h, "guests", recordFile)
 	for _, g := range guests {
-		used = slices.Concat(used, g.Layers, g.Pinned, []string{g.NextLayer})
+		used = append(used, g.files()...)
 	}
 	snapshots, unreadable := records[snapshot](h, "snapshots", "")
 	for _, s := range snapshots {

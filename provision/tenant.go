@@ -16,14 +16,14 @@ import (
 	"github.com/google/uuid"
 	"libvirt.org/go/libvirtxml"
 
-	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/jsonfile"
 )
 
 // A tenancy is what a guest has in an existing libvirt: a transient domain, a storage pool
-// and perhaps a network. All three bear its name and its random UUID, which is on record
-// before any is made. Nothing there is ever looked up by name, so nothing else is touched.
+// and perhaps a network. Its random UUID is on record before any is made, and is the only way
+// in which they are looked up, so nothing else is touched. The pool and the network have it
+// as their own. The domain has it in its mark, since saved memory fixes a domain's name and UUID.
 type tenancy struct {
 	endpoint
 	UUID    uuid.UUID `json:"uuid"`
@@ -35,7 +35,8 @@ type tenancy struct {
 // tenancyFile is a copy in the guest's run folder, for when the state folder is deleted.
 const tenancyFile = "tenancy.json"
 
-var errNoCheckpoints = errors.New("a guest in an existing libvirt has no checkpoints")
+// errTaken is why one libvirt cannot run saved memory twice at once.
+var errTaken = errors.New("another domain in that libvirt has the saved one's name")
 
 // planTenancy is nil for a guest with a daemon of its own. It changes nothing in libvirt.
 func planTenancy(ctx context.Context, spec Spec) (*tenancy, error) {
@@ -80,22 +81,49 @@ const markSpace = "https://example.com/lab/guest/1"
 // mark goes in the <metadata> of the domain and the network. Pools and volumes can have none.
 func (t *tenancy) mark() string {
 	text, _ := xml.Marshal(struct { // these types cannot fail
-		XMLName xml.Name `xml:"lab:guest"`
-		Space   string   `xml:"xmlns:lab,attr"`
-		Name    string   `xml:"name,attr"`
-		Owner   int      `xml:"uid,attr"`
-	}{Space: markSpace, Name: t.Name, Owner: os.Geteuid()})
+		XMLName xml.Name  `xml:"lab:guest"`
+		Space   string    `xml:"xmlns:lab,attr"`
+		Name    string    `xml:"name,attr"`
+		UUID    uuid.UUID `xml:"uuid,attr"`
+		Owner   int       `xml:"uid,attr"`
+	}{Space: markSpace, Name: t.Name, UUID: t.UUID, Owner: os.Geteuid()})
 	return string(text)
 }
 
-func (t *tenancy) inspect(do func(*libvirt.Libvirt, libvirt.Domain) error) error {
-	return t.ask(func(l *libvirt.Libvirt) error {
-		domain, err := l.DomainLookupByUUID(libvirt.UUID(t.UUID))
-		if err != nil {
+func tenantName(domainUUID string) string { return "lab-" + short(domainUUID) }
+
+func (t *tenancy) find(l *libvirt.Libvirt) (libvirt.Domain, error) {
+	domains, _, err := l.ConnectListAllDomains(1, 0)
+	if err != nil {
+		return libvirt.Domain{}, err
+	}
+	for _, domain := range domains {
+		if domain.Name != tenantName(uuid.UUID(domain.UUID).String()) { // a clone would have the mark too
+			continue
+		}
+		mark, err := l.DomainGetMetadata(domain, int32(libvirt.DomainMetadataElement), libvirt.OptString{markSpace}, 0)
+		if err := unlessAbsent(err); err != nil || strings.Contains(mark, t.UUID.String()) {
+			return domain, err
+		}
+	}
+	return libvirt.Domain{}, libvirt.Error{Code: uint32(libvirt.ErrNoDomain), Message: t.Name + " has no domain"}
+}
+
+func (t *tenancy) checkVacant(ctx context.Context, m machine) error {
+	return t.call(ctx, func(l *libvirt.Libvirt) error {
+		own, err := t.find(l)
+		if err := unlessAbsent(err); err != nil || own.Name == tenantName(m.UUID) {
 			return err
 		}
-		return do(l, domain)
+		if _, err := l.DomainLookupByName(tenantName(m.UUID)); err != nil {
+			return unlessAbsent(err)
+		}
+		return fault.WithHint(errTaken, "tear down the other guest that came from the same saved cluster (`lab status` lists them), and try again")
 	})
+}
+
+func (t *tenancy) inspect(do func(*libvirt.Libvirt, libvirt.Domain) error) error {
+	return t.ask(onDomain(t.find, do))
 }
 
 func (t *tenancy) running() bool {
@@ -105,11 +133,7 @@ func (t *tenancy) running() bool {
 
 // endDomain ends the domain and its network, both of which libvirt then forgets.
 func (t *tenancy) endDomain(l *libvirt.Libvirt) error {
-	domain, err := l.DomainLookupByUUID(libvirt.UUID(t.UUID))
-	if err == nil {
-		err = l.DomainDestroy(domain)
-	}
-	if err := unlessAbsent(err); err != nil {
+	if err := unlessAbsent(onDomain(t.find, (*libvirt.Libvirt).DomainDestroy)(l)); err != nil {
 		return err
 	}
 	return t.endNetwork(l)
@@ -132,6 +156,15 @@ func (t *tenancy) evict() error {
 	})
 }
 
+// register makes a new run folder that stands for the tenancy.
+func (t *tenancy) register(h *Host, name string) error {
+	d, err := h.makeRunDir(name)
+	if err != nil {
+		return err
+	}
+	return jsonfile.Write(filepath.Join(d.dir, tenancyFile), t)
+}
+
 // endStray ends what a run folder stands for. A libvirt that cannot be reached is reported
 // once, with the name to look for, since it may never be back.
 func endStray(dir string) error {
@@ -150,27 +183,10 @@ type tenant struct {
 
 // renew ends the guest's processes, its proxy among them, and leaves it a new run folder.
 func (t tenant) renew(ctx context.Context) error {
-	d, err := t.g.host.makeRunDir(t.g.name)
-	if err != nil {
-		return err
-	}
-	if err := jsonfile.Write(filepath.Join(d.dir, tenancyFile), t.tenancy); err != nil {
+	if err := t.register(t.g.host, t.g.name); err != nil {
 		return err
 	}
 	return t.call(ctx, t.endDomain)
-}
-
-func (t tenant) newDisk(ctx context.Context) error {
-	image, err := t.g.image()
-	if err != nil {
-		return err
-	}
-	if err := t.renew(ctx); err != nil {
-		return err
-	}
-	return t.g.host.Log.Stage("Copy the image to libvirt's storage", 0, func() error {
-		return t.call(ctx, func(l *libvirt.Libvirt) error { return t.fillPool(l, image) })
-	})
 }
 
 func (t tenant) prepare(ctx context.Context) error {
@@ -187,14 +203,15 @@ func (t tenant) prepare(ctx context.Context) error {
 
 func (t tenant) describe() (*libvirtxml.Domain, error) {
 	rec := t.g.record()
-	return t.domain(rec.Machine, rec.Ports), nil
+	return t.domain(rec.contents, rec.Ports), nil
 }
 
-func (t *tenancy) domain(m machine, p ports) *libvirtxml.Domain {
-	m.UUID, m.ImageDir = t.UUID.String(), t.PoolDir
-	domain := newDomain(m, []string{(&guestimages.Image{Dir: t.PoolDir}).Disk()}, p, filepath.Join(t.PoolDir, consoleVolume))
-	domain.Name, domain.Metadata = t.Name, &libvirtxml.DomainMetadata{XML: t.mark()}
-	// No snapshot is flushed here, so the guest's own flushes are what makes its work last.
+func (t *tenancy) domain(c contents, p ports) *libvirtxml.Domain {
+	kernel, initrd, disk := imageVolumes(c.Machine)
+	domain := newDomain(c.Machine, chain(t.path, c.Layers, t.path(disk)), p, t.path(consoleVolume))
+	domain.OS.Kernel, domain.OS.Initrd = t.path(kernel), t.path(initrd)
+	domain.Name, domain.Title, domain.Metadata = tenantName(c.Machine.UUID), t.Name, &libvirtxml.DomainMetadata{XML: t.mark()}
+	// The pool's files cannot be flushed from here, so the guest's own flushes must count.
 	domain.Devices.Disks[0].Driver.Cache = "writeback"
 	if t.Bridge != "" {
 		domain.QEMUCommandline.Args, domain.Devices.Interfaces = nil, []libvirtxml.DomainInterface{t.interfaceXML()}

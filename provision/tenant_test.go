@@ -46,7 +46,7 @@ func TestEndpoints(t *testing.T) {
 func TestTenantsFollowLibvirtsSchema(t *testing.T) {
 	tenancy := &tenancy{UUID: uuid.New(), Name: "lab-a-01234567", PoolDir: "/pools/a & b", Bridge: "lab01234567"}
 	for schema, document := range map[string]libvirtxml.Document{
-		"domain":  tenancy.domain(machine{Accelerator: KVM, CPUs: 2, MemoryMiB: 4096}, ports{}),
+		"domain":  tenancy.domain(contents{Machine: machine{Accelerator: KVM, CPUs: 2, MemoryMiB: 4096}, Layers: []string{"top"}}, ports{}),
 		"network": tenancy.networkXML(),
 	} {
 		xml, err := document.Marshal()

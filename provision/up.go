@@ -34,7 +34,7 @@ type Spec struct {
 	// Online opens a way out to the network, through a proxy on the host.
 	Online bool
 	// Connect is the URI of an existing libvirt to run the guest in, or empty for a daemon
-	// of its own. Such a guest is always installed afresh, and has no checkpoints.
+	// of its own.
 	Connect string
 	// Bridge puts the guest's address on the host. It needs the system's libvirt.
 	Bridge bool
@@ -112,9 +112,7 @@ func (h *Host) plan(ctx context.Context, spec Spec) (record, error) {
 	if err := checkPrograms(); err != nil {
 		return record{}, err
 	}
-	// The system's libvirt can have KVM where this user cannot try it, and says so if it has not.
-	e, _ := parseEndpoint(spec.Connect) // none, for a daemon of the guest's own
-	onTrust := e.Driver == libvirt.QEMUSystem && spec.Accelerator != Emulation && errors.Is(openKVM(), errKVMForbidden)
+	onTrust := spec.Accelerator != Emulation && takesKVMOnTrust(spec.Connect)
 	if spec.Accelerator == KVM && !onTrust { // before an image is built for nothing
 		if err := openKVM(); err != nil {
 			return record{}, err
@@ -235,12 +233,12 @@ func (g *Guest) launch(ctx context.Context, start func(*libvirt.Libvirt, *libvir
 }
 
 // chain lists the paths of a guest's disk layers, down to its image's.
-func (h *Host) chain(layers []string, image *guestimages.Image) []string {
+func chain(path func(file string) string, layers []string, image string) []string {
 	var paths []string
 	for _, layer := range layers {
-		paths = append(paths, h.stored(layer))
+		paths = append(paths, path(layer))
 	}
-	return append(paths, image.Disk())
+	return append(paths, image)
 }
 
 // pick keeps each port if it is free, and otherwise finds one that is.
@@ -269,11 +267,19 @@ func (g *Guest) addLayer(ctx context.Context) error {
 	if err := g.set(func(rec *record) { rec.Layers = append([]string{layer}, rec.Layers...) }); err != nil {
 		return err
 	}
-	return g.host.makeLayer(ctx, layer, g.host.chain(g.record().Layers, image)[1])
+	layers := g.record().Layers
+	if err := g.host.makeLayer(ctx, layer, chain(g.host.stored, layers, image.Disk())[1]); err != nil {
+		return err
+	}
+	return g.site().shelve(ctx, layers...)
 }
 
 // boot starts the guest's kernel on its disks, and pins the host key that it shows.
 func (g *Guest) boot(ctx context.Context) error {
+	// Another guest of an existing libvirt may be running under the one that it was restored with.
+	if err := g.set(func(rec *record) { rec.Machine.UUID = uuid.NewString() }); err != nil {
+		return err
+	}
 	console, sign := g.site().console, regexp.MustCompile(`lab: host key (ssh-ed25519 [\w+/=]+) ?;`)
 	var shown []byte
 	err := g.launch(ctx, func(l *libvirt.Libvirt, domain *libvirtxml.Domain) error {

@@ -14,12 +14,15 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var format string
+	var format, connect string
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check that this host can run guests, by booting a tiny one", GroupID: groupEveryone, Args: cobra.NoArgs,
 		Long: "Check that this host can run guests, by booting a tiny one, and say how to fix\nwhat is wrong. Exit status: 0 if it can, 3 if it cannot.",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
-			findings := host.Examine(cmd.Context())
+			if err := (provision.Spec{Connect: connect}).CheckSite(); err != nil {
+				return err
+			}
+			findings := host.Examine(cmd.Context(), connect)
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
@@ -32,6 +35,7 @@ func doctorCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	connectFlag(cmd, &connect)
 	addTextOrJSONFlag(cmd, &format)
 	return cmd
 }

@@ -62,20 +62,22 @@ func nameFlag(cmd *cobra.Command, name *string) {
 	})
 }
 
+func connectFlag(cmd *cobra.Command, uri *string) {
+	cmd.Flags().StringVar(uri, "connect", os.Getenv("LAB_CONNECT"), "run the guest in the existing libvirt at this `URI`, such as qemu:///system (or set LAB_CONNECT)")
+}
+
 // guestFlags are those of every command that may bring a guest up.
 type guestFlags struct {
 	name, kubernetes, accel, connect, network string
 	fresh, online                             bool
-	cmd                                       *cobra.Command
 }
 
 func (f *guestFlags) add(cmd *cobra.Command) {
-	f.cmd = cmd
 	nameFlag(cmd, &f.name)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubernetes, "kubernetes", "", "the Kubernetes `version`, in place of the lab's or "+guestimages.DefaultKubernetes)
 	flags.StringVar(&f.accel, "accel", "auto", "auto, kvm (fail rather than emulate) or tcg (emulate)")
-	flags.StringVar(&f.connect, "connect", os.Getenv("LAB_CONNECT"), "run the guest in the existing libvirt at this `URI`, such as qemu:///system (or set LAB_CONNECT)")
+	connectFlag(cmd, &f.connect)
 	flags.StringVar(&f.network, "network", provision.Restricted, "restricted, or bridge to put "+provision.Address+" on this host (needs --connect qemu:///system)")
 	flags.BoolVar(&f.online, "online", false, "let the guest reach the network through a proxy on this host")
 	flags.BoolVar(&f.fresh, "fresh", false, "install Kubernetes over SSH again, and replace the saved cluster")
@@ -121,9 +123,6 @@ func (f *guestFlags) place(spec *provision.Spec) error {
 		return fault.Inputf("--network is restricted or bridge, not %q", f.network)
 	}
 	spec.Connect, spec.Bridge = f.connect, f.network == provision.Bridged
-	if saves, _ := f.cmd.Flags().GetBool("checkpoints"); saves && f.connect != "" { // not every command has the flag
-		return fault.WithHint(fault.Inputf("--checkpoints cannot save a guest in an existing libvirt"), `leave it out, or add --connect ""`)
-	}
 	return spec.CheckSite()
 }
 

@@ -52,14 +52,15 @@ func (list imageList) write(w io.Writer) {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", image.Kubernetes, image.State, size, built, cmp.Or(image.Source, "other recipes"))
 	}
 	if len(list.Saved) > 0 {
-		fmt.Fprintln(w, "\nSAVED\tKUBERNETES\tACCELERATOR\tGUEST\tSIZE\tWHEN\tSTATE")
+		fmt.Fprintln(w, "\nSAVED\tKUBERNETES\tACCELERATOR\tVARIANT\tLIBVIRT\tGUEST\tSIZE\tWHEN\tSTATE")
 	}
 	for _, s := range list.Saved {
 		state := "usable"
 		if s.Stale != "" {
 			state = "stale: " + s.Stale
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", s.Kind, s.Kubernetes, s.Accelerator, cmp.Or(s.Guest, "-"), humanSize(s.Size), when(s.Saved), state)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", s.Kind, s.Kubernetes, s.Accelerator, cmp.Or(s.Variant.String(), "-"), cmp.Or(s.Connect, "private"),
+			cmp.Or(s.Guest, "-"), humanSize(s.Size), when(s.Saved), state)
 	}
 	fmt.Fprintln(w, "\nWORKLOAD IMAGE\tSIZE\tWHAT IT IS")
 	for _, image := range list.Workloads {

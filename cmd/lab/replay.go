@@ -50,7 +50,7 @@ transcript to replay; 2 for bad input; 3 if the host or a guest failed.`,
 		Args:    cobra.MinimumNArgs(2), ValidArgsFunction: completeLab,
 	}
 	// No flag or setting gives untrusted commands another network, or a libvirt that is not lab's own.
-	flags.cmd, flags.network = cmd, provision.Restricted
+	flags.network = provision.Restricted
 	output := addClassFlags(cmd)
 	output.addShard(cmd)
 	cmd.Flags().IntVarP(&flags.jobs, "jobs", "j", 0, "guests at once (default: what free memory and cores allow)")

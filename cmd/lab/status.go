@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -40,7 +41,7 @@ func writeStatus(w io.Writer, infos []provision.Info) {
 		fmt.Fprintln(w, "No guest is up.")
 		return
 	}
-	fmt.Fprintln(w, "NAME\tSTATE\tKUBERNETES\tACCELERATOR\tNETWORK\tUSE\tAGE")
+	fmt.Fprintln(w, "NAME\tSTATE\tKUBERNETES\tACCELERATOR\tNETWORK\tLIBVIRT\tUSE\tAGE")
 	for _, info := range infos {
 		use := "worked in"
 		if info.Attempt != "" {
@@ -48,7 +49,7 @@ func writeStatus(w io.Writer, infos []provision.Info) {
 		} else if !info.Touched && !info.Shared {
 			use = "clean"
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", info.Name, info.State, info.Kubernetes, info.Accelerator, info.Network, use,
-			time.Since(info.Created).Round(time.Second))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", info.Name, info.State, info.Kubernetes, info.Accelerator, info.Network,
+			cmp.Or(info.Connect, "private"), use, time.Since(info.Created).Round(time.Second))
 	}
 }

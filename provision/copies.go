@@ -1,0 +1,148 @@
+//go:build linux
+
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/digitalocean/go-libvirt"
+
+	"example.com/lab/internal/fault"
+)
+
+// A tenant's shelf is its pool, where files of the store have copies under the same names.
+// A file only grows until it is final, so of the two copies the longer is the right one,
+// whichever way a killed command was copying it.
+
+// inPool runs do once libvirt has seen what QEMU has made in the pool's folder.
+func (t *tenancy) inPool(ctx context.Context, do func(*libvirt.Libvirt, libvirt.StoragePool) error) error {
+	return t.call(ctx, func(l *libvirt.Libvirt) error {
+		pool, err := t.openPool(l)
+		if err == nil {
+			err = l.StoragePoolRefresh(pool, 0)
+		}
+		if err != nil {
+			return err
+		}
+		return do(l, pool)
+	})
+}
+
+// measure gives 0 as the length of a volume that is not there.
+func measure(l *libvirt.Libvirt, pool libvirt.StoragePool, name string) (volume libvirt.StorageVol, length int64, err error) {
+	if volume, err = l.StorageVolLookupByName(pool, name); err != nil {
+		return volume, 0, unlessAbsent(err)
+	}
+	_, _, physical, err := l.StorageVolGetInfoFlags(volume, uint32(libvirt.StorageVolGetPhysical))
+	return volume, int64(physical), err
+}
+
+func (t *tenancy) holds(ctx context.Context, file string) (bool, error) {
+	var length int64
+	err := t.inPool(ctx, func(l *libvirt.Libvirt, pool libvirt.StoragePool) (err error) {
+		_, length, err = measure(l, pool, file)
+		return err
+	})
+	return err == nil && length > 0, err
+}
+
+func (t tenant) shelve(ctx context.Context, files ...string) error {
+	image, err := t.g.image()
+	if err != nil {
+		return err
+	}
+	// The pool must be on record there before it is made.
+	if _, err := os.Stat(filepath.Join(t.g.daemon().dir, tenancyFile)); err != nil {
+		if err := t.renew(ctx); err != nil {
+			return err
+		}
+	}
+	kernel, initrd, disk := imageVolumes(t.g.record().Machine)
+	sources := map[string]string{kernel: image.Kernel(), initrd: image.Initrd(), disk: image.Disk()}
+	for _, file := range files {
+		sources[file] = t.g.host.stored(file)
+	}
+	return t.inPool(ctx, func(l *libvirt.Libvirt, pool libvirt.StoragePool) error {
+		for name, source := range sources {
+			if err := upload(l, pool, name, source); err != nil {
+				return fault.WithHint(shelfError{fmt.Errorf("copy %s to %s: %w", name, t.PoolDir, err)},
+					"if that disk is full, LAB_POOL_DIR names a folder on another")
+			}
+		}
+		return nil
+	})
+}
+
+// A shelfError is about the pool, and says nothing against what was being copied to it.
+type shelfError struct{ error }
+
+func (e shelfError) Unwrap() error { return e.error }
+
+func upload(l *libvirt.Libvirt, pool libvirt.StoragePool, name, source string) error {
+	f, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if _, length, err := measure(l, pool, name); err != nil || length >= info.Size() {
+		return err
+	}
+	volume, err := newVolume(l, pool, name)
+	if err != nil {
+		return err
+	}
+	return l.StorageVolUpload(volume, packets{f}, 0, 0, 0)
+}
+
+// packets reads as much at a time as libvirt's own clients send.
+type packets struct{ io.Reader }
+
+func (p packets) Read(b []byte) (int, error) { return p.Reader.Read(b[:min(len(b), 256<<10)]) }
+
+func (t tenant) fetch(ctx context.Context, files ...string) error {
+	return t.inPool(ctx, func(l *libvirt.Libvirt, pool libvirt.StoragePool) error {
+		for _, file := range files {
+			if err := t.download(l, pool, file); err != nil {
+				return fmt.Errorf("copy %s from %s: %w", file, t.PoolDir, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (t tenant) download(l *libvirt.Libvirt, pool libvirt.StoragePool, file string) error {
+	whole := func(length int64) bool { return t.g.host.sizeOf([]string{file}) >= length }
+	volume, length, err := measure(l, pool, file)
+	if err != nil || whole(length) {
+		return err
+	}
+	f, err := os.OpenFile(t.g.host.stored(file), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(l.StorageVolDownload(volume, f, 0, 0, 0), f.Close()); err != nil || whole(length) {
+		return err
+	}
+	return io.ErrUnexpectedEOF
+}
+
+func (t tenant) tidy(ctx context.Context) error {
+	rec := t.g.record()
+	kernel, initrd, disk := imageVolumes(rec.Machine)
+	used := append(rec.files(), kernel, initrd, disk)
+	return t.inPool(ctx, func(l *libvirt.Libvirt, pool libvirt.StoragePool) error {
+		_, err := deleteVolumes(l, pool, func(name string) bool { return !slices.Contains(used, name) && !strings.HasPrefix(name, consoleVolume) })
+		return err
+	})
+}

@@ -3,15 +3,12 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/progress"
@@ -20,43 +17,15 @@ import (
 
 const systemURI = "qemu:///system"
 
-func (i island) until(what string, done func() bool) {
-	i.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			i.Fatal("gave up waiting for ", what)
-		}
-	}
-}
-
-// daemon starts one of libvirt's daemons, and returns what ends it.
-func (i island) daemon(program, socket string) (stop func()) {
-	cmd := exec.Command(program)
-	var log bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay = &log, time.Second
-	i.check(cmd.Start())
-	stop = func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM) // it may have been ended already
-		_ = cmd.Wait()
-	}
-	i.Cleanup(func() {
-		if stop(); i.Failed() {
-			i.Log(program, " said:\n", log.String())
-		}
-	})
-	i.until(program, func() bool { _, err := os.Stat(socket); return err == nil })
-	return stop
-}
-
 // systemLibvirt starts the modular daemons where the machine has them, and libvirtd otherwise.
 func (i island) systemLibvirt() (stop func()) {
 	if _, err := exec.LookPath("virtqemud"); err != nil {
-		return i.daemon("libvirtd", "/run/libvirt/libvirt-sock")
+		return i.daemon("/run/libvirt/libvirt-sock", "libvirtd")
 	}
 	i.Log("The daemons are modular.")
 	var stops []func()
 	for _, program := range []string{"virtstoraged", "virtnetworkd", "virtqemud"} {
-		stops = append(stops, i.daemon(program, "/run/libvirt/"+program+"-sock"))
+		stops = append(stops, i.daemon("/run/libvirt/"+program+"-sock", program))
 	}
 	return func() {
 		for _, stop := range stops {
@@ -110,7 +79,7 @@ func (i island) connectToSystem() {
 	}
 	i.Setenv("LAB_STATE_DIR", i.TempDir())
 	i.Setenv("LAB_CONNECT", systemURI)
-	i.daemon("virtlogd", "/run/libvirt/virtlogd-sock")
+	i.daemon("/run/libvirt/virtlogd-sock", "virtlogd")
 }
 
 func TestSystemLibvirt(t *testing.T) {
@@ -234,15 +203,11 @@ func TestClusterInSystemLibvirt(t *testing.T) {
 		i.systemLibvirt()
 		i.up("a", "--network", "bridge")
 		i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
-		i.lab(0, "run", "deployment-rollback", "--name", "a", "--network", "bridge", "--transcript", filepath.Join(i.TempDir(), "run.jsonl"))
+		i.run("deployment-rollback", "--name", "a", "--network", "bridge")
 
 		config := i.lab(0, "kubeconfig", "--name", "a")
 		i.has(config, "server: https://10.10.10.180:6443")
-		kubectl, _ := filepath.Glob(os.Getenv("LAB_CACHE_DIR") + "/parts/kubernetes-" + guestimages.DefaultKubernetes + "-*/kubectl")
-		if len(kubectl) == 0 {
-			i.Fatal("no kubectl has been compiled into the cache")
-		}
-		i.has(i.exits(0, kubectl[0], "--kubeconfig", i.write("config", config), "--cache-dir", i.TempDir(), "get", "nodes", "--no-headers"), "solo   Ready")
+		i.has(i.exits(0, i.compiled("kubectl"), "--kubeconfig", i.write("config", config), "--cache-dir", i.TempDir(), "get", "nodes", "--no-headers"), "solo   Ready")
 	})
 }
 

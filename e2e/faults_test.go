@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/transcript"
 )
 
@@ -33,9 +35,14 @@ type victim struct {
 
 func launch(t *testing.T, args ...string) *victim {
 	t.Helper()
+	return launchProgram(t, labBinary(t), args...)
+}
+
+func launchProgram(t *testing.T, program string, args ...string) *victim {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute) // past that, it hangs
 	t.Cleanup(cancel)
-	v := &victim{t: t, cmd: exec.CommandContext(ctx, labBinary(t), args...)}
+	v := &victim{t: t, cmd: exec.CommandContext(ctx, program, args...)}
 	v.cmd.Stdout, v.cmd.Stderr = &v.output, &v.output
 	if err := v.cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -177,7 +184,10 @@ func TestFaults(t *testing.T) {
 		{"ConnectionCut", testConnectionCut},
 		{"GuestPaused", testGuestPaused},
 		{"RaceForAName", testRaceForAName},
+		{"PortTaken", testPortTaken},
 		{"DiskFull", testDiskFull},
+		{"StateDeleted", testStateDeleted},
+		{"TruncatedImage", testTruncatedImage},
 		{"Cycles", testCycles},
 		{"TruncatedSavedCluster", testTruncatedSavedCluster},
 	} {
@@ -202,7 +212,7 @@ func testSignals(t *testing.T) {
 			path, cache := filepath.Join(t.TempDir(), "run.jsonl"), os.Getenv("LAB_CACHE_DIR")
 			var args []string
 			var lasts time.Duration // about, when left alone
-			switch moment % 5 {
+			switch moment % 6 {
 			case 0:
 				t.Setenv("LAB_CACHE_DIR", cacheWithoutImage(t))
 				args, lasts = []string{"image", "build"}, 12*time.Second
@@ -212,6 +222,8 @@ func testSignals(t *testing.T) {
 				args, lasts = []string{"run", faultLab, "--transcript", path, "--checkpoints"}, 6*time.Second
 			case 3:
 				args, lasts = []string{"run", faultLab, "--transcript", path}, 5*time.Second
+			case 5:
+				args, lasts = []string{"up", "--fresh", "--kubernetes", guestimages.Plain}, 8*time.Second
 			case 4:
 				succeeds(t, "up")
 				args, lasts = []string{"teardown"}, 100*time.Millisecond
@@ -224,7 +236,7 @@ func testSignals(t *testing.T) {
 				nothingLeft(t)
 			}
 			neverFailed(t, path)
-			if moment == 45 { // what a stopped build left does not trouble the next
+			if moment == 48 { // what a stopped build left does not trouble the next
 				succeeds(t, "image", "build")
 			}
 			t.Setenv("LAB_CACHE_DIR", cache)
@@ -294,14 +306,75 @@ func testRaceForAName(t *testing.T) {
 	}
 }
 
-func testDiskFull(t *testing.T) {
-	// A small file system of its own, in a mount namespace of its own.
-	cmd := exec.Command("unshare", "--map-current-user", "--keep-caps", "--mount", "bash", "testdata/small-disk.sh", t.TempDir(), labBinary(t), "up")
-	out, _ := cmd.CombinedOutput()
-	if cmd.ProcessState.ExitCode() != 3 {
-		t.Errorf("status %d, want 3", cmd.ProcessState.ExitCode())
+func testPortTaken(t *testing.T) {
+	succeeds(t, "up")
+	port := regexp.MustCompile(`Port (\d+)`).FindStringSubmatch(succeeds(t, "ssh-config"))[1]
+	signalGuest(t, "qemu-system", syscall.SIGKILL)
+	squatter, err := net.Listen("tcp", "127.0.0.1:"+port)
+	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		squatter, err = net.Listen("tcp", "127.0.0.1:"+port)
 	}
-	says(t, string(out), "of free disk")
+	defer must(squatter, err).Close()
+	says(t, launch(t, "ssh", "true").ends(3), "its QEMU has ended")
+	succeeds(t, "reset")
+	says(t, succeeds(t, "ssh", "hostname"), "solo")
+}
+
+// testDiskFull fills a disk that holds the state and the transcript, at each of several moments.
+func testDiskFull(t *testing.T) {
+	for _, c := range []struct {
+		name, when, want string
+		statuses         []int
+	}{
+		{"Before", "true", "of free disk", []int{3}},
+		{"Restoring", "compgen -G 'state/guests/*/console.log'", "space", []int{3}},
+		{"Running", `grep -q '"attempt":5' run.jsonl`, "space", []int{3}},
+		// What the failed save gives back may be enough for the run.
+		{"Saving", `grep -q '"count=0"' run.jsonl && (($(ls state/store/*.memory | wc -l) > saved))`, "Going on without it", []int{0, 3}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			kept := t.TempDir()
+			v := launchProgram(t, "unshare", "--map-current-user", "--keep-caps", "--mount", "bash", "testdata/small-disk.sh", kept, c.when,
+				labBinary(t), "run", must(filepath.Abs(faultLab)), "--checkpoints", "--transcript", "run.jsonl")
+			says(t, v.ends(c.statuses...), c.want)
+			neverFailed(t, filepath.Join(kept, "run.jsonl"))
+			nothingLeft(t)
+		})
+	}
+}
+
+func testStateDeleted(t *testing.T) {
+	state := os.Getenv("LAB_STATE_DIR")
+	linked := state + "-deleted" // so that the saved cluster outlasts it
+	must(exec.Command("cp", "-al", state, linked).Output())
+	t.Setenv("LAB_STATE_DIR", linked)
+	defer t.Setenv("LAB_STATE_DIR", state)
+	defer os.RemoveAll(linked)
+
+	succeeds(t, "up", "--name", "idle")
+	v, path := midRun(t)
+	if err := os.RemoveAll(linked); err != nil {
+		t.Fatal(err)
+	}
+	v.ends(0, 3)
+	neverFailed(t, path)
+	says(t, launch(t, "ssh", "--name", "idle", "true").ends(3), "no guest named idle")
+	says(t, succeeds(t, "teardown", "--all"), "Guests whose files had been deleted are torn down")
+	nothingLeft(t)
+}
+
+func testTruncatedImage(t *testing.T) {
+	defer t.Setenv("LAB_CACHE_DIR", os.Getenv("LAB_CACHE_DIR"))
+	t.Setenv("LAB_CACHE_DIR", cacheWithoutImage(t))
+	succeeds(t, "up", "--kubernetes", guestimages.Plain)
+	for _, disk := range must(filepath.Glob(os.Getenv("LAB_CACHE_DIR") + "/parts/image-*/disk.qcow2")) {
+		if err := os.Truncate(disk, 1<<20); err != nil {
+			t.Fatal(err)
+		}
+	}
+	says(t, succeeds(t, "reset"), "is damaged and will be made again")
+	says(t, succeeds(t, "ssh", "hostname"), "solo")
+	succeeds(t, "teardown")
 }
 
 func testCycles(t *testing.T) {

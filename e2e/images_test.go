@@ -5,20 +5,16 @@ package e2e
 import (
 	"archive/tar"
 	"bytes"
-	"cmp"
-	"encoding/json"
+	"crypto/tls"
 	"fmt"
 	"io"
-	"net"
+	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"testing/fstest"
-	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -28,106 +24,58 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"golang.org/x/crypto/bcrypt"
+
+	"example.com/lab/internal/transcript"
 )
 
-// imagesRig runs lab with a cache of its own, which links to the user's parts and so
-// shares the saved cluster, but none of the user's pulled images.
-type imagesRig struct {
-	*testing.T
-	dir string
-}
-
-// imagesDir passes a rig's folder to the copy of the test that runs in a network namespace.
-const imagesDir = "LAB_E2E_IMAGES_DIR"
-
-func (r imagesRig) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r imagesRig) write(file, content string) string {
-	r.check(os.WriteFile(filepath.Join(r.dir, file), []byte(content), 0o600))
-	return filepath.Join(r.dir, file)
-}
-
-func (r imagesRig) lab(status int, want string, args ...string) {
-	r.Helper()
-	cmd := exec.Command(labBinary(r.T), args...)
-	cmd.Dir, cmd.Env = r.dir, append(os.Environ(), "LAB_CACHE_DIR="+filepath.Join(r.dir, "cache"), "DOCKER_CONFIG="+r.dir, "HOME="+r.dir)
-	out, _ := cmd.CombinedOutput()
-	if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(out), want) {
-		r.Fatalf("lab %v: %v, want status %d and %q:\n%s", args, cmd.ProcessState, status, want, out)
-	}
-}
-
-// image runs pause, and holds its own label in /label.
-func (r imagesRig) image(label, architecture string) v1.Image {
-	pause, err := os.ReadFile(filepath.Join(r.dir, "pause"))
-	r.check(err)
+// image runs pause, and holds its architecture in /label.
+func (i island) image(architecture string) v1.Image {
+	pause := filepath.Join(i.TempDir(), "pause")
+	i.exits(0, "env", "CGO_ENABLED=0", "go", "build", "-o", pause, "example.com/lab/guest-images/programs/pause")
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
-	r.check(archive.AddFS(fstest.MapFS{"own-pause": {Data: pause, Mode: 0o755}, "label": {Data: []byte(label), Mode: 0o644}}))
-	r.check(archive.Close())
+	i.check(archive.AddFS(fstest.MapFS{"own-pause": {Data: i.read(pause), Mode: 0o755}, "label": {Data: []byte(architecture), Mode: 0o644}}))
+	i.check(archive.Close())
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Cmd: []string{"/own-pause"}},
 	})
-	r.check(err)
+	i.check(err)
 	compressed, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(layer.Bytes())), nil })
-	r.check(err)
+	i.check(err)
 	image, err = mutate.AppendLayers(image, compressed)
-	r.check(err)
+	i.check(err)
 	return image
 }
 
-// pullInNamespace pulls nginx from a real registry that wants a password. It runs where
-// there is no network but a loopback of its own.
-func (r imagesRig) pullInNamespace() {
-	const address, user, password = "127.0.0.1:5000", "zain", "generated"
-	interfaces, err := net.Interfaces()
-	r.check(err)
-	if slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 }) {
-		r.Fatal("this is not a new network namespace")
+const registryUser, registryPassword = "zain", "generated"
+
+// registry starts Debian's docker-registry. certificate, unless empty, is a file that holds its key too.
+func (i island) registry(address, certificate string, wantsPassword bool) {
+	config := fmt.Sprintf("version: 0.1\nstorage: {filesystem: {rootdirectory: %q}}\nhttp: {addr: %q, tls: {certificate: %q, key: %[3]q}}\n",
+		i.TempDir(), address, certificate)
+	if wantsPassword {
+		hashed, err := bcrypt.GenerateFromPassword([]byte(registryPassword), bcrypt.MinCost)
+		i.check(err)
+		config += fmt.Sprintf("auth: {htpasswd: {realm: test, path: %q}}\n", i.write("htpasswd", registryUser+":"+string(hashed)))
 	}
-	r.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin:/sbin")
-	r.check(exec.Command("ip", "link", "set", "lo", "up").Run())
-	r.lab(3, "lab image load", "image", "pull", address+"/mirror/nginx")
+	i.daemon(address, "docker-registry", "serve", i.write("registry.yaml", config))
+}
 
-	hashed, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
-	r.check(err)
-	registry := exec.CommandContext(r.Context(), "docker-registry", "serve", r.write("registry.yaml", fmt.Sprintf(
-		"version: 0.1\nstorage: {filesystem: {rootdirectory: %q}}\nhttp: {addr: %q}\nauth: {htpasswd: {realm: test, path: %q}}\n",
-		filepath.Join(r.dir, "registry"), address, r.write("htpasswd", user+":"+string(hashed)))))
-	registry.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	r.check(registry.Start())
-	r.Cleanup(func() { _ = registry.Wait() }) // it is killed
-
+// push puts an index of three architectures in a registry, and returns its digest.
+func (i island) push(reference string) string {
 	var index v1.ImageIndex = empty.Index
 	for _, architecture := range []string{"arm64", "386", "amd64"} {
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{
-			Add: r.image(architecture, architecture), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: architecture}},
+			Add: i.image(architecture), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: architecture}},
 		})
 	}
-	tag, err := name.NewTag(address + "/mirror/nginx:latest")
-	r.check(err)
-	push := func() error {
-		return remote.WriteIndex(tag, index, remote.WithAuth(&authn.Basic{Username: user, Password: password}))
-	}
-	for deadline := time.Now().Add(time.Minute); push() != nil; time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.check(push())
-		}
-	}
+	tag, err := name.NewTag(reference)
+	i.check(err)
+	i.check(remote.WriteIndex(tag, index, remote.WithAuth(&authn.Basic{Username: registryUser, Password: registryPassword}),
+		remote.WithTransport(&http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}})))
 	digest, err := index.Digest()
-	r.check(err)
-	r.write("digest", digest.String())
-
-	r.lab(2, "docker login "+address, "image", "pull", tag.Name())
-	r.write("config.json", fmt.Sprintf(`{"auths": {%q: {"username": %q, "password": %q}}}`, address, user, password))
-	r.lab(2, "check the name and the tag", "image", "pull", address+"/mirror/nginx:kitty")
-	r.lab(0, digest.String(), "image", "pull", address+"/mirror/nginx@"+digest.String())
-	r.lab(0, "docker.io/library/nginx:latest ("+digest.String(), "image", "pull", tag.Name(), "--as", "nginx")
+	i.check(err)
+	return digest.String()
 }
 
 const pulledLab = `format: 1
@@ -158,61 +106,66 @@ steps:
 
 func TestPulledImagesReplaceStandIns(t *testing.T) {
 	long(t)
-	if dir := os.Getenv(imagesDir); dir != "" {
-		imagesRig{t, dir}.pullInNamespace()
-		return
-	}
-	r := imagesRig{t, t.TempDir()}
-	run := func(cmd *exec.Cmd, env ...string) {
-		t.Helper()
-		cmd.Env = append(os.Environ(), env...)
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %v\n%s", cmd.Args, err, out)
+	onIsland(t, "", func(i island) {
+		const address, nginx = "127.0.0.1:5000", "127.0.0.1:5000/mirror/nginx"
+		i.ownCache()
+		docker := i.write("config.json", "{}")
+		i.Setenv("DOCKER_CONFIG", filepath.Dir(docker))
+		i.has(i.lab(3, "image", "pull", nginx), "lab image load")
+		i.registry(address, "", true)
+		digest := i.push(nginx)
+		i.has(i.lab(2, "image", "pull", nginx), "docker login "+address)
+		i.check(os.WriteFile(docker, fmt.Appendf(nil, `{"auths": {%q: {"username": %q, "password": %q}}}`, address, registryUser, registryPassword), 0o600))
+		i.has(i.lab(2, "image", "pull", nginx+":kitty"), "check the name and the tag")
+		i.has(i.lab(0, "image", "pull", nginx+"@"+digest), digest)
+		i.has(i.lab(0, "image", "pull", nginx, "--as", "nginx"), "docker.io/library/nginx:latest ("+digest)
+
+		lab, archive := i.write("pulled.yaml", fmt.Sprintf(pulledLab, digest)), filepath.Join(i.TempDir(), "redis.tar")
+		i.has(i.lab(2, "run", lab), "lab image pull redis:7")
+		tag, err := name.NewTag("redis:7")
+		i.check(err)
+		i.check(tarball.WriteToFile(archive, tag, i.image("amd64")))
+		i.has(i.lab(0, "image", "load", archive), "docker.io/library/redis:7")
+
+		i.up("a")
+		path, _ := i.run(lab, "--name", "a")
+		recorded, err := transcript.ReadFile(path)
+		i.check(err)
+		want := []string{"docker.io/library/busybox:1.36", "docker.io/library/busybox:latest", "registry.k8s.io/e2e-test-images/agnhost:2.53", "registry.k8s.io/pause:3.10"}
+		if !slices.Equal(recorded.Header.StandIns, want) {
+			i.Errorf("the transcript's stand-ins are %q", recorded.Header.StandIns)
 		}
-	}
-	run(exec.Command(labBinary(t), "image", "build"))
-	run(exec.Command("go", "build", "-o", r.dir, "example.com/lab/guest-images/programs/pause"), "CGO_ENABLED=0")
-	shared := filepath.Join(os.Getenv("LAB_CACHE_DIR"), "parts")
-	parts, err := os.ReadDir(shared)
-	r.check(cmp.Or(err, os.MkdirAll(filepath.Join(r.dir, "cache", "parts"), 0o755)))
-	for _, part := range parts {
-		r.check(os.Symlink(filepath.Join(shared, part.Name()), filepath.Join(r.dir, "cache", "parts", part.Name())))
-	}
 
-	isolated := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	isolated.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
-	}
-	run(isolated, imagesDir+"="+r.dir)
-	digest, err := os.ReadFile(filepath.Join(r.dir, "digest"))
-	r.check(err)
+		// Once it is removed, the guest that held it goes back to the stand-in.
+		i.has(i.lab(0, "image", "remove", "nginx"), "is removed")
+		i.lab(0, "up", lab, "--name", "a")
+		i.has(i.inA("sudo crictl inspecti nginx"), "no such image")
+		i.has(i.inA("sudo crictl pull nginx && sudo crictl inspecti nginx"), "daemon off;")
+	})
+}
 
-	const guest = "--name=e2e-images"
-	lab := r.write("pulled.yaml", fmt.Sprintf(pulledLab, digest))
-	r.lab(2, "lab image pull redis:7", "run", lab, guest)
-	tag, err := name.NewTag("redis:7")
-	r.check(err)
-	r.check(tarball.WriteToFile(filepath.Join(r.dir, "redis.tar"), tag, r.image("loaded", "amd64")))
-	r.lab(0, "docker.io/library/redis:7", "image", "load", "redis.tar")
+// TestOnlineReachesARegistry has a real registry play the old one of the first lab's step 2.
+func TestOnlineReachesARegistry(t *testing.T) {
+	long(t)
+	onIsland(t, "", func(i island) {
+		dir := i.TempDir()
+		i.exits(0, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=island", "-addext", "subjectAltName=DNS:gcr.io,DNS:outside.test",
+			"-out", dir+"/certificate", "-keyout", dir+"/key")
+		certificate := string(i.read(dir + "/certificate"))
+		pair := i.write("pair", certificate+string(i.read(dir+"/key")))
+		i.registry(secondAddress+":443", pair, true)
+		i.registry(secondAddress+":5443", pair, false)
+		digest := i.push("outside.test:5443/team/app:1")
 
-	t.Cleanup(func() { r.lab(0, "", "teardown", "--force", guest) })
-	r.lab(0, "", "run", lab, guest, "--keep", "--transcript", "run.jsonl")
-	transcript, err := os.Open(filepath.Join(r.dir, "run.jsonl"))
-	r.check(err)
-	defer transcript.Close()
-	var first json.RawMessage
-	r.check(json.NewDecoder(transcript).Decode(&first))
-	const standIns = `"stand_ins":["docker.io/library/busybox:1.36","docker.io/library/busybox:latest",` +
-		`"registry.k8s.io/e2e-test-images/agnhost:2.53","registry.k8s.io/pause:3.10"]`
-	if !strings.Contains(string(first), standIns) {
-		t.Errorf("the transcript's header lacks %s: %s", standIns, first)
-	}
-
-	// Once it is removed, the guest that held it goes back to the stand-in.
-	r.lab(0, "is removed", "image", "remove", "nginx")
-	r.lab(0, "", "up", lab, guest)
-	r.lab(1, "no such image", "ssh", guest, "--", "sudo crictl inspecti nginx")
-	r.lab(0, "daemon off;", "ssh", guest, "--", "sudo crictl pull nginx && sudo crictl inspecti nginx")
+		setup := fmt.Sprintf(`setup:
+  - {write: island.pem, content: %q}
+  - run: sudo cp island.pem /etc/ssl/certs/ && sudo systemctl restart containerd
+  - run: sudo crictl pull outside.test:5443/team/app:1 && sudo crictl inspecti outside.test:5443/team/app:1 | grep %s
+steps:
+`, certificate, digest)
+		lab := i.write("lab.yaml", strings.Replace(string(i.read("../labs/deployment-rollback.yaml")), "\nsteps:\n", "\n"+setup, 1))
+		i.Setenv("NO_PROXY", "*")
+		_, output := i.run(lab, "--online", "--to", "2")
+		i.has(output, "no basic auth credentials")
+	})
 }

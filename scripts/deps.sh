@@ -48,6 +48,7 @@ for group; do
 		;;
 	e2e)
 		need iptables iptables
+		need openssl openssl
 		;;
 	lint)
 		need shellcheck shellcheck

@@ -23,8 +23,11 @@ cover() {
 	cat >"/run/${1##*/}"
 	[[ ! -e $1 ]] || mount --bind "/run/${1##*/}" "$1"
 }
-printf '%s\n' '127.0.0.1 localhost inside.test' '192.0.2.7 outside.test' | cover /etc/hosts
+printf '%s\n' '127.0.0.1 localhost inside.test' '192.0.2.7 outside.test gcr.io' | cover /etc/hosts
 cover /etc/resolv.conf </dev/null
+# libvirt probes QEMU anew at every turn while root can open this and QEMU's user cannot.
+cover /dev/kvm </dev/null
+chmod 0 /run/kvm
 # The system's QEMU runs as a user of its own, where there is more than one id to give.
 printf '%s\n' root:x:0:0::/root:/bin/sh user:x:1000:1000::/run/home:/bin/sh \
 	"libvirt-qemu:x:$QEMU_ID:$QEMU_ID::/:/bin/false" "qemu:x:$QEMU_ID:$QEMU_ID::/:/bin/false" | cover /etc/passwd

@@ -187,6 +187,9 @@ func writeDrift(w io.Writer, format string, trials []trial.Trial, transcripts []
 			return different, err
 		}
 		different = different || r.Different
+		if first > 0 && format != "json" {
+			fmt.Fprintln(w)
+		}
 		if err := report.Drift(w, format, r); err != nil {
 			return different, err
 		}

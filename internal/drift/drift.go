@@ -237,7 +237,7 @@ func (c *Comparison) cluster(a, b []trouble) {
 	}
 	for _, key := range order {
 		list := &c.Timing
-		if counts[key] || len(lines[key][0]) > 0 && len(lines[key][1]) > 0 {
+		if key.reason != unanswered && (counts[key] || len(lines[key][0]) > 0 && len(lines[key][1]) > 0) {
 			list = &c.Differences
 		}
 		note(list, key.step, ErrorString, "", lines[key][0], lines[key][1])

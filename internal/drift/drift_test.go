@@ -89,3 +89,41 @@ func TestEachRunIsComparedWithTheOneBefore(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// These real runs of readiness-gates watched rollouts, and listed failed probes, at other moments.
+func TestWhatARunHappenedToSeeIsNoDifference(t *testing.T) {
+	lab, err := labs.Load("../../labs/readiness-gates.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := grader.Compile(lab)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const older, newer = "testdata/readiness-gates-1.36.jsonl", "testdata/readiness-gates-1.37.jsonl"
+	r, err := Compare(g, load(t, older), load(t, newer))
+	if err != nil || r.Different || len(r.Comparisons[0].Timing) == 0 {
+		t.Errorf("%v: %+v", err, r.Comparisons)
+	}
+	// A probe that is answered in other words is news.
+	r, err = Compare(nil, load(t, older), load(t, newer, "HTTP probe failed with statuscode", "the answer was"))
+	if err != nil || !r.Different {
+		t.Errorf("%v: %+v", err, r.Comparisons)
+	}
+}
+
+func TestWhichOutputIsAMatterOfTiming(t *testing.T) {
+	for text, want := range map[string]bool{
+		"kubectl events --for pod/web": true, "k get ev": true, "kubectl -n shop get events -o wide | tail": true,
+		"kubectl get deploy event-log": false, "kubectl get pods | grep events": false, "kubectl get pod/events": false,
+	} {
+		a := attempt{Command: &transcript.Command{Text: text}}
+		if a.read(); a.moving != want {
+			t.Errorf("%s: got %t", text, a.moving)
+		}
+	}
+	a := attempt{Command: &transcript.Command{Output: transcript.Output{Stdout: "Name: a\nEvents:\n  Normal  Pulled\n\nName: b\n  Port: none\n"}}}
+	if a.read(); !slices.Equal(a.lines, []string{"Name: a", "Name: b", "Port: none"}) {
+		t.Errorf("a description's lasting lines are %q", a.lines)
+	}
+}

@@ -34,8 +34,8 @@ type attempt struct {
 	*transcript.Command
 	errors []string
 	lines  []string
-	status []string // the status of objects printed as JSON, which controllers are always writing
-	moving bool     // it caught pods on their way up or down
+	status []string // the status of objects printed as JSON, and the events of described ones
+	moving bool     // it watched, listed events, or caught pods on their way up or down
 }
 
 // A trouble is something that the cluster reported.
@@ -44,7 +44,12 @@ type trouble struct {
 	meant              bool
 }
 
-const pullFailed = "ErrImagePull"
+// Two reasons stand for several of the cluster's own.
+const (
+	pullFailed = "ErrImagePull"
+	// unanswered is a probe that met a container which was starting, ending or slow.
+	unanswered = "Unanswered"
+)
 
 // sameAs allows for the kubelet's habit of wrapping one failed pull in several messages.
 func (t trouble) sameAs(other trouble) bool {
@@ -85,6 +90,8 @@ func newView(g *grader.Grader, t *transcript.Transcript) *view {
 		found := trouble{e.Step, e.Reason, normalise(e.Text), e.Expected}
 		if grader.IsImagePull(e.Reason + " " + e.Text) {
 			found.reason, found.meant = pullFailed, true
+		} else if noAnswer().MatchString(e.Text) {
+			found.reason = unanswered
 		}
 		if found.text != "" && !slices.ContainsFunc(v.cluster, func(known trouble) bool { return known.text == found.text }) {
 			v.cluster = append(v.cluster, found)
@@ -113,13 +120,20 @@ func (a *attempt) read() {
 			text += "\n" + line
 		}
 	}
+	a.moving = a.Ended == transcript.Stopped || listsEvents().MatchString(a.Text)
+	list := &a.lines
 	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "Events:") {
+			list = &a.status
+		} else if !strings.HasPrefix(line, " ") {
+			list = &a.lines
+		}
 		// How often a waiting command reports progress is a matter of timing.
 		if errorLines[strings.TrimSpace(line)] || strings.HasPrefix(line, "Waiting for ") {
 			continue
 		}
 		if line = normalise(line); line != "" {
-			a.lines = append(a.lines, line)
+			*list = append(*list, line)
 			a.moving = a.moving || inMotion().MatchString(line)
 		}
 	}
@@ -163,6 +177,12 @@ func nameOf(item any) string {
 var (
 	inMotion = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(?:ContainerCreating|PodInitializing|Pending|Terminating|Init:\d)`)
+	})
+	listsEvents = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\b(?:kubectl|k)\s(?:[^|;&\n]*\s)?(?:events?|ev)\b(?:[^-/]|$)`)
+	})
+	noAnswer = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`probe (?:failed|errored).*(?:dial tcp|deadline exceeded|timed out|connection reset|EOF)`)
 	})
 	backOff = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`Back-off pulling image \\?"[^"]*"(?:: ErrImagePull: )?|^Error: (?:ErrImagePull|ImagePullBackOff)$`)

@@ -81,6 +81,7 @@ func safeLines(lines []string) []string {
 }
 
 func (p *page) driftText(r *drift.Report) {
+	p.line(p.paint(safeLine(r.Lab), color.Bold))
 	for _, line := range align(p.driftTable(r, safeLine)) {
 		p.line(line)
 	}
@@ -95,9 +96,7 @@ func (p *page) driftText(r *drift.Report) {
 		}
 	}
 	for _, c := range r.Comparisons {
-		if p.Len() > 0 {
-			p.line()
-		}
+		p.line()
 		p.line(p.paint(safeLine(comparisonTitle(c)), color.Bold))
 		list(c.Differences)
 		if len(timing(c)) > 0 {

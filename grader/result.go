@@ -48,6 +48,16 @@ type Result struct {
 	Steps    []StepResult    `json:"steps"`
 	Teardown []Check         `json:"teardown,omitempty"`
 	Errors   []CapturedError `json:"errors"`
+
+	// Share is for the caller to set when this is one of several runs that are spread over shards.
+	Share *Share `json:"share,omitempty"`
+}
+
+// A Share is the place of one run among all that the shards were given.
+type Share struct {
+	Number int `json:"number"` // from 1
+	Runs   int `json:"runs"`
+	Shards int `json:"shards"`
 }
 
 // A Range is the first and last step of a partial run.

@@ -2,12 +2,15 @@ package labs
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 )
@@ -21,7 +24,16 @@ func Marshal(lab *Lab) ([]byte, error) {
 		return nil, err
 	}
 	err := enc.Close()
-	return out.Bytes(), err
+	// yaml escapes other controls, and leaves these to reorder the text on an author's screen.
+	var file []byte
+	for _, r := range out.String() {
+		if isBidiControl(r) { // which textNode has put in double quotes
+			file = fmt.Appendf(file, `\u%04x`, r)
+		} else {
+			file = utf8.AppendRune(file, r)
+		}
+	}
+	return file, err
 }
 
 func encode(v reflect.Value) *yaml.Node {
@@ -134,11 +146,13 @@ func textNode(s string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
 	// yaml writes a block that it cannot read back if the text opens with white
 	// space, and tags the one plain word that would be a merge key.
-	if s == "<<" || strings.TrimLeft(s, " \t\n") != s || strings.ContainsAny(s, "\u0085\u2028\u2029") {
+	if s == "<<" || strings.TrimLeft(s, " \t\n") != s || strings.ContainsAny(s, "\u0085\u2028\u2029") || strings.ContainsFunc(s, isBidiControl) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n
 }
+
+func isBidiControl(r rune) bool { return unicode.Is(unicode.Bidi_Control, r) }
 
 // shortDuration spells a duration as a lab file does: 2m, not 2m0s.
 func shortDuration(d time.Duration) string {

@@ -181,8 +181,8 @@ func mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "merge FILE...", Short: "Join the JSON of shards into one report", GroupID: groupInstructor, Args: cobra.MinimumNArgs(1),
 		Long: `Join what grade, replay or run wrote with --shard I/N --format json. The report
-and the exit status are those of the same command with no --shard. A class with
-a shard missing is refused.`,
+and the exit status are those of the same command with no --shard. If a shard is
+missing, the rest are refused.`,
 		Example: "  lab merge shard-*.json --roster roster.csv --format html --output class.html",
 	}
 	flags := addClassFlags(cmd)

@@ -51,13 +51,17 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	}
 }
 
+func (f *runFlags) labs(args []string) []string {
+	if f.all {
+		return labs.Bundled()
+	}
+	return args
+}
+
 // trials makes a copy of like for each lab on each Kubernetes version, and checks them all.
 func (f *runFlags) trials(args []string, like trial.Trial) ([]trial.Trial, error) {
-	if f.all {
-		args = labs.Bundled()
-	}
 	var trials []trial.Trial
-	for _, arg := range shard.Take(f.shard, args) {
+	for _, arg := range shard.Take(f.shard, f.labs(args)) {
 		lab, g, err := loadLab(arg)
 		if err != nil {
 			return nil, err
@@ -154,8 +158,11 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 		var results []*grader.Result
 		for i, t := range transcripts {
 			if t != nil {
-				results = append(results, trials[i].Grader.Grade(t))
-				worst = max(worst, exitStatus(results[len(results)-1].ExitStatus()))
+				result := trials[i].Grader.Grade(t)
+				if s := flags.shard; !s.Whole() {
+					result.Share = &grader.Share{Number: i*s.Count + s.Index, Runs: len(flags.labs(args)), Shards: s.Count}
+				}
+				results, worst = append(results, result), max(worst, exitStatus(result.ExitStatus()))
 			}
 		}
 		if len(results) > 0 || len(trials) == 0 {

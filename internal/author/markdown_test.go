@@ -197,3 +197,15 @@ func FuzzFromMarkdown(f *testing.F) {
 		}
 	})
 }
+
+func TestInlineCommandIsNeverDroppedUnmarked(t *testing.T) {
+	const text = "## Steps\n\n1. Run `kubectl get pods` and `kubectl get pods -o wide`:\n\n   ```sh\n   kubectl get pods -o wide\n   ```\n"
+	lab, err := FromMarkdown("a.md", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	step := lab.Steps[0]
+	if todo := strings.Join(step.Todo, "\n"); len(step.Do) != 1 || strings.Count(todo, "The prose has") != 1 || !strings.Contains(todo, `"kubectl get pods",`) {
+		t.Errorf("got:\n%s", marshal(t, lab))
+	}
+}

@@ -31,10 +31,12 @@ func (s *script) read(blocks []block, inline bool) {
 	var fenced []string
 	for _, b := range blocks {
 		if b.isCommands() {
-			fenced = append(fenced, b.lines...)
+			for _, t := range b.commands() {
+				fenced = append(fenced, t.command)
+			}
 		}
 	}
-	shown := strings.Join(fenced, "\n")
+	shown := "\n" + strings.Join(fenced, "\n") + "\n"
 
 	var before passage
 	for _, b := range blocks {
@@ -61,7 +63,10 @@ var saysExpect = lazy(`(?i)^expect(?:ed)?(?: output| result)?\s*[:—–-]`)
 func (s *script) readInline(p passage, shown string) {
 	for _, span := range p.spans {
 		command := strings.TrimPrefix(strings.TrimSpace(span.code), "$ ")
-		if !isWholeCommand(command) || strings.Contains(shown, command) || negated(p, span) {
+		if !isWholeCommand(command) || strings.Contains(shown, "\n"+command+"\n") || negated(p, span) {
+			continue
+		} else if strings.Contains(shown, command) {
+			s.todo = append(s.todo, fmt.Sprintf("The prose has %q, which was taken for a mention of a longer command. Add it if it is to be run too.", command))
 			continue
 		}
 		s.run(command)

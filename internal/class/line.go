@@ -93,7 +93,7 @@ type Merged struct {
 	Runs    []*grader.Result
 }
 
-// Merge reads shards' JSON, and refuses a class of which any file is missing. Its errors are marked as bad input.
+// Merge reads shards' JSON, and refuses it if any file or run is missing. Its errors are marked as bad input.
 func Merge(files ...string) (*Merged, error) {
 	m := &Merged{}
 	for _, file := range files {
@@ -105,7 +105,7 @@ func Merge(files ...string) (*Merged, error) {
 	case len(m.Runs) > 0 && len(m.Entries) > 0:
 		return nil, fault.Inputf("some of these are from `lab run` and some are of a class")
 	case len(m.Runs) > 0:
-		return m, nil
+		return m, fault.Input(m.checkRuns())
 	case len(m.Entries) == 0:
 		return nil, fault.Inputf("these files hold no results")
 	}
@@ -150,30 +150,59 @@ func (m *Merged) add(l Line) {
 	}
 }
 
+var errDamaged = errors.New("a shard's result is damaged")
+
+const sameArguments = "give every shard the same arguments, but for --shard"
+
 // checkWhole leaves each file's entry once, in the batch's order. A shard that was run twice does no harm.
 func (m *Merged) checkWhole() error {
 	first := *m.Entries[0].Place
 	if first.Files < 1 || first.Files > handin.MaxFiles || first.Shards < 1 {
-		return errors.New("a shard's result is damaged")
+		return errDamaged
 	}
 	whole := make([]*Entry, first.Files)
 	outline := m.Outline()
 	for _, e := range m.Entries {
 		if p := e.Place; p.Batch != first.Batch || p.Number < 1 || p.Number > first.Files || e.Result != nil && len(e.Result.Steps) != len(outline.Steps) {
-			return fault.WithHint(errors.New("the shards did not all see the same lab file and the same files"), "give every shard the same arguments, but for --shard")
+			return fault.WithHint(errors.New("the shards did not all see the same lab file and the same files"), sameArguments)
 		}
 		whole[e.Place.Number-1], e.Place = e, nil
 	}
+	m.Entries = whole
+	return checkNoneMissing(whole, first.Shards)
+}
+
+// checkRuns is checkWhole for the results of lab run. Those of runs with no --shard say nothing of others.
+func (m *Merged) checkRuns() error {
+	i := slices.IndexFunc(m.Runs, func(r *grader.Result) bool { return r.Share != nil })
+	if i < 0 {
+		return nil
+	}
+	first := *m.Runs[i].Share
+	if first.Runs < 1 || first.Runs > handin.MaxFiles || first.Shards < 1 {
+		return errDamaged
+	}
+	whole := make([]*grader.Result, first.Runs)
+	for _, r := range m.Runs {
+		if s := r.Share; s == nil || s.Runs != first.Runs || s.Shards != first.Shards || s.Number < 1 || s.Number > first.Runs {
+			return fault.WithHint(errors.New("the shards were not all given the same labs"), sameArguments)
+		}
+		whole[r.Share.Number-1], r.Share = r, nil
+	}
+	m.Runs = whole
+	return checkNoneMissing(whole, first.Shards)
+}
+
+func checkNoneMissing[T any](whole []*T, shards int) error {
 	var lacking []string
-	for i, e := range whole {
-		if name := shard.Of(i, first.Shards).String(); e == nil && !slices.Contains(lacking, name) {
+	for i, item := range whole {
+		if name := shard.Of(i, shards).String(); item == nil && !slices.Contains(lacking, name) {
 			lacking = append(lacking, name)
 		}
 	}
 	if len(lacking) > 0 {
 		return fault.WithHint(fmt.Errorf("missing or cut short: shard %s", List(lacking, 20)), "run it again, and merge all the shards together")
 	}
-	m.Entries = whole
 	return nil
 }
 

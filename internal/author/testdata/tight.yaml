@@ -5,7 +5,9 @@ todo: Drafted from text, and never run. Settle and remove every `todo`, then pro
 steps:
   - id: step-1
     title: Run kubectl get ns
-    todo: 'Check each suggested `expect` against the text, and add what is missing: Expect — Active.'
+    todo:
+      - The prose has "kubectl get ns", which was taken for a mention of a longer command. Add it if it is to be run too.
+      - 'Check each suggested `expect` against the text, and add what is missing: Expect — Active.'
     text: |
       Run `kubectl get ns`.
       ```sh

@@ -38,6 +38,7 @@ var suites = []suite{
 	{"runner", benchRunner},
 	{"recording", benchRecording},
 	{"exercise", benchExercise},
+	{"sharing", benchSharing},
 }
 
 // A bench is one run of the suites. It runs in the root of the checkout.

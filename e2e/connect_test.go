@@ -3,11 +3,13 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	guestimages "example.com/lab/guest-images"
@@ -15,7 +17,7 @@ import (
 	"example.com/lab/provision"
 )
 
-const systemURI = "qemu:///system"
+const systemURI, poolsDisk = "qemu:///system", "/var/lib/libvirt"
 
 // systemLibvirt starts the modular daemons where the machine has them, and libvirtd otherwise.
 func (i island) systemLibvirt() (stop func()) {
@@ -24,7 +26,10 @@ func (i island) systemLibvirt() (stop func()) {
 	}
 	i.Log("The daemons are modular.")
 	var stops []func()
-	for _, program := range []string{"virtstoraged", "virtnetworkd", "virtqemud"} {
+	for _, program := range []string{"virtqemud", "virtstoraged", "virtnetworkd"} {
+		if program == "virtstoraged" {
+			i.has(i.lab(3, "up", "--name", "early"), "start virtstoraged.socket")
+		}
 		stops = append(stops, i.daemon("/run/libvirt/"+program+"-sock", program))
 	}
 	return func() {
@@ -79,6 +84,7 @@ func (i island) connectToSystem() {
 	}
 	i.Setenv("LAB_STATE_DIR", i.TempDir())
 	i.Setenv("LAB_CONNECT", systemURI)
+	i.check(errors.Join(os.MkdirAll(poolsDisk, 0o755), syscall.Mount("pools", poolsDisk, "tmpfs", 0, "mode=755")))
 	i.daemon("/run/libvirt/virtlogd-sock", "virtlogd")
 }
 
@@ -141,19 +147,24 @@ func testTenantsLife(i island) {
 	i.has(guest.Diagnostics(i.Context()), "lab: host key")
 	i.check(guest.Checkpoint(i.Context(), provision.Mark{Key: "k"}))
 	i.inA("echo spoilt >file; pkill sleep; sync")
+	// A restore that finds no room leaves the guest as it was, and fit to be saved.
+	i.has(fmt.Sprint(i.withFullPool(func() error { return guest.Restore(i.Context(), "k") })), "of free disk")
+	i.check(guest.Checkpoint(i.Context(), provision.Mark{Key: "later", Lasting: true}))
+	i.check(guest.Restore(i.Context(), "later"))
+	i.has(i.inA(work), "spoilt 0")
 	i.check(guest.Restore(i.Context(), "k"))
 	i.has(i.inA(work), "work 1")
 
 	i.check(guest.Stop(i.Context()))
 	i.has(i.lab(0, "status"), "stopped")
 	i.virsh("pool-destroy", pool) // as after a reboot of the host
-	_, err := guest.Resume(i.Context())
-	i.check(err)
+	resume := func() error { _, err := guest.Resume(i.Context()); return err }
+	i.has(fmt.Sprint(i.withFullPool(resume)), "of free disk")
+	i.check(resume())
 	i.has(i.inA(work+"; echo since >file; sync"), "work 1")
 
 	i.virsh("destroy", domain)
-	_, err = guest.Resume(i.Context())
-	i.check(err)
+	i.check(resume())
 	i.has(i.inA(work), "since 0")
 
 	i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
@@ -161,6 +172,26 @@ func testTenantsLife(i island) {
 	if files, _ := filepath.Glob("/var/lib/libvirt/images/" + pool + "/*"); len(files) != 6 {
 		i.Errorf("want an image's three files, two layers and a console: %q", files)
 	}
+
+	// A checkpoint outlives the pool that it was made in.
+	i.lab(0, "teardown", "--name", "a")
+	host, err := provision.Open(progress.New(i.Output()))
+	i.check(err)
+	_, err = host.Up(i.Context(), provision.Spec{Name: "a", Kubernetes: guestimages.Plain, Accelerator: provision.Emulation, Connect: systemURI, Checkpoint: "later"})
+	i.check(err)
+	i.has(i.inA(work), "spoilt 0")
+}
+
+// withFullPool runs do while the pools' disk has next to no room.
+func (i island) withFullPool(do func() error) error {
+	var stat syscall.Statfs_t
+	i.check(syscall.Statfs(poolsDisk, &stat))
+	resize := func(blocks uint64) {
+		i.check(syscall.Mount("", poolsDisk, "", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", blocks)))
+	}
+	resize(stat.Blocks - stat.Bfree + 5000)
+	defer resize(stat.Blocks)
+	return do()
 }
 
 func testTenantsNeighbours(i island) {

@@ -167,7 +167,7 @@ func (i island) daemon(address, program string, args ...string) (stop func()) {
 	}
 	i.Cleanup(func() {
 		if stop(); i.Failed() {
-			i.Log(program, " said:\n", log.String())
+			i.Log(program, " said:\n", string(log.Bytes()[max(0, log.Len()-4000):]))
 		}
 	})
 	network := "tcp"

@@ -139,6 +139,7 @@ func testOnline(i island, registry *x509.Certificate) {
 		{"curl -sS http://elsewhere.test/page", "the office fetched http://elsewhere.test/page"},
 		{"curl -sv https://elsewhere.test/", "the office forbids elsewhere.test:443"},
 		{"sudo crictl pull example.com/team/app:1", "https://example.com/v2/team/app/manifests/1: 418 I'm a teapot"},
+		{"sudo crictl pull elsewhere.test/app:1", "the office forbids elsewhere.test:443"},
 		{"sudo crictl pull nginx", "Image is up to date"}, // the mirror still comes first
 		{"curl -sS --noproxy '' http://127.0.0.1/", "lab does not let a guest reach the host's loopback"},
 		{"curl -sS http://inside.test/", "lab does not let a guest reach the host's loopback"},

@@ -108,7 +108,7 @@ func TestEveryFormatOfBundleStillImports(t *testing.T) {
 		}
 	}
 	if wire.Version != 1 {
-		t.Error("the agents in bundles of format 1 speak version 1: lab must go on speaking it to them")
+		t.Error("the agents in bundles of format 1 speak version 1: lab must go on speaking it to them, and newer agents need a new format")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
@@ -45,6 +46,33 @@ func (i *Image) Initrd() string { return filepath.Join(i.Dir, "initrd") }
 
 // Disk returns the path of the image's disk, a qcow2 file that nothing may write to.
 func (i *Image) Disk() string { return filepath.Join(i.Dir, "disk.qcow2") }
+
+// A qcow2Header is the start of a disk's file.
+type qcow2Header struct {
+	Magic        [4]byte
+	Version      uint32
+	BackingFile  uint64
+	_            [8]byte
+	Size         uint64
+	_            [40]byte
+	Incompatible uint64 // features, an external data file among them
+}
+
+func (i *Image) diskHeader() (header qcow2Header, err error) {
+	f, err := os.Open(i.Disk())
+	if err != nil {
+		return header, err
+	}
+	defer f.Close()
+	err = binary.Read(f, binary.BigEndian, &header)
+	return header, err
+}
+
+// DiskSize returns the size of the disk as a guest sees it.
+func (i *Image) DiskSize() (uint64, error) {
+	header, err := i.diskHeader()
+	return header.Size, err
+}
 
 // Open reads the image in a folder of the cache.
 func Open(dir string) (*Image, error) {

@@ -5,7 +5,6 @@ package guestimages
 import (
 	"archive/tar"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -163,19 +162,7 @@ func checkImage(dir string, list packingList) error {
 		return damaged(errors.New("its image is not the one that it lists"))
 	}
 	image.Dir = dir
-	f, err := os.Open(image.Disk())
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	var header struct {
-		Magic        [4]byte
-		Version      uint32
-		BackingFile  uint64
-		_            [56]byte
-		Incompatible uint64 // features, an external data file among them
-	}
-	err = binary.Read(f, binary.BigEndian, &header)
+	header, err := image.diskHeader()
 	if err != nil || string(header.Magic[:]) != "QFI\xfb" || header.Version != 3 || header.BackingFile != 0 || header.Incompatible != 0 {
 		return fault.Inputf("its disk is not a qcow2 file that stands alone")
 	}

@@ -119,7 +119,7 @@ func (h *Host) probe(ctx context.Context, accelerator string, image *guestimages
 	console := filepath.Join(d.dir, "console.log")
 	return d.call(ctx, func(l *libvirt.Libvirt) error {
 		domain := newDomain(probeMachine(accelerator, image), nil, ports{}, console)
-		return bootDomain(ctx, l, domain, func() []byte { return readConsole(console) }, regexp.MustCompile(probeSign), limit)
+		return bootDomain(ctx, l, domain, consoleFile(console), regexp.MustCompile(probeSign), limit)
 	})
 }
 
@@ -152,7 +152,7 @@ func (h *Host) probeTenant(ctx context.Context, uri, accelerator string, image *
 		}
 		domain := t.domain(contents{Machine: m}, ports{})
 		domain.Devices.Disks, domain.QEMUCommandline.Args = nil, nil
-		return bootDomain(ctx, l, domain, t.console, regexp.MustCompile(probeSign), limit)
+		return bootDomain(ctx, l, domain, t.console(), regexp.MustCompile(probeSign), limit)
 	})
 }
 

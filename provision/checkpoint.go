@@ -104,7 +104,8 @@ func (h *Host) DropCheckpoints(prefix string, keep ...string) error {
 }
 
 // Restore takes the guest back to a checkpoint, whether it is running, stopped or dead.
-// Connections to it end. If the checkpoint is missing or damaged, the guest is left alone.
+// Connections to it end. If the checkpoint is missing or damaged, or there is no room
+// for it, the guest is left alone.
 func (g *Guest) Restore(ctx context.Context, key string) error {
 	release, err := g.Hold()
 	if err != nil {
@@ -123,20 +124,41 @@ func (g *Guest) Restore(ctx context.Context, key string) error {
 			return fmt.Errorf("the checkpoint is damaged: %w", err)
 		}
 	}
+	if err := g.settleLayers(ctx); err != nil {
+		return err
+	}
+	before := g.record()
 	if s, err = g.adopt(key, func(*snapshot) error { return nil }); err != nil {
 		return err
 	}
-	if err := g.restore(ctx, s); errors.As(err, new(damagedError)) {
-		_, dropErr := g.host.dropSnapshots(func(s *snapshot) bool { return s.Key == key })
-		return errors.Join(fmt.Errorf("the checkpoint is damaged: %w", err), dropErr, g.site().halt())
-	} else if err != nil {
-		return err
+	if launched, err := g.restore(ctx, s); err != nil {
+		if errors.As(err, new(damagedError)) {
+			_, dropErr := g.host.dropSnapshots(func(s *snapshot) bool { return s.Key == key })
+			err = errors.Join(fmt.Errorf("the checkpoint is damaged: %w", err), dropErr)
+		}
+		// With files still pinned, a killed restore may have left the record untrue already.
+		return errors.Join(err, g.afterFailedRestore(before, launched || len(before.Pinned) > 0))
 	}
 	// The API server is not waited for: it may have been down when the checkpoint was made.
 	if err := errors.Join(g.Serve(ctx, g.record().Served), g.openNetwork(ctx)); err != nil {
 		return err
 	}
 	return g.set(func(rec *record) { rec.State, rec.Touched = Running, true })
+}
+
+// afterFailedRestore makes the record true again: its layers must be those of the QEMU that runs, if one does.
+func (g *Guest) afterFailedRestore(before record, launched bool) error {
+	err := g.set(func(rec *record) {
+		if !launched {
+			rec.contents, rec.Cluster, rec.Installed = before.contents, before.Cluster, before.Installed
+		} else if rec.State == Running {
+			rec.State = Dead
+		}
+	})
+	if launched {
+		err = errors.Join(err, g.site().halt())
+	}
+	return errors.Join(err, g.unpin())
 }
 
 func (g *Guest) stopKey() string { return "stopped " + g.name }
@@ -187,7 +209,7 @@ func (g *Guest) Resume(ctx context.Context) (rebooted bool, err error) {
 	stopped := g.record().State == Stopped
 	if stopped {
 		err = g.host.Log.Stage("Restore the guest", 0, func() error { return g.Restore(ctx, g.stopKey()) })
-		if ctx.Err() != nil || errors.Is(err, errTaken) { // its memory will serve once the other has gone
+		if blameless(ctx, err) {
 			return false, err
 		}
 	}

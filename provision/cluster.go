@@ -3,7 +3,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -98,7 +96,7 @@ func (g *Guest) makeClean(ctx context.Context, fresh bool) error {
 				return err
 			}
 			return errors.Join(g.unpin(), g.Serve(ctx, planned.Served))
-		} else if err == nil || ctx.Err() != nil || errors.Is(err, errDiskFull) || errors.Is(err, syscall.ENOSPC) || errors.As(err, new(shelfError)) {
+		} else if err == nil || blameless(ctx, err) {
 			return err
 		}
 	}
@@ -141,8 +139,8 @@ func (g *Guest) restoreCluster(ctx context.Context, agent guestimages.Agent) (fo
 		return found, err
 	}
 	err = g.host.Log.Stage("Restore the saved cluster", 0, func() error {
-		if err := g.restore(ctx, s); err != nil {
-			return cmp.Or(g.site().checkVacant(ctx, s.Machine), err) // it may have lost a race for it
+		if _, err := g.restore(ctx, s); err != nil {
+			return err
 		}
 		return g.wake(ctx)
 	})

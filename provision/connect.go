@@ -114,7 +114,7 @@ func (g *Guest) checkAlive() error {
 	case g.record().State == Stopped:
 		return permanent(fault.WithHint(errors.New("it is stopped"), "`lab start` goes on with it"))
 	}
-	return permanent(fault.WithHint(withConsole(errors.New("its QEMU has ended"), g.site().console), "`lab up` starts a new guest"))
+	return permanent(fault.WithHint(withConsole(errors.New("its QEMU has ended"), g.site().console()), "`lab up` starts a new guest"))
 }
 
 func (g *Guest) disconnect() {

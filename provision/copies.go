@@ -72,18 +72,13 @@ func (t tenant) shelve(ctx context.Context, files ...string) error {
 	return t.inPool(ctx, func(l *libvirt.Libvirt, pool libvirt.StoragePool) error {
 		for name, source := range sources {
 			if err := upload(l, pool, name, source); err != nil {
-				return fault.WithHint(shelfError{fmt.Errorf("copy %s to %s: %w", name, t.PoolDir, err)},
+				return fault.WithHint(fmt.Errorf("copy %s to %s: %w", name, t.PoolDir, err),
 					"if that disk is full, LAB_POOL_DIR names a folder on another")
 			}
 		}
 		return nil
 	})
 }
-
-// A shelfError is about the pool, and says nothing against what was being copied to it.
-type shelfError struct{ error }
-
-func (e shelfError) Unwrap() error { return e.error }
 
 func upload(l *libvirt.Libvirt, pool libvirt.StoragePool, name, source string) error {
 	f, err := os.Open(source)
@@ -97,6 +92,11 @@ func upload(l *libvirt.Libvirt, pool libvirt.StoragePool, name, source string) e
 	}
 	if _, length, err := measure(l, pool, name); err != nil || length >= info.Size() {
 		return err
+	}
+	if _, _, _, free, err := l.StoragePoolGetInfo(pool); err != nil {
+		return err
+	} else if int64(free) < info.Size() {
+		return fmt.Errorf("it needs %s of free disk, and there is %s", gib(info.Size()), gib(int64(free)))
 	}
 	volume, err := newVolume(l, pool, name)
 	if err != nil {
@@ -131,10 +131,26 @@ func (t tenant) download(l *libvirt.Libvirt, pool libvirt.StoragePool, file stri
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(l.StorageVolDownload(volume, f, 0, 0, 0), f.Close()); err != nil || whole(length) {
+	sink := &drain{Writer: f}
+	err = l.StorageVolDownload(volume, sink, 0, 0, 0)
+	if err := errors.Join(err, sink.err, f.Close()); err != nil || whole(length) {
 		return err
 	}
 	return io.ErrUnexpectedEOF
+}
+
+// A drain keeps its first error and takes the rest unwritten, since go-libvirt can deadlock
+// when a stream's writer fails.
+type drain struct {
+	io.Writer
+	err error
+}
+
+func (d *drain) Write(p []byte) (int, error) {
+	if d.err == nil {
+		_, d.err = d.Writer.Write(p)
+	}
+	return len(p), nil
 }
 
 func (t tenant) tidy(ctx context.Context) error {

@@ -18,7 +18,7 @@ var diagnosticsScript string
 func (g *Guest) Diagnostics(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
 	defer cancel()
-	console := g.site().console()
+	console := g.site().console()()
 	state, err := g.Run(ctx, "sudo bash", strings.NewReader(diagnosticsScript))
 	if err != nil {
 		state = fmt.Sprintf("\nThe guest did not answer: %v\n", err)

@@ -98,19 +98,28 @@ func (t *tenancy) emptyConsole(l *libvirt.Libvirt) error {
 	return err
 }
 
-func (t *tenancy) console() []byte {
-	var output bytes.Buffer
-	err := t.ask(func(l *libvirt.Libvirt) error {
-		volume, err := l.StorageVolLookupByName(libvirt.StoragePool{Name: t.Name, UUID: libvirt.UUID(t.UUID)}, consoleVolume)
-		if err != nil {
+// The console is fetched only when it has grown: libvirt 9's virtqemud keeps a connection to
+// virtstoraged for ever for each client that has had a stream.
+func (t *tenancy) console() consoleReader {
+	var last []byte
+	return func() []byte {
+		fetched := make(chan []byte, 1) // a question may outlast its asker
+		known := int64(len(last))
+		_ = t.ask(func(l *libvirt.Libvirt) error { // what there is of it
+			volume, length, err := measure(l, libvirt.StoragePool{Name: t.Name, UUID: libvirt.UUID(t.UUID)}, consoleVolume)
+			if err != nil || length == known {
+				return err
+			}
+			var output bytes.Buffer
+			err = l.StorageVolDownload(volume, &output, 0, 0, 0)
+			fetched <- output.Bytes()
 			return err
+		})
+		if len(fetched) > 0 {
+			last = <-fetched
 		}
-		return l.StorageVolDownload(volume, &output, 0, 0, 0)
-	})
-	if err != nil {
-		return nil
+		return last
 	}
-	return output.Bytes()
 }
 
 // deletePool leaves the pool's folder if someone has put a file of their own in it.

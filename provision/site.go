@@ -34,8 +34,7 @@ type site interface {
 	inspect(do func(*libvirt.Libvirt, libvirt.Domain) error) error
 	// running is false only if the guest's QEMU is known to have gone.
 	running() bool
-	// console returns what there is of it.
-	console() []byte
+	console() consoleReader
 	// halt ends the guest's processes and keeps its disk.
 	halt() error
 	// remove deletes what the site holds of the guest. It may be called again.
@@ -104,16 +103,21 @@ func (p private) inspect(do func(*libvirt.Libvirt, libvirt.Domain) error) error 
 	return converse(context.Background(), briefCall, p.dial, libvirt.QEMUSession, onDomain(p.find, do))
 }
 
-func (p private) console() []byte { return readConsole(p.g.console()) }
+func (p private) console() consoleReader { return consoleFile(p.g.console()) }
 
 func (p private) halt() error { return p.g.host.stopDaemon(p.g.name) }
 
 // remove also serves a guest whose record is unreadable, and which may have been a tenant.
 func (p private) remove() error { return p.g.host.inRunDir(p.g.name, endStray) }
 
-func readConsole(path string) []byte {
-	output, _ := os.ReadFile(path) // none is shown as none
-	return output
+// A consoleReader returns what there is so far of one boot's console.
+type consoleReader func() []byte
+
+func consoleFile(path string) consoleReader {
+	return func() []byte {
+		output, _ := os.ReadFile(path) // none is shown as none
+		return output
+	}
 }
 
 // onDomain makes a call of libvirt from one that is about the domain which find returns.
@@ -166,7 +170,7 @@ func converse(ctx context.Context, limit time.Duration, dial func(context.Contex
 // bootDomain starts a domain and waits for sign on its console. If none comes, the error
 // ends with the console.
 func bootDomain(ctx context.Context, l *libvirt.Libvirt, description *libvirtxml.Domain,
-	console func() []byte, sign *regexp.Regexp, limit time.Duration,
+	console consoleReader, sign *regexp.Regexp, limit time.Duration,
 ) error {
 	xml, err := description.Marshal()
 	if err != nil {
@@ -193,7 +197,7 @@ func bootDomain(ctx context.Context, l *libvirt.Libvirt, description *libvirtxml
 	return withConsole(err, console)
 }
 
-func withConsole(err error, console func() []byte) error {
+func withConsole(err error, console consoleReader) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}

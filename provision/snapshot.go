@@ -3,6 +3,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -205,38 +207,41 @@ func (g *Guest) adopt(key string, accept func(*snapshot) error) (s *snapshot, er
 }
 
 // restore runs the guest from a snapshot that it has adopted, up to a working SSH connection.
-func (g *Guest) restore(ctx context.Context, s *snapshot) error {
+// If it fails, launched says whether the guest's earlier QEMU may have been ended.
+func (g *Guest) restore(ctx context.Context, s *snapshot) (launched bool, err error) {
 	// Checked alongside, since a sound snapshot is the rule; a damaged one never gets as far as the user.
 	group, groupCtx := errgroup.WithContext(ctx)
 	var damage error
 	group.Go(func() error { damage = g.host.verify(s); return damage })
 	group.Go(func() error {
-		if err := g.addLayer(groupCtx); err != nil {
-			return err
+		err := g.addLayer(groupCtx)
+		if err == nil {
+			err = g.site().shelve(groupCtx, s.Memory)
 		}
-		if err := g.site().shelve(groupCtx, s.Memory); err != nil {
-			return err
+		if err != nil {
+			return hostError{err}
 		}
-		err := g.launch(groupCtx, func(l *libvirt.Libvirt, domain *libvirtxml.Domain) error {
+		launched = true
+		err = g.launch(groupCtx, func(l *libvirt.Libvirt, domain *libvirtxml.Domain) error {
 			return restoreDomain(l, g.site().path(s.Memory), domain)
 		})
-		if err != nil {
-			return fmt.Errorf("restore the guest: %w", err)
+		if err != nil { // it may have lost a race for the domain's name
+			return cmp.Or(g.site().checkVacant(groupCtx, s.Machine), fmt.Errorf("restore the guest: %w", err))
 		}
 		_, err = g.SSH(groupCtx)
 		return err
 	})
 	if err := group.Wait(); damage != nil {
-		return damagedError{damage}
+		return launched, damagedError{damage}
 	} else if err != nil {
-		return err
+		return launched, err
 	}
 	if g.record().Shared {
 		if err := g.writeKnownHosts(); err != nil {
-			return err
+			return true, hostError{err}
 		}
 	}
-	return g.unpin()
+	return true, g.unpin()
 }
 
 // restoreDomain runs saved memory as domain, which may have other disks and ports.
@@ -260,6 +265,17 @@ func restoreDomain(l *libvirt.Libvirt, memory string, domain *libvirtxml.Domain)
 
 // A damagedError is about a snapshot's files, not about the host.
 type damagedError struct{ error }
+
+// A hostError is about the host, not about the snapshot that was being restored.
+type hostError struct{ error }
+
+func (e hostError) Unwrap() error { return e.error }
+
+// blameless reports whether a snapshot whose restore failed with err may serve another time.
+func blameless(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.As(err, new(hostError)) || errors.As(err, new(unreachableError)) ||
+		errors.Is(err, errTaken) || errors.Is(err, errDiskFull) || errors.Is(err, syscall.ENOSPC)
+}
 
 func (h *Host) sizeOf(files []string) (size int64) {
 	for _, file := range files {

@@ -60,12 +60,13 @@ func newFile(kind string) string { return strings.ToLower(rand.Text()) + "." + k
 
 func (h *Host) stored(file string) string { return h.path("store", file) }
 
-// makeLayer creates an empty disk layer on top of another.
-func (h *Host) makeLayer(ctx context.Context, file, below string) error {
+// makeLayer creates an empty disk layer on top of another, which is not opened: a layer that
+// was made in a pool names files that are gone, or not the user's to read.
+func (h *Host) makeLayer(ctx context.Context, file, below string, size uint64) error {
 	if err := os.WriteFile(h.stored(file), nil, 0o600); err != nil {
 		return err
 	}
-	return program.Run(program.Command(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", below, h.stored(file)))
+	return program.Run(program.Command(ctx, "qemu-img", "create", "-q", "-u", "-f", "qcow2", "-F", "qcow2", "-b", below, h.stored(file), fmt.Sprint(size)))
 }
 
 // records reads the record of each entry of a folder: the entry itself, or file within it.

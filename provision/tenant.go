@@ -58,7 +58,13 @@ func planTenancy(ctx context.Context, spec Spec) (*tenancy, error) {
 		return nil, err
 	}
 	t.PoolDir = filepath.Join(pools, t.Name)
-	return t, t.call(ctx, t.checkSubnet)
+	return t, t.call(ctx, func(l *libvirt.Libvirt) error {
+		if _, err := l.ConnectNumOfStoragePools(); err != nil {
+			return fault.WithHint(fmt.Errorf("%s has no storage: %w", spec.Connect, err),
+				"install libvirt's storage driver, and where its daemons are modular run `sudo systemctl start virtstoraged.socket`")
+		}
+		return t.checkSubnet(l)
+	})
 }
 
 // CheckSite refuses a Connect, or a Bridge, that could not work on any host.
@@ -118,7 +124,7 @@ func (t *tenancy) checkVacant(ctx context.Context, m machine) error {
 		if _, err := l.DomainLookupByName(tenantName(m.UUID)); err != nil {
 			return unlessAbsent(err)
 		}
-		return fault.WithHint(errTaken, "tear down the other guest that came from the same saved cluster (`lab status` lists them), and try again")
+		return fault.WithHint(errTaken, "another guest of the same saved cluster is up (`lab status` lists them): `lab stop` it or tear it down, and try again")
 	})
 }
 
@@ -149,7 +155,8 @@ func (t *tenancy) evict() error {
 			}
 			return t.deletePool(l)
 		})
-		if errors.As(err, new(unreachableError)) {
+		// The second is virtqemud's word for a virtstoraged that is down.
+		if errors.As(err, new(unreachableError)) || err != nil && strings.Contains(err.Error(), "Failed to connect socket") {
 			return permanent(err)
 		}
 		return err

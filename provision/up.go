@@ -215,7 +215,7 @@ func (g *Guest) launch(ctx context.Context, start func(*libvirt.Libvirt, *libvir
 	site := g.site()
 	for try := 1; ; try++ {
 		if err := site.prepare(ctx); err != nil {
-			return err
+			return hostError{err}
 		}
 		if err := g.update(func(rec *record) error { return rec.Ports.pick() }); err != nil {
 			return err
@@ -263,12 +263,16 @@ func (g *Guest) addLayer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	size, err := image.DiskSize()
+	if err != nil {
+		return err
+	}
 	layer := newFile("qcow2")
 	if err := g.set(func(rec *record) { rec.Layers = append([]string{layer}, rec.Layers...) }); err != nil {
 		return err
 	}
 	layers := g.record().Layers
-	if err := g.host.makeLayer(ctx, layer, chain(g.host.stored, layers, image.Disk())[1]); err != nil {
+	if err := g.host.makeLayer(ctx, layer, chain(g.host.stored, layers, image.Disk())[1], size); err != nil {
 		return err
 	}
 	return g.site().shelve(ctx, layers...)
@@ -280,15 +284,16 @@ func (g *Guest) boot(ctx context.Context) error {
 	if err := g.set(func(rec *record) { rec.Machine.UUID = uuid.NewString() }); err != nil {
 		return err
 	}
-	console, sign := g.site().console, regexp.MustCompile(`lab: host key (ssh-ed25519 [\w+/=]+) ?;`)
-	var shown []byte
+	console, sign := g.site().console(), regexp.MustCompile(`lab: host key (ssh-ed25519 [\w+/=]+) ?;`)
+	var shown [][]byte
+	watched := func() []byte { output := console(); shown = sign.FindSubmatch(output); return output }
 	err := g.launch(ctx, func(l *libvirt.Libvirt, domain *libvirtxml.Domain) error {
-		return bootDomain(ctx, l, domain, func() []byte { shown = console(); return shown }, sign, 4*time.Minute)
+		return bootDomain(ctx, l, domain, watched, sign, 4*time.Minute)
 	})
 	if err != nil {
 		return err
 	}
-	if err := g.set(func(rec *record) { rec.HostKey = string(sign.FindSubmatch(shown)[1]) }); err != nil {
+	if err := g.set(func(rec *record) { rec.HostKey = string(shown[1]) }); err != nil {
 		return err
 	}
 	if g.record().Shared {

@@ -11,5 +11,6 @@ if ! grep -q "$proxy" /etc/environment; then
 	printf '%s\n' http_proxy=$proxy https_proxy=$proxy no_proxy=$own >>/etc/environment
 	echo 'Defaults env_keep += "http_proxy https_proxy no_proxy"' >/etc/sudoers.d/proxy
 	# With no server of its own named, containerd goes on to the real registry.
-	printf '%s\n' '[host."http://127.0.0.1:5709"]' 'capabilities = ["pull", "resolve"]' >/etc/containerd/certs.d/_default/hosts.toml
+	printf '%s\n' '[host."http://127.0.0.1:5709"]' 'capabilities = ["pull", "resolve"]' 'header = {X-Lab-Online = "yes"}' \
+		>/etc/containerd/certs.d/_default/hosts.toml
 fi

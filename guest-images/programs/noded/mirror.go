@@ -28,6 +28,9 @@ var (
 	digest = regexp.MustCompile(`^sha256:([0-9a-f]{64})$`)
 )
 
+// onlineHeader is sent by the containerd of a guest that has a way out.
+const onlineHeader = "X-Lab-Online"
+
 func (m mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	parts := route.FindStringSubmatch(r.URL.Path)
 	if parts == nil {
@@ -35,13 +38,21 @@ func (m mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	repository, kind, reference := parts[1], parts[2], parts[3]
+	registry := r.URL.Query().Get("ns") // where containerd names the one that it means
 	found := manifest{reference, "application/octet-stream"}
 	if kind == "manifests" {
-		// containerd names the registry that it means in ns.
-		found = m.resolve(r.URL.Query().Get("ns")+"/"+repository, reference)
+		found = m.resolve(registry+"/"+repository, reference)
 	}
 	blob, err := os.Open(m.blob(found.Digest))
-	if err != nil {
+	switch {
+	case err != nil && kind == "manifests" && r.Header.Get(onlineHeader) != "":
+		// containerd would ask the registry next, but report our "not found" over its refusal or silence.
+		if registry == "docker.io" {
+			registry = "registry-1.docker.io"
+		}
+		http.Redirect(w, r, "https://"+registry+r.URL.EscapedPath(), http.StatusTemporaryRedirect)
+		return
+	case err != nil:
 		http.NotFound(w, r)
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -169,5 +170,22 @@ func TestLoadedImageReplacesItsStandIn(t *testing.T) {
 	m, _ = g.serve(t)
 	if id, _ := g.pull(nginx); id != got(g.disk[nginx].ConfigName()) || !slices.Contains(m.StandIns, nginx) || !m.Outdated(nginx, loaded.Digest) {
 		t.Errorf("the stand-in is not back: nginx is %s", id)
+	}
+}
+
+func TestOnlineGuestIsSentToTheRealRegistryForWhatTheMirrorLacks(t *testing.T) {
+	g := newGuest(t)
+	g.serve(t)
+	for path, want := range map[string]string{
+		"/v2/library/nginx/manifests/latest?ns=docker.io": "200 ",
+		"/v2/library/redis/manifests/7?ns=docker.io":      "307 https://registry-1.docker.io/v2/library/redis/manifests/7",
+		"/v2/a/b/manifests/1?ns=example.com:5000":         "307 https://example.com:5000/v2/a/b/manifests/1",
+		"/v2/a/b/blobs/sha256:0?ns=example.com":           "404 ",
+	} {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodHead, path, nil)
+		r.Header.Set(onlineHeader, "yes")
+		if g.ServeHTTP(w, r); fmt.Sprint(w.Code, " ", w.Header().Get("Location")) != want {
+			t.Errorf("%s: got %d %s", path, w.Code, w.Header().Get("Location"))
+		}
 	}
 }

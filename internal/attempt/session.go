@@ -48,7 +48,7 @@ func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
 			return 0, err
 		}
 	}
-	go s.readKeys(ctx)
+	go s.readKeys(ctx, term.IsTerminal(int(in.Fd())))
 	for {
 		l, err := s.attach(ctx)
 		switch {
@@ -88,12 +88,12 @@ func (s *session) depart(ctx context.Context) error {
 }
 
 // readKeys ends the shell when input that is not a terminal runs out.
-func (s *session) readKeys(ctx context.Context) {
+func (s *session) readKeys(ctx context.Context, terminal bool) {
 	for more := true; more; {
 		keys := make([]byte, 4096)
 		n, err := s.in.Read(keys)
 		if keys = keys[:n]; err != nil {
-			if more, keys = false, []byte("\nexit\nexit\n"); term.IsTerminal(int(s.in.Fd())) || !errors.Is(err, io.EOF) {
+			if more, keys = false, []byte("\nexit\nexit\n"); terminal || !errors.Is(err, io.EOF) {
 				return
 			}
 		}

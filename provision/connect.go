@@ -72,12 +72,13 @@ func (g *Guest) SSH(ctx context.Context) (*remote.Client, error) {
 			return err
 		}
 		// The guest's clock stands still while it is saved, and while the host sleeps.
+		slept := g.host.slept()
 		if err := setClock(ctx, client); err != nil {
 			client.Close()
 			return err
 		}
 		g.client = client
-		go g.watch(client)
+		go g.watch(client, slept)
 		return nil
 	})
 	if err != nil {
@@ -87,15 +88,24 @@ func (g *Guest) SSH(ctx context.Context) (*remote.Client, error) {
 }
 
 // watch ends the connection to a guest that a full disk has paused, so that whoever is
-// waiting on it learns why.
-func (g *Guest) watch(client *remote.Client) {
+// waiting on it learns why. It also sets the guest's clock after the host has slept, which
+// the connection outlasts.
+func (g *Guest) watch(client *remote.Client, slept time.Duration) {
 	for range time.Tick(3 * time.Second) {
 		if client.Closed() {
 			return
 		} else if g.checkWrites() != nil {
 			client.Close()
+		} else if now := g.host.slept(); (now-slept).Abs() > time.Second && setClock(context.Background(), client) == nil {
+			slept = now
 		}
 	}
+}
+
+// sleptSince returns how far the host's clock has moved beyond the time that its programs have seen pass.
+func sleptSince(start time.Time) time.Duration {
+	now := time.Now()
+	return now.Round(0).Sub(start) - now.Sub(start)
 }
 
 // checkAlive returns a permanent error for a guest that will not answer however long we wait.

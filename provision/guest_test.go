@@ -32,6 +32,7 @@ func TestGuests(t *testing.T) {
 		{"FreshGuest", testFreshGuest},
 		{"CutOff", testCutOff},
 		{"Twins", testTwins},
+		{"HostSleeps", testHostSleeps},
 		{"Reset", testReset},
 		{"Checkpoint", testCheckpoint},
 		{"StopAndResume", testStopAndResume},
@@ -115,6 +116,19 @@ func testTwins(t *testing.T, r *rig) {
 	if after := time.Now().Add(2 * time.Second).Unix(); err != nil || clock < before || clock > after {
 		t.Errorf("the guest's clock says %d (%v), want %d to %d", clock, err, before, after)
 	}
+}
+
+func testHostSleeps(t *testing.T, r *rig) {
+	var slept atomic.Int64
+	host := r.For("sleepy")
+	host.slept = func() time.Duration { return time.Duration(slept.Load()) }
+	g, err := host.Up(t.Context(), plain("a"))
+	check(t, err)
+	defer func() { check(t, g.Teardown()) }()
+	// To the guest, an hour's sleep of its host is a clock that is an hour behind.
+	output(t, g, "sudo date --set='1 hour ago'")
+	slept.Store(int64(time.Hour))
+	expect(t, g, fmt.Sprintf("timeout 30 sh -c 'until [ $(date +%%s) -ge %d ]; do sleep 0.2; done'; echo $?", time.Now().Unix()), "0")
 }
 
 func testReset(t *testing.T, r *rig) {

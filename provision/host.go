@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
@@ -42,6 +43,8 @@ type Host struct {
 	dir string
 	// emulating is said once, however many guests a command starts.
 	emulating *sync.Once
+	// slept is how long the host has been suspended since Open.
+	slept func() time.Duration
 }
 
 // Open finds the user's folders. It creates nothing.
@@ -54,12 +57,18 @@ func Open(log *progress.Log) (*Host, error) {
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
-	return &Host{Images: &guestimages.Cache{Dir: cache, Log: log}, Log: log, dir: state, emulating: new(sync.Once)}, nil
+	opened := time.Now()
+	return &Host{
+		Images: &guestimages.Cache{Dir: cache, Log: log}, Log: log, dir: state, emulating: new(sync.Once),
+		slept: func() time.Duration { return sleptSince(opened) },
+	}, nil
 }
 
 // For returns the same host with progress lines that start with name.
 func (h *Host) For(name string) *Host {
-	return &Host{Images: h.Images, Log: h.Log.For(name), dir: h.dir, emulating: h.emulating}
+	named := *h
+	named.Log = h.Log.For(name)
+	return &named
 }
 
 // Dir returns the folder in which the user's guests are kept.

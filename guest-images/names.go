@@ -14,6 +14,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/userdir"
 )
 
 // standIns are the workload images made here in place of the upstream ones, each with the
@@ -148,7 +149,7 @@ func (all pulledImages) sourceOf(n Name) (source, error) {
 
 // CheckName says why none of the user's guests could serve n, if so.
 func CheckName(n Name) error {
-	dir, _ := DefaultDir() // without one, there are the stand-ins
+	dir, _ := userdir.Cache() // without one, there are the stand-ins
 	pulled, err := readPulled(dir)
 	if err == nil {
 		_, err = pulled.sourceOf(n)

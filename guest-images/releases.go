@@ -14,25 +14,11 @@ import (
 	"strings"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/userdir"
 )
 
 // DefaultKubernetes is the version that a lab gets when it names none.
 const DefaultKubernetes = "1.37"
-
-// DefaultDir returns the user's cache folder, which need not exist.
-func DefaultDir() (string, error) {
-	if dir := os.Getenv("LAB_CACHE_DIR"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	if dir := os.Getenv("XDG_CACHE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "lab"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fault.WithHint(err, "set HOME, or LAB_CACHE_DIR")
-	}
-	return filepath.Join(home, ".cache", "lab"), nil
-}
 
 // readCached reads a JSON file of the cache in dir. With no dir, there is no such file.
 func readCached(dir, file string, value any) error {
@@ -117,7 +103,7 @@ func findRelease(dir, version string) (release, error) {
 
 // Versions lists the minor versions of Kubernetes that the user's guests can have.
 func Versions() []string {
-	dir, _ := DefaultDir() // without one, there are the pins
+	dir, _ := userdir.Cache() // without one, there are the pins
 	var minors []string
 	for _, r := range releases(dir) {
 		minors = append(minors, minorOf(r.Number))
@@ -128,7 +114,7 @@ func Versions() []string {
 // Release returns the release, such as "1.37.2", that version stands for in the user's
 // guests. The version may be empty, a minor version, or that release itself.
 func Release(version string) (string, error) {
-	dir, _ := DefaultDir() // without one, there are the pins
+	dir, _ := userdir.Cache() // without one, there are the pins
 	r, err := findRelease(dir, version)
 	return r.Number, err
 }

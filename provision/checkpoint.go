@@ -92,7 +92,7 @@ func (h *Host) Lineage(ctx context.Context, spec Spec) (string, error) {
 		return "", err
 	}
 	agent, err := g.agent(ctx)
-	return short(fmt.Sprint(rec.clusterKey(), rec.Network, rec.Connect, now, workloads, agent.ID)), err
+	return short(fmt.Sprint(rec.clusterKey(), rec.Network, now, workloads, agent.ID)), err
 }
 
 // DropCheckpoints deletes those whose keys start with prefix, except for the keys in keep.

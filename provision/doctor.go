@@ -142,7 +142,7 @@ func (h *Host) Examine(ctx context.Context, connect string) []Finding {
 			return findings
 		}
 	}
-	var start time.Time
+	start := time.Now()
 	boot := func(accelerator string, limit time.Duration) error {
 		lock, err := h.lockProbe(ctx)
 		if err != nil {
@@ -154,19 +154,21 @@ func (h *Host) Examine(ctx context.Context, connect string) []Finding {
 		}
 		return h.probe(ctx, accelerator, image, limit)
 	}
-	accelerator, kvmErr := KVM, openKVM()
-	if takesKVMOnTrust(connect) {
-		kvmErr = fault.WithHint(boot(KVM, kvmLimit), "give lab `--accel tcg`")
-	} else if kvmErr == nil {
-		kvmErr = errors.Join(removeFile(h.path("kvm.json")), h.checkKVM(ctx, image))
+	onTrust := takesKVMOnTrust(connect)
+	if onTrust {
+		err = fault.WithHint(boot(KVM, kvmLimit), "give lab `--accel tcg`")
+	} else {
+		err = errors.Join(removeFile(h.path("kvm.json")), h.checkKVM(ctx, image))
 	}
-	if kvmErr != nil {
-		accelerator = Emulation
+	if err == nil || fault.Hint(err) != "" { // otherwise it is not KVM's fault
+		note("KVM", "it boots a kernel", err, Warning, nil)
 	}
-	if kvmErr == nil || fault.Hint(kvmErr) != "" { // otherwise it is not KVM's fault
-		note("KVM", "it boots a kernel", kvmErr, Warning, nil)
+	switch {
+	case fault.Hint(err) != "" || err != nil && connect != "":
+		err = boot(Emulation, emulationLimit)
+	case connect != "" && !onTrust: // only a private daemon has booted one so far
+		err = boot(KVM, emulationLimit)
 	}
-	err = boot(accelerator, emulationLimit)
 	note("guest", fmt.Sprintf("a tiny one booted in %.1fs", time.Since(start).Seconds()), err, Broken, nil)
 	return findings
 }

@@ -26,6 +26,7 @@ import (
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/progress"
+	"example.com/lab/internal/userdir"
 )
 
 // What the one node of the solo topology is to itself.
@@ -52,8 +53,8 @@ func Open(log *progress.Log) (*Host, error) {
 	if runtime.GOARCH != "amd64" {
 		return nil, fmt.Errorf("guests need an x86-64 Linux host, and this one is %s", runtime.GOARCH)
 	}
-	state, err1 := stateDir()
-	cache, err2 := guestimages.DefaultDir()
+	state, err1 := userdir.State()
+	cache, err2 := userdir.Cache()
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
@@ -73,17 +74,6 @@ func (h *Host) For(name string) *Host {
 
 // Dir returns the folder in which the user's guests are kept.
 func (h *Host) Dir() string { return h.dir }
-
-func stateDir() (string, error) {
-	if dir := os.Getenv("LAB_STATE_DIR"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "lab"), nil
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local/state/lab"), fault.WithHint(err, "set HOME, or LAB_STATE_DIR")
-}
 
 func (h *Host) path(elements ...string) string {
 	return filepath.Join(append([]string{h.dir}, elements...)...)

@@ -133,6 +133,9 @@ func (t *tenancy) deletePool(l *libvirt.Libvirt) error {
 	} else if active == 0 && l.StoragePoolCreate(pool, 0) != nil { // it has no folder
 		return l.StoragePoolUndefine(pool)
 	}
+	if err := l.StoragePoolRefresh(pool, 0); err != nil {
+		return err
+	}
 	shared, err := deleteVolumes(l, pool, func(string) bool { return true })
 	if err != nil {
 		return err
@@ -150,9 +153,6 @@ func (t *tenancy) deletePool(l *libvirt.Libvirt) error {
 
 // deleteVolumes deletes those of lab's own that pick picks, and reports whether any is left.
 func deleteVolumes(l *libvirt.Libvirt, pool libvirt.StoragePool, pick func(name string) bool) (left bool, err error) {
-	if err := l.StoragePoolRefresh(pool, 0); err != nil {
-		return false, err
-	}
 	volumes, _, err := l.StoragePoolListAllVolumes(pool, 1, 0)
 	if err != nil {
 		return false, err

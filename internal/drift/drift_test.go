@@ -33,8 +33,9 @@ func load(t *testing.T, path string, replacements ...string) *transcript.Transcr
 	return tr
 }
 
-func TestCompare(t *testing.T) {
-	lab, err := labs.Load(labFile)
+func compile(t *testing.T, path string) *grader.Grader {
+	t.Helper()
+	lab, err := labs.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,6 +43,11 @@ func TestCompare(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return g
+}
+
+func TestCompare(t *testing.T) {
+	g := compile(t, labFile)
 	first := load(t, firstRun)
 	for _, tc := range []struct{ old, edit, want string }{
 		{"no edit", "", ""},
@@ -92,14 +98,7 @@ func TestEachRunIsComparedWithTheOneBefore(t *testing.T) {
 
 // These real runs of readiness-gates watched rollouts, and listed failed probes, at other moments.
 func TestWhatARunHappenedToSeeIsNoDifference(t *testing.T) {
-	lab, err := labs.Load("../../labs/readiness-gates.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	g, err := grader.Compile(lab)
-	if err != nil {
-		t.Fatal(err)
-	}
+	g := compile(t, "../../labs/readiness-gates.yaml")
 	const older, newer = "testdata/readiness-gates-1.36.jsonl", "testdata/readiness-gates-1.37.jsonl"
 	r, err := Compare(g, load(t, older), load(t, newer))
 	if err != nil || r.Different || len(r.Comparisons[0].Timing) == 0 {

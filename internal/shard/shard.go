@@ -43,6 +43,9 @@ func Of(i, count int) Shard { return Shard{i%count + 1, count} }
 // Holds reports whether the item at position i is in the share.
 func (s Shard) Holds(i int) bool { return s.Whole() || Of(i, s.Count) == s }
 
+// Number returns the place in the whole list, from 1, of the share's item at position i, from 0.
+func (s Shard) Number(i int) int { return i*s.Count + s.Index }
+
 // Take returns the share of items.
 func Take[T any](s Shard, items []T) []T {
 	var share []T

@@ -30,6 +30,8 @@ type Lab struct {
 	Steps      []Step    `key:"steps,required" doc:"The graded parts of the lab, in order."`
 	Teardown   []Action  `key:"teardown" doc:"Runs after the last step, and goes on after a failure."`
 
+	Schema string `key:"$schema" doc:"Where an editor finds this schema. It has no effect on the lab."`
+
 	File   string // where it was read from, for messages
 	Digest string // "sha256:…" of the file, whatever its line endings
 	// KubernetesLine is where Kubernetes was written, or 0.

@@ -46,7 +46,7 @@ func Parse(file string, data []byte) (*Lab, error) {
 	lab.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.TrimRight(text, "\n")+"\n")))
 
 	// An editor may drop the last newline, which a final block of text would lose.
-	text = strings.TrimSuffix(text, "\n") + "\n"
+	text = readable(strings.TrimSuffix(text, "\n") + "\n")
 	p := &parser{file: file, jobs: map[string]job{}}
 	// These end a line for yaml too, and its positions must fit p.lines.
 	breaks := strings.NewReplacer("\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
@@ -100,9 +100,23 @@ func (p *parser) syntax(text string, err error) {
 	line = faultyLine(text, line, message)
 	source := string(p.lines[line-1])
 	hint := "check the indentation and quotes here; text with `: ` or ` #` in it needs quotes or a `|` block"
+	control := slices.IndexFunc(p.lines[line-1], func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
 	switch indent := source[:len(source)-len(strings.TrimLeftFunc(source, unicode.IsSpace))]; {
+	case strings.Contains(source, "\x1b["):
+		hint = "this line has a terminal's colour codes: write the file without colour"
+	case control >= 0:
+		hint = fmt.Sprintf(`remove the character %U, or write it as an escape inside double quotes, such as "\e"`,
+			p.lines[line-1][control])
+	case indent == source && strings.Contains(indent, "\t"):
+		hint = "this line looks empty, but has a tab: remove it"
 	case strings.Trim(indent, " ") != "":
 		hint = "indent with plain spaces, not tabs or no-break spaces"
+	case strings.HasPrefix(source, "%"):
+		hint = "the directive must be `%YAML 1.1` or `%YAML 1.2`, with a line of `---` after it"
+	case strings.HasPrefix(source[len(indent):], "//"):
+		hint = commentHint
+	case strings.HasPrefix(source, "<<<<<<<"):
+		hint = "this is the marker of a merge conflict: resolve it"
 	case strings.HasPrefix(source, "```"):
 		hint = "remove the Markdown fence around the lab"
 	case strings.Contains(string(p.lines[max(line, 2)-2])+source, "\u00a0"):
@@ -111,8 +125,6 @@ func (p *parser) syntax(text string, err error) {
 		hint = tagHint
 	case strings.Contains(message, "escape"):
 		hint = "put a regular expression in single quotes, where a backslash is plain text"
-	case strings.Contains(message, "control characters"):
-		hint = `write the character as an escape inside double quotes, such as "\e"`
 	}
 	p.report(line, hint, "not valid YAML: %s", message)
 }
@@ -147,7 +159,10 @@ func faultyLine(text string, from int, message string) int {
 	return skip + i + 1
 }
 
-const tagHint = "YAML reads a leading `!` as a tag and drops it: put the whole value in quotes"
+const (
+	tagHint     = "YAML reads a leading `!` as a tag and drops it: put the whole value in quotes"
+	commentHint = "a comment starts with `#`, not `//`"
+)
 
 // resolve follows an alias, and returns nil for a node that cannot be a value.
 func (p *parser) resolve(n *yaml.Node, key string) *yaml.Node {
@@ -167,10 +182,11 @@ func (p *parser) resolve(n *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// tagged looks at the source as well, as yaml keeps no trace of the bare tag in `! x`.
+// tagged reports whether n has a tag that may have been meant as text. It looks
+// at the source as well, as yaml keeps no trace of the bare tag in `! x`.
 func (p *parser) tagged(n *yaml.Node) bool {
 	if n.Style&yaml.TaggedStyle != 0 {
-		return true
+		return !isStandardTag(n.Tag)
 	}
 	if n.Kind != yaml.ScalarNode || n.Line > len(p.lines) {
 		return false
@@ -273,6 +289,9 @@ func (p *parser) object(n *yaml.Node, key string, v reflect.Value) bool {
 		f, known := fieldNamed(fields, e.key)
 		if !known {
 			meant, hint := suggestKey(e.key, v.Type())
+			if meant == "" && e.value.Anchor != "" {
+				hint += "; an anchor goes on the first place where its value is used"
+			}
 			p.report(e.line, hint, "unknown key %s in %s", quote(e.key), subject(key, v.Type()))
 			// Reading it as the key that was meant finds the problems inside it too.
 			if f, known = fieldNamed(fields, meant); !known || m.has(meant) {

@@ -58,6 +58,12 @@ var synonyms = [][]string{
 // of t that it is a misspelling of, if any.
 func suggestKey(key string, t reflect.Type) (meant, hint string) {
 	keys := keysOf(t)
+	if visible := strings.Map(dropInvisible, key); visible != key {
+		return visible, "it holds an invisible character, such as a byte-order mark: type it again"
+	}
+	if strings.HasPrefix(key, "//") {
+		return "", commentHint
+	}
 	var parents []string
 	for _, f := range fieldsOf(t) {
 		if inner := structOf(f.typ); inner != nil && slices.Contains(keysOf(inner), key) {
@@ -81,6 +87,13 @@ func suggestKey(key string, t reflect.Type) (meant, hint string) {
 		}
 	}
 	return "", "use " + either(keys)
+}
+
+func dropInvisible(r rune) rune {
+	if unicode.Is(unicode.Cf, r) {
+		return -1
+	}
+	return r
 }
 
 // structOf returns the struct that t is, points to or lists, or nil.

@@ -36,6 +36,7 @@ type stepLog struct {
 	// These count undone tries too.
 	hints   []string
 	rewinds int
+	solved  bool // the solution was run for them
 	spent   time.Duration
 }
 
@@ -111,6 +112,7 @@ func (r *grading) tally() {
 			given[[2]string{e.Step, e.Text}] = true
 			log.hints = append(log.hints, e.Text)
 		case c != nil && c.Role == transcript.CatchUp:
+			log.solved = true
 			current = nil
 		}
 		if log == current && now.After(clock) && !clock.IsZero() {
@@ -258,7 +260,7 @@ func (r *grading) gradeStep(s *step) StepResult {
 	log := r.log(s.ID)
 	result := StepResult{
 		ID: s.ID, Number: s.index + 1, Title: s.Title, Erratum: s.Erratum, Seconds: seconds(log.spent),
-		Hints: log.hints, Rewinds: log.rewinds, CaughtUp: log.caughtUp(), Checks: []Check{},
+		Hints: log.hints, Rewinds: log.rewinds, CaughtUp: log.solved, Checks: []Check{},
 	}
 	var checks []Check
 	if r.person {

@@ -159,3 +159,33 @@ func TestAPersonIsNotBlamedForWhatTheyCouldNotDo(t *testing.T) {
 	p.ran("kubectl scale x", "")
 	p.want(t, "pass 0: pass")
 }
+
+func TestAVerbsAliasMeetsIt(t *testing.T) {
+	for _, tc := range []struct{ solution, typed, want string }{
+		{"kubectl set serviceaccount deploy/x y", "kubectl set sa deploy/x y", "pass 0: pass"},
+		{"kubectl set sa deploy/x y", "kubectl set serviceaccount deploy/x y", "pass 0: pass"},
+		{"kubectl set sa deploy/x y", "kubectl set subject rolebinding/x", "fail 1: fail"},
+		{"kubectl create namespace x", "kubectl create ns x", "pass 0: pass"},
+		{"kubectl top node", "kubectl top no", "pass 0: pass"},
+		{"kubeadm certs check-expiration", "kubeadm certificates check-expiration", "pass 0: pass"},
+		{"kubeadm certs check-expiration", "kubeadm certificates renew all", "fail 1: fail"},
+		{"ctr -n k8s.io images list", "ctr -n k8s.io i ls", "pass 0: pass"},
+	} {
+		t.Run(tc.typed, func(t *testing.T) {
+			p := person(t, fmt.Sprintf("do: [{run: %s, expect: {exit: 0}}]", tc.solution))
+			p.ran(tc.typed, "")
+			p.want(t, tc.want)
+		})
+	}
+}
+
+func TestARewindDoesNotHideThatTheSolutionWasSeen(t *testing.T) {
+	p := person(t, `do: [{run: kubectl scale x, expect: {exit: 0}}]`)
+	p.tries(transcript.CatchUp, "kubectl scale x", "")
+	p.event(transcript.Done, "", "")
+	p.event(transcript.Rewind, "", "")
+	p.ran("kubectl scale x", "")
+	if s := p.want(t, "pass 0: pass").Steps[0]; !s.CaughtUp || s.Rewinds != 1 {
+		t.Errorf("got %+v", s)
+	}
+}

@@ -159,27 +159,56 @@ func signatureOf(words []string) (signature, bool) {
 	}
 	s.help = slices.Contains(own, "--help") || slices.Contains(own, "-h")
 	if rest := g.operands(own); len(rest) > 0 {
-		s.verb = rest[0]
+		s.verb = usualVerb(program, rest[0])
 		if second := g.operands(rest[1:]); len(second) > 0 && has(g.groups, s.verb) {
-			s.verb += " " + second[0]
+			s.verb = usualVerb(program, s.verb+" "+second[0])
 		}
 	}
-	s.verb = usualVerb(program, s.verb)
 	return s, true
 }
 
+// verbAliases has, by program, the other names of each verb. Those of a word
+// that is no part of the verb, as in `kubectl create ns`, need no entry.
+var verbAliases = map[string]map[string][]string{
+	kubectl: {
+		"config use-context": {"config use"},
+		"set serviceaccount": {"set sa"},
+		"top node":           {"top no", "top nodes"},
+		"top pod":            {"top po", "top pods"},
+	},
+	"kubeadm": {"certs": {"certificates"}},
+	"crictl":  {"events": {"event"}, "images": {"image", "img"}},
+	"ctr": {
+		"containers": {"c", "container"},
+		"events":     {"event"},
+		"images":     {"i", "image"},
+		"namespaces": {"ns", "namespace"},
+		"plugins":    {"plugin"},
+		"sandboxes":  {"s", "sb", "sandbox"},
+		"snapshots":  {"snapshot"},
+		"tasks":      {"t", "task"},
+	},
+	"helm": {
+		"dependency":  {"dep", "dependencies"},
+		"history":     {"hist"},
+		"list":        {"ls"},
+		"pull":        {"fetch"},
+		"repo list":   {"repo ls"},
+		"repo remove": {"repo rm"},
+		"repo update": {"repo up"},
+		"show":        {"inspect"},
+		"uninstall":   {"un", "del", "delete"},
+	},
+}
+
 func usualVerb(program, verb string) string {
-	switch {
-	case strings.Contains(verb, "$"):
+	if strings.Contains(verb, "$") {
 		return ""
-	case program == kubectl && (verb == "top po" || verb == "top pods"):
-		return "top pod"
-	case program == kubectl && (verb == "top no" || verb == "top nodes"):
-		return "top node"
-	case program == kubectl && verb == "config use":
-		return "config use-context"
-	case program == "crictl" && has("image img", verb):
-		return "images"
+	}
+	for usual, aliases := range verbAliases[program] {
+		if slices.Contains(aliases, verb) {
+			return usual
+		}
 	}
 	return verb
 }

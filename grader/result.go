@@ -101,7 +101,7 @@ type StepResult struct {
 	Advice   string   `json:"advice,omitempty"`
 	Hints    []string `json:"hints,omitempty"` // those that the learner took
 	Rewinds  int      `json:"rewinds,omitempty"`
-	CaughtUp bool     `json:"caught_up,omitempty"`
+	CaughtUp bool     `json:"caught_up,omitempty"` // in any try, undone or not
 	Checks   []Check  `json:"checks"`
 	Answers  []Answer `json:"answers,omitempty"`
 }

@@ -154,9 +154,11 @@ func (l *line) edited() []string {
 // files returns what the line's calls read from disk, as each file was first seen.
 func files(c *transcript.Command) []transcript.File {
 	var all []transcript.File
+	seen := map[string]bool{}
 	for _, call := range c.Calls {
 		for _, f := range call.Files {
-			if path.IsAbs(f.Path) && !slices.ContainsFunc(all, func(seen transcript.File) bool { return seen.Path == f.Path }) {
+			if path.IsAbs(f.Path) && !seen[f.Path] {
+				seen[f.Path] = true
 				all = append(all, f)
 			}
 		}

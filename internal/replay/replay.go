@@ -22,7 +22,6 @@ import (
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
-	"example.com/lab/provision"
 )
 
 // Defaults for a Replayer's bounds.
@@ -83,7 +82,7 @@ func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *class.R
 		}
 		again, doubts, err := r.once(ctx, claim, until(cues, claim, last), pace, n+1)
 		if again != nil {
-			doubts = append(standingDoubts(t.Header, again.Kubernetes), doubts...)
+			doubts = append(standingDoubts(r.Grader.Lab(), t, again), doubts...)
 		}
 		if err != nil {
 			_, limited := errors.AsType[limitError](err)
@@ -114,18 +113,6 @@ func until(cues []cue, claim *grader.Result, last int) []cue {
 		s := claim.Step(c.step)
 		return s != nil && s.Number > last+1
 	})
-}
-
-// standingDoubts are ways in which the learner's guest was not like the replay's.
-func standingDoubts(h transcript.Header, kubernetes string) []doubt {
-	var doubts []doubt
-	if h.Network == provision.Online {
-		doubts = append(doubts, doubt{why: "the work was done online, and a replay has no network"})
-	}
-	if h.Kubernetes != kubernetes {
-		doubts = append(doubts, doubt{why: fmt.Sprintf("the work was done on Kubernetes %.20s, and replayed on %s", h.Kubernetes, kubernetes)})
-	}
-	return doubts
 }
 
 // judge gives the finding on a step that passed as handed in. stopped is why the replay ended early, if it did.

@@ -22,14 +22,26 @@ func (a *action) notApplicable() Check {
 // text has the k-th run with that text. With latest, the whole list may have
 // been run many times, and the last time counts.
 func (r *grading) pair(actions []*action, commands []*transcript.Command, latest bool) map[*action][]*transcript.Command {
+	actions = slices.DeleteFunc(slices.Clone(actions), func(a *action) bool { return !r.scope.applies(a) })
+	paired := pairBy(func(text string) string { return text }, actions, commands, latest)
+	if len(paired) < len(actions) && len(commands) > 0 {
+		// The lab's commands may have been laid out anew since they were recorded.
+		return pairBy(plainScripts(), actions, commands, latest)
+	}
+	return paired
+}
+
+// pairBy is pair, taking texts to which name gives one name as the same.
+func pairBy(
+	name func(text string) string, actions []*action, commands []*transcript.Command, latest bool,
+) map[*action][]*transcript.Command {
 	sameText := map[string][]*action{}
 	for _, a := range actions {
-		if r.scope.applies(a) {
-			sameText[a.text] = append(sameText[a.text], a)
-		}
+		text := name(a.text)
+		sameText[text] = append(sameText[text], a)
 	}
 	paired := map[*action][]*transcript.Command{}
-	for text, runs := range transcript.Runs(commands) {
+	for text, runs := range transcript.Runs(commands, name) {
 		wanted := sameText[text]
 		if latest && len(runs) > len(wanted) {
 			runs = runs[len(runs)-len(wanted):]

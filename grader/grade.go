@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"example.com/lab/internal/transcript"
@@ -17,7 +18,8 @@ type grading struct {
 	scope       *Scope
 	person      bool
 	labChanged  bool
-	first, last int // the steps that were to be run
+	past        func() map[string][]demand // pastDemands, worked out when first needed
+	first, last int                        // the steps that were to be run
 	logs        map[string]*stepLog
 	fault       string // why nothing from here on can be blamed on the learner
 	lostWork    bool   // a check on a person needed a command that the guest lost
@@ -47,6 +49,7 @@ func (g *Grader) begin(t *transcript.Transcript) *grading {
 		last: len(g.steps) - 1, logs: map[string]*stepLog{},
 		passed: map[*transcript.Command]*action{}, waited: map[*transcript.Command]bool{}, judged: map[*transcript.Command]bool{},
 	}
+	r.past = sync.OnceValue(r.pastDemands)
 	if s := g.stepByID[t.Header.From]; s != nil && !r.person {
 		r.first = s.index
 	}
@@ -240,10 +243,17 @@ func (r *grading) gradeSetup() []Check {
 	for i, c := range checks {
 		if c.Verdict == Fail {
 			checks[i].Verdict = Error
-			r.fault = cmp.Or(r.fault, "the lab's setup failed")
+			if !r.setupPassedThen() {
+				r.fault = cmp.Or(r.fault, "the lab's setup failed")
+			}
 		}
 	}
 	return checks
+}
+
+// setupPassedThen reports whether the steps began after a setup whose checks have changed since.
+func (r *grading) setupPassedThen() bool {
+	return r.labChanged && slices.ContainsFunc(r.steps, func(s *step) bool { return r.log(s.ID).reached })
 }
 
 func (r *grading) gradeTeardown() []Check {
@@ -275,7 +285,7 @@ func (r *grading) gradeStep(s *step) StepResult {
 		return result
 	}
 	for i := range s.Ask {
-		check, answer := r.gradeAnswer(&s.Ask[i], log)
+		check, answer := r.gradeAnswer(s, &s.Ask[i], log)
 		checks = append(checks, check)
 		if r.person {
 			result.Answers = append(result.Answers, answer)
@@ -285,7 +295,7 @@ func (r *grading) gradeStep(s *step) StepResult {
 	result.Checks, result.Verdict, result.MaxScore = append(result.Checks, checks...), worst(checks), s.Points
 	switch {
 	case !log.reached && (r.person || result.Verdict != Skipped || !r.ended(transcript.Finished)):
-		result.Verdict, result.Reason = r.unreached()
+		result.Verdict, result.Reason = r.unreached(s)
 		for i, c := range result.Checks {
 			if c.Verdict != Skipped {
 				result.Checks[i].Verdict, result.Checks[i].Reason = result.Verdict, result.Reason
@@ -318,8 +328,8 @@ func (r *grading) excuse(checks []Check, done bool) {
 }
 
 // unreached is the verdict on a step of which the transcript says nothing.
-func (r *grading) unreached() (Verdict, string) {
-	if r.person && r.ended(transcript.Finished) && !r.labChanged && r.fault == "" {
+func (r *grading) unreached(s *step) (Verdict, string) {
+	if r.person && r.ended(transcript.Finished) && r.fault == "" && !r.mayBeNew(s, r.scope.demands(s)...) {
 		return Fail, "not attempted"
 	}
 	return Error, r.noRecord()

@@ -19,6 +19,7 @@ type Grader struct {
 	teardown []*action
 	actions  map[actionKey]*action
 	stepByID map[string]*step
+	earlier  func(digest string) *Grader
 }
 
 type step struct {
@@ -69,6 +70,7 @@ func Compile(lab *labs.Lab) (*Grader, error) {
 		probed:      map[string][]*action{},
 		functions:   map[string]bool{},
 	}
+	c.earlier = earlierGraders(lab)
 	c.setup = c.compileAll(lab.Setup, transcript.Setup)
 	for i := range lab.Steps {
 		s := &step{Step: &lab.Steps[i], index: i}

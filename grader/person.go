@@ -91,7 +91,7 @@ func (r *grading) gradeAsked(s *step, a *action, lines []*transcript.Command, al
 	switch {
 	case slices.ContainsFunc(lines, a.lostIn):
 		r.lose(&check)
-	case len(calls) == 0 && r.labChanged:
+	case len(calls) == 0 && r.mayBeNew(s, a.demand()):
 		check.Verdict, check.Reason = Error, fmt.Sprintf("the lab has changed since this transcript was made, and it holds no `%s` in this step", wanted)
 	}
 	if check.Verdict == Error {
@@ -227,7 +227,7 @@ func (s *script) sequence(calls []typedCall) []typedCall {
 	return nil
 }
 
-func (r *grading) gradeAnswer(q *labs.Question, log *stepLog) (Check, Answer) {
+func (r *grading) gradeAnswer(s *step, q *labs.Question, log *stepLog) (Check, Answer) {
 	text, given := log.answers[q.ID]
 	given = given && strings.TrimSpace(text) != ""
 	check := Check{Kind: KindAsk, Command: q.ID, Line: q.Line, Verdict: Skipped}
@@ -239,7 +239,7 @@ func (r *grading) gradeAnswer(q *labs.Question, log *stepLog) (Check, Answer) {
 	case !given:
 		check.Verdict, check.Reason = Fail, "not answered"
 		check.Missing = fmt.Sprintf("Answer with `lab answer %s TEXT`: %s", q.ID, oneLine(q.Prompt))
-		if r.labChanged {
+		if r.mayBeNew(s, answerDemand(q)) {
 			check.Verdict, check.Reason = Error, "the lab has changed since this transcript was made, and it holds no answer to this"
 		}
 	default:

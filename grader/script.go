@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/lab/internal/transcript"
 )
 
 // maxScript bounds the depth to which text from a transcript can drive the parser.
@@ -53,6 +55,31 @@ func parseScript(text string, functions map[string]bool) script {
 		w.calls = w.substituted
 	}
 	return w.script
+}
+
+// plainScript is the same for two texts that differ only in comments, layout and secrets.
+func plainScript(text string) string {
+	if len(text) > maxScript {
+		return text
+	}
+	text = transcript.Redact(text)
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	var plain strings.Builder
+	if err != nil || syntax.NewPrinter(syntax.SingleLine(true)).Print(&plain, file) != nil {
+		return strings.TrimSpace(text)
+	}
+	return plain.String()
+}
+
+// plainScripts returns a plainScript that parses each text once.
+func plainScripts() func(text string) string {
+	known := map[string]string{}
+	return func(text string) string {
+		if _, ok := known[text]; !ok {
+			known[text] = plainScript(text)
+		}
+		return known[text]
+	}
 }
 
 type scriptWalker struct {

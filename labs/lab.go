@@ -34,6 +34,7 @@ type Lab struct {
 
 	File   string // where it was read from, for messages
 	Digest string // "sha256:…" of the file, whatever its line endings
+	source string // the text that Digest is of
 	// KubernetesLine is where Kubernetes was written, or 0.
 	KubernetesLine int
 	// Todo, here and in a step or an action, is what a draft leaves to its author.

@@ -36,6 +36,7 @@ func roundTrip(t *testing.T, want *Lab) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, data)
 	}
+	got.source, want.source = "", ""
 	forgetPlaces(reflect.ValueOf(got))
 	forgetPlaces(reflect.ValueOf(want))
 	if !reflect.DeepEqual(got, want) {

@@ -1,7 +1,6 @@
 package labs
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +42,8 @@ func Parse(file string, data []byte) (*Lab, error) {
 	if err != nil {
 		return lab, err
 	}
-	lab.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.TrimRight(text, "\n")+"\n")))
+	lab.source = strings.TrimRight(text, "\n") + "\n"
+	lab.Digest = digestOf([]byte(lab.source))
 
 	// An editor may drop the last newline, which a final block of text would lose.
 	text = readable(strings.TrimSuffix(text, "\n") + "\n")

@@ -56,7 +56,7 @@ func TestEveryKey(t *testing.T) {
 			Do: []Action{{Run: "ls", Expect: &Expect{Assert: []Expr{{"exit == 0", 50}}}, Timeout: DefaultTimeout, Line: 50}},
 		}},
 		Teardown: []Action{{Run: "rm empty.txt", Expect: &Expect{Exit: Exit{Kind: ExitAny}}, Timeout: DefaultTimeout, Line: 52}},
-		File:     everyKey, Digest: got.Digest, KubernetesLine: 5,
+		File:     everyKey, Digest: got.Digest, source: got.source, KubernetesLine: 5,
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

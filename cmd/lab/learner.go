@@ -203,7 +203,7 @@ func (f *startFlags) begin(ctx context.Context, host *provision.Host, spec provi
 	if err := guest.SetAttempt(lab.ID); err != nil {
 		return nil, err
 	}
-	header := trial.Header(lab, guest.Info(), transcript.Person)
+	header := trial.Header(g, guest.Info(), transcript.Person)
 	header.Learner = f.learner
 	w, err := transcript.Create(f.transcript, header)
 	if err != nil {

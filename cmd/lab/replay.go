@@ -154,7 +154,7 @@ func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec 
 			return replay.Guest{}, errors.Join(err, guest.Teardown())
 		}
 		return replay.Guest{
-			Shell: shell.New(guest.DialAgent), Header: trial.Header(r.Grader.Lab(), guest.Info(), transcript.Person),
+			Shell: shell.New(guest.DialAgent), Header: trial.Header(r.Grader, guest.Info(), transcript.Person),
 			Paths: []string{disk, guest.Dir()}, Teardown: guest.Teardown,
 		}, nil
 	}

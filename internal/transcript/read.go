@@ -253,16 +253,17 @@ func (t *Transcript) Counted() []Record {
 	return kept
 }
 
-// Runs sorts commands by their text, and those with one text into runs: each
-// run is the attempts of one action, in order.
-func Runs(commands []*Command) map[string][][]*Command {
+// Runs sorts commands by what name makes of their text, and those with one name
+// into runs: each run is the attempts of one action, in order.
+func Runs(commands []*Command, name func(text string) string) map[string][][]*Command {
 	byText := map[string][][]*Command{}
 	for _, c := range commands {
-		runs := byText[c.Text]
+		text := name(c.Text)
+		runs := byText[text]
 		if n := len(runs); n > 0 && c.Follows(runs[n-1][len(runs[n-1])-1]) {
 			runs[n-1] = append(runs[n-1], c)
 		} else {
-			byText[c.Text] = append(runs, []*Command{c})
+			byText[text] = append(runs, []*Command{c})
 		}
 	}
 	return byText

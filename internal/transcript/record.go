@@ -34,6 +34,8 @@ type Header struct {
 	// From and To name the first and last step of a partial run.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
+	// Demands has, by step, a digest of each thing that it asked. An older transcript has none.
+	Demands map[string][]string `json:"demands,omitempty"`
 }
 
 // Role says why a command was run.

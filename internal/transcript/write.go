@@ -188,7 +188,7 @@ func (w *Writer) write(record any) error {
 }
 
 func encode(record any) ([]byte, error) {
-	line, err := json.Marshal(record, jsontext.AllowInvalidUTF8(true))
+	line, err := json.Marshal(record, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	return append(line, '\n'), err
 }
 

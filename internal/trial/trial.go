@@ -78,7 +78,7 @@ func (t Trial) Run(ctx context.Context) (recorded *transcript.Transcript, err er
 	}
 	defer func() { err = errors.Join(err, putAway()) }()
 
-	header := Header(t.Grader.Lab(), guest.Info(), transcript.Scripted)
+	header := Header(t.Grader, guest.Info(), transcript.Scripted)
 	header.From, header.To = t.From, t.To
 	w, err := transcript.Create(t.Transcript, header)
 	if err != nil {
@@ -94,10 +94,12 @@ func (t Trial) Run(ctx context.Context) (recorded *transcript.Transcript, err er
 }
 
 // Header starts the transcript of a lab that is done in a guest.
-func Header(lab *labs.Lab, guest provision.Info, mode transcript.Mode) transcript.Header {
+func Header(g *grader.Grader, guest provision.Info, mode transcript.Mode) transcript.Header {
+	lab := g.Lab()
 	return transcript.Header{
 		Mode: mode, Lab: lab.ID, LabDigest: lab.Digest, Kubernetes: guest.Kubernetes, Image: guest.Image,
 		Cluster: guest.Cluster, Accelerator: guest.Accelerator, Network: guest.Network, StandIns: guest.StandIns,
+		Demands: g.Demands(guest.Kubernetes),
 	}
 }
 

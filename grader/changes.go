@@ -1,0 +1,101 @@
+package grader
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/lab/internal/transcript"
+	"example.com/lab/labs"
+)
+
+// A demand names one thing that a step asks for: a call, a verify or an answer. It leaves out what is
+// expected of that thing, since a record is judged by the present checks. Transcripts store demands, so
+// their spelling must not change.
+type demand = string
+
+func newDemand(kind, name string) demand {
+	sum := sha256.Sum256([]byte(kind + " " + name))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
+func (a *action) demand() demand {
+	if a.role == transcript.Verify {
+		return newDemand("verify", plainScript(a.text))
+	}
+	var calls []string
+	for _, call := range a.script.calls {
+		calls = append(calls, call.String())
+	}
+	return newDemand("call", strings.Join(calls, "; "))
+}
+
+func answerDemand(q *labs.Question) demand { return newDemand("answer", q.ID) }
+
+// Demands returns, for a transcript's header, digests of what each step asks of a person on a Kubernetes version.
+func (g *Grader) Demands(kubernetes string) map[string][]string {
+	scope := g.Scope(kubernetes)
+	demands := map[string][]demand{}
+	for _, s := range g.steps {
+		demands[s.ID] = scope.demands(s)
+	}
+	return demands
+}
+
+func (s *Scope) demands(of *step) []demand {
+	var demands []demand
+	for _, a := range of.actions() {
+		if (a.asked || a.role == transcript.Verify) && s.applies(a) {
+			demands = append(demands, a.demand())
+		}
+	}
+	for i, q := range of.Ask {
+		if q.Answer != nil {
+			demands = append(demands, answerDemand(&of.Ask[i]))
+		}
+	}
+	return demands
+}
+
+// pastDemands returns what the steps asked when the transcript was made, or nil if that is not known.
+func (r *grading) pastDemands() map[string][]demand {
+	h := r.transcript.Header
+	if h.Demands != nil {
+		return h.Demands
+	}
+	if earlier := r.earlier(h.LabDigest); earlier != nil {
+		return earlier.Demands(h.Kubernetes)
+	}
+	return nil
+}
+
+// earlierGraders returns a function that compiles the lab as it was when its file had a digest, or gives nil.
+func earlierGraders(lab *labs.Lab) func(digest string) *Grader {
+	find := sync.OnceValue(lab.Earlier)
+	var known sync.Map // digest -> *Grader
+	return func(digest string) *Grader {
+		if g, ok := known.Load(digest); ok {
+			return g.(*Grader)
+		}
+		earlier := find()(digest)
+		if earlier == nil {
+			return nil
+		}
+		g, _ := Compile(earlier) // nil if it has faults
+		known.Store(digest, g)
+		return g
+	}
+}
+
+// mayBeNew reports whether the person may not have been set the step with these demands, so that
+// leaving them unmet cannot be held against them.
+func (r *grading) mayBeNew(s *step, demands ...demand) bool {
+	// Whoever takes the solution gives up the step's points, whatever it asks.
+	if !r.labChanged || r.log(s.ID).caughtUp() {
+		return false
+	}
+	past, existed := r.past()[s.ID]
+	return !existed || slices.ContainsFunc(demands, func(d demand) bool { return !slices.Contains(past, d) })
+}

@@ -7,4 +7,7 @@ chmod 755 /usr/local/bin/lab.new
 mv /usr/local/bin/lab.new /usr/local/bin/lab
 cp lab-agent.service /etc/systemd/system/
 ln -sf ../lab-agent.service /etc/systemd/system/multi-user.target.wants/
+# The image masks logind, which reboot, poweroff and shutdown call. D-Bus starts it when one does.
+rm -f /etc/systemd/system/systemd-logind.service
+systemctl daemon-reload
 systemctl restart lab-agent.service

@@ -32,7 +32,11 @@ type container struct {
 }
 
 // containers are keyed by the last part of their upstream repository's name.
-func containers(from ingredients) map[string]container {
+func containers(from ingredients) (map[string]container, error) {
+	nginxVersion, err := os.ReadFile(filepath.Join(from.debian, "nginx-version"))
+	if err != nil {
+		return nil, err
+	}
 	node := func(name string) string { return filepath.Join(from.node, name) }
 	all := map[string]container{
 		"pause": {
@@ -41,7 +45,7 @@ func containers(from ingredients) map[string]container {
 		},
 		"busybox": {layers: []string{"busybox"}, config: v1.Config{Cmd: []string{"sh"}}},
 		"agnhost": {
-			layers: []string{"busybox", "tools"},
+			layers: []string{"busybox", "tools", "agnhost"},
 			files:  map[string]string{"agnhost": node("agnhost")},
 			config: v1.Config{Entrypoint: []string{"/agnhost"}, Cmd: []string{"pause"}},
 		},
@@ -50,6 +54,7 @@ func containers(from ingredients) map[string]container {
 			config: v1.Config{
 				Cmd: []string{"nginx", "-g", "daemon off;"}, StopSignal: "SIGQUIT",
 				ExposedPorts: map[string]struct{}{"80/tcp": {}},
+				Env:          []string{"NGINX_VERSION=" + strings.TrimSpace(string(nginxVersion))},
 			},
 		},
 		"coredns": {
@@ -68,7 +73,7 @@ func containers(from ingredients) map[string]container {
 		layers = slices.Concat(layers, from.libraries)
 		all[name] = container{layers: layers, files: map[string]string{"usr/local/bin/" + name: filepath.Join(from.kubernetes, name)}}
 	}
-	return all
+	return all, nil
 }
 
 // writeContainers writes, as an OCI layout, the images that the guest's containerd starts
@@ -89,7 +94,11 @@ func writeContainers(ctx context.Context, dir string, from ingredients, release 
 	if err != nil {
 		return nil, err
 	}
-	recipes, made := containers(from), catalog{}
+	recipes, err := containers(from)
+	if err != nil {
+		return nil, err
+	}
+	made := catalog{}
 	for _, name := range slices.Concat(strings.Fields(listed), sandbox, slices.Sorted(maps.Values(standIns))) {
 		if _, done := made[name]; done {
 			continue
@@ -130,7 +139,7 @@ func (c container) image(debian string) (v1.Image, error) {
 		}
 		layers = append(layers, static.NewLayer(data, types.OCIUncompressedLayer))
 	}
-	c.config.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	c.config.Env = append([]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}, c.config.Env...)
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, err := mutate.ConfigFile(base, &v1.ConfigFile{
 		Architecture: "amd64", OS: "linux", Config: c.config, RootFS: v1.RootFS{Type: "layers"},

@@ -30,4 +30,4 @@ if [[ -d images ]]; then
 	done
 fi
 
-mke2fs -q -F -t ext4 -m 0 -N 400000 -J size=32 -E lazy_itable_init=0,assume_storage_prezeroed=1 -d root "$disk" 25G
+mke2fs -q -F -t ext4 -m 0 -N 400000 -J size=32 -E lazy_itable_init=0 -d root "$disk" 25G

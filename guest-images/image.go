@@ -23,7 +23,7 @@ const (
 	defaultMirror = "http://deb.debian.org/debian"
 	imageFile     = "image.json"
 	// imageLayout changes whenever the code in this package would put different files in an image.
-	imageLayout = "1"
+	imageLayout = "2"
 )
 
 // An Image is a kernel, an initrd and a disk from which guests boot.

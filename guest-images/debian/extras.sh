@@ -11,13 +11,20 @@ cd "$debs"
 
 kernel=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends:/ {print $2; exit}')
 release=${kernel#linux-image-}
-apt-get download -qq "$kernel" busybox-static nginx nginx-common
+apt-get download -qq "$kernel" busybox busybox-static nginx nginx-common
+# These come with whichever of their libraries the root lacks.
+apt-get install -qq --download-only --no-install-recommends -o Dir::Cache::Archives="$debs" \
+	bind9-dnsutils lsof netcat-openbsd socat tree
 {
 	# shellcheck disable=SC2016 # dpkg's own placeholders
 	format='${Package}\t${Version}\n'
 	chroot "$root" dpkg-query -W -f "$format"
 	for deb in *.deb; do dpkg-deb -W --showformat "$format" "$deb"; done
 } | sort >"$OUT/packages.tsv"
+# The two builds of busybox have one path, so the dynamic one is moved out of the way.
+dpkg-deb -x busybox_*.deb files
+rm busybox_*.deb
+mv files/usr/bin/busybox files/usr/bin/busybox.dynamic
 for deb in *.deb; do dpkg-deb -x "$deb" files; done
 cp -a files/usr/share/doc/. "$root/usr/share/doc/"
 cp -a files/usr/lib/modules "$root/usr/lib/"
@@ -32,39 +39,6 @@ install -m 755 "$RECIPES/debian/init.sh" initrd/init
 "$busybox" xzcat "files/usr/lib/modules/$release/kernel/drivers/block/virtio_blk.ko.xz" >initrd/virtio_blk.ko
 (cd initrd && find . | "../$busybox" cpio -o -H newc) >"$OUT/initrd"
 
-# with_libraries LAYER PATH...: copies programs of the root, and the libraries that they load.
-with_libraries() {
-	local layer=$1 file
-	shift
-	{
-		printf '%s\n' "$@"
-		chroot "$root" ldd "$@" | grep -o '/[^ ]*\.so[^ ]*'
-	} | sort -u | while read -r file; do
-		install -D "$root$(chroot "$root" realpath "$file")" "$layer${file#/tmp/debs/files}"
-	done
-}
-
-mkdir -p busybox/{bin,etc,root,home,usr/bin,usr/sbin,var/www}
-install -d -m 1777 busybox/tmp
-cp "$busybox" busybox/bin/
-"$busybox" --list | grep -vx busybox | while read -r applet; do ln -s busybox "busybox/bin/$applet"; done
-ln -s /bin/env busybox/usr/bin/env
-cp "$RECIPES"/workloads/{passwd,group} busybox/etc/
-
-with_libraries tools /bin/bash /usr/bin/curl
-with_libraries nft /usr/sbin/nft
-
-with_libraries nginx /tmp/debs/files/usr/sbin/nginx
-mkdir -p nginx/{etc/nginx/conf.d,usr/share/nginx,var/log/nginx,var/lib/nginx,var/cache/nginx,run}
-ln -s /run nginx/var/run
-ln -s /dev/stdout nginx/var/log/nginx/access.log
-ln -s /dev/stderr nginx/var/log/nginx/error.log
-cp -a files/usr/share/nginx/html nginx/usr/share/nginx/
-cp files/etc/nginx/mime.types "$RECIPES/workloads/nginx.conf" nginx/etc/nginx/
-cp "$RECIPES/workloads/default.conf" nginx/etc/nginx/conf.d/
-
-for layer in busybox tools nft nginx; do
-	tar -C "$layer" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner -cf - . >"$OUT/$layer.tar"
-done
+bash "$RECIPES/debian/layers.sh" "$root"
 cd /
 rm -r "$debs"

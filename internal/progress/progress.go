@@ -14,6 +14,19 @@ import (
 	"golang.org/x/term"
 )
 
+const (
+	// In a plain log, a stage with no estimate is named once it has taken this long.
+	announceAfter = 3 * time.Second
+	// A plain log is silent for briefSilence at most, or for longSilence once every
+	// running stage is older than longStage.
+	briefSilence = 5 * time.Second
+	longSilence  = 15 * time.Second
+	longStage    = time.Minute
+	// slowHost turns an estimate into a time that few hosts exceed. The same work has been
+	// measured at 2.5 times its estimate on two slower cores.
+	slowHost = 3
+)
+
 // A Log shows stages and notes. It is safe for concurrent use.
 type Log struct {
 	*screen
@@ -25,13 +38,15 @@ type screen struct {
 	w        io.Writer
 	terminal *os.File // nil for a plain log
 	running  []*stage
-	ticking  bool
+	ticker   chan struct{} // closed when no stage is left
+	lastLine time.Time
 }
 
 type stage struct {
-	name     string
-	start    time.Time
-	estimate time.Duration
+	name      string
+	start     time.Time
+	usual     time.Duration // what it seldom exceeds, or zero
+	announced bool
 }
 
 // New returns a Log that writes to w.
@@ -53,7 +68,20 @@ func (l *Log) Notef(format string, args ...any) {
 	l.draw(l.prefix + fmt.Sprintf(format, args...) + "\n")
 }
 
-// Stage shows name while do runs, then how long it took. The estimate may be zero.
+// Pause leaves the screen to do, such as for a prompt. Whoever uses the Log meanwhile
+// waits, so do itself must not.
+func (l *Log) Pause(do func() error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.terminal != nil {
+		l.write(clearLine)
+	}
+	defer l.draw("")
+	return do()
+}
+
+// Stage shows name while do runs, then how long it took. The estimate is what it takes
+// on two fast and idle cores, or zero.
 func (l *Log) Stage(name string, estimate time.Duration, do func() error) error {
 	end := l.Start(name, estimate)
 	err := do()
@@ -65,71 +93,119 @@ func (l *Log) Stage(name string, estimate time.Duration, do func() error) error 
 	return err
 }
 
-// Start shows name until end is called. With an empty outcome, no line stays.
+// Start shows name until end is called. With an empty outcome, end adds no line.
 func (l *Log) Start(name string, estimate time.Duration) (end func(outcome string)) {
-	st := &stage{l.prefix + name, time.Now(), estimate}
+	st := &stage{name: l.prefix + name, start: time.Now(), usual: slowHost * estimate}
 	l.begin(st)
-	return func(outcome string) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.running = slices.DeleteFunc(l.running, func(s *stage) bool { return s == st })
-		if outcome != "" {
-			outcome = fmt.Sprintf("%s: %s in %.1fs\n", st.name, outcome, time.Since(st.start).Seconds())
-		}
-		l.draw(outcome)
-	}
+	return func(outcome string) { l.end(st, outcome) }
 }
 
 func (s *screen) begin(st *stage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.terminal == nil {
-		if st.estimate > 0 {
-			s.draw(fmt.Sprintf("%s (about %s)\n", st.name, st.estimate))
-		}
-		return
-	}
 	s.running = append(s.running, st)
-	s.draw("")
-	if !s.ticking {
-		s.ticking = true
-		go s.tick()
+	s.refresh()
+	if s.ticker == nil {
+		s.ticker = make(chan struct{})
+		go s.tick(s.ticker)
 	}
 }
 
-func (s *screen) tick() {
-	for more := true; more; {
-		time.Sleep(time.Second)
+func (s *screen) end(st *stage, outcome string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running = slices.DeleteFunc(s.running, func(other *stage) bool { return other == st })
+	if len(s.running) == 0 && s.ticker != nil {
+		close(s.ticker)
+		s.ticker = nil
+	}
+	if outcome != "" {
+		outcome = fmt.Sprintf("%s: %s in %.1fs\n", st.name, outcome, time.Since(st.start).Seconds())
+	}
+	s.draw(outcome)
+}
+
+func (s *screen) tick(stop <-chan struct{}) {
+	for {
+		select {
+		case <-stop:
+			return
+		case <-time.After(time.Second):
+		}
 		s.mu.Lock()
-		more = len(s.running) > 0
-		s.ticking = more
-		if more {
-			s.draw("")
+		if len(s.running) > 0 {
+			s.refresh()
 		}
 		s.mu.Unlock()
 	}
 }
 
+// refresh shows that the running stages, of which there is at least one, go on.
+func (s *screen) refresh() {
+	if s.terminal != nil {
+		s.draw("")
+		return
+	}
+	for _, st := range s.running {
+		if !st.announced && (st.usual > 0 || time.Since(st.start) >= announceAfter) {
+			st.announced = true
+			s.draw(st.name + st.outlook() + " ...\n")
+		}
+	}
+	silence := briefSilence
+	if newest := s.running[len(s.running)-1]; time.Since(newest.start) > longStage {
+		silence = longSilence
+	}
+	if oldest := s.running[0]; oldest.announced && time.Since(s.lastLine) >= silence {
+		s.draw(s.status() + " ...\n")
+	}
+}
+
+const clearLine = "\r\x1b[K"
+
 // draw prints lines that stay and, on a terminal, the live line under them.
 func (s *screen) draw(lines string) {
 	if s.terminal != nil {
-		lines = "\r\x1b[K" + lines + s.liveLine()
+		s.write(clearLine + lines + s.liveLine())
+	} else if lines != "" {
+		s.write(lines)
+		s.lastLine = time.Now()
 	}
-	_, _ = io.WriteString(s.w, lines) // progress is not worth failing for
+}
+
+func (s *screen) write(text string) {
+	_, _ = io.WriteString(s.w, text) // progress is not worth failing for
 }
 
 func (s *screen) liveLine() string {
-	var parts []string
-	for _, st := range s.running {
-		part := fmt.Sprintf("%s %s", st.name, time.Since(st.start).Truncate(time.Second))
-		if st.estimate > 0 {
-			part += fmt.Sprintf(" of about %s", st.estimate)
-		}
-		parts = append(parts, part)
-	}
-	line := []rune(strings.Join(parts, "; "))
+	line := []rune(s.status())
 	if width, _, err := term.GetSize(int(s.terminal.Fd())); err == nil && width > 1 && len(line) >= width {
 		line = line[:width-1]
 	}
 	return string(line)
+}
+
+// status names the running stages, each with its age.
+func (s *screen) status() string {
+	var parts []string
+	for _, st := range s.running {
+		parts = append(parts, st.name+" "+brief(time.Since(st.start))+st.outlook())
+	}
+	return strings.Join(parts, "; ")
+}
+
+// outlook promises nothing that has turned out to be wrong.
+func (st *stage) outlook() string {
+	switch {
+	case st.usual == 0:
+		return ""
+	case time.Since(st.start) > st.usual:
+		return " (longer than usual)"
+	}
+	return " (usually under " + brief(st.usual) + ")"
+}
+
+// brief writes whole seconds, and "3m" for "3m0s".
+func brief(d time.Duration) string {
+	return strings.Replace(d.Truncate(time.Second).String(), "m0s", "m", 1)
 }

@@ -39,7 +39,7 @@ const (
 	sshPort = 22
 	apiPort = 6443
 	// The kernel's defences against its own users guard nothing here: they all have sudo.
-	kernelArgs = "console=ttyS0 quiet net.ifnames=0 audit=0 apparmor=0 systemd.ssh_auto=no"
+	kernelArgs = "console=ttyS0 quiet net.ifnames=0 audit=0 lsm=capability systemd.ssh_auto=no"
 )
 
 // newDomain describes a guest. disks is its chain of qcow2 files, the writable one first.

@@ -13,7 +13,7 @@ import (
 // Emulated, the HPET clock that the kernel would fall back to costs an exit for each
 // reading, and every timer, context switch and cleared page costs many times its due.
 const emulationKernelArgs = " tsc=reliable clocksource=tsc highres=off preempt=none mitigations=off" +
-	" init_on_alloc=0 randomize_kstack_offset=off nowatchdog no_timer_check hardened_usercopy=off lsm=capability cryptomgr.notests norandmaps"
+	" init_on_alloc=0 randomize_kstack_offset=off nowatchdog no_timer_check hardened_usercopy=off cryptomgr.notests norandmaps"
 
 // The emulated processor has no AES instructions, without which ChaCha20 is the quickest.
 var emulationCiphers = []string{ssh.CipherChaCha20Poly1305}

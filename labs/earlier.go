@@ -15,7 +15,8 @@ const maxSearched = 64 << 20
 func digestOf(source []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(source)) }
 
 // Earlier returns a function that finds the lab whose file had a digest, or nil. It finds the bundled lab
-// of the same id, and this lab as it was before comments were added. The digest proves what it finds.
+// of the same id, as it is and as it was first released, and this lab as it was before comments were added.
+// The digest proves what it finds.
 func (lab *Lab) Earlier() func(digest string) *Lab {
 	guesses := map[string][]span{}
 	var guess []byte
@@ -30,6 +31,9 @@ func (lab *Lab) Earlier() func(digest string) *Lab {
 	}
 	builtIn, _ := bundled.ReadFile(lab.ID + ".yaml") // empty if the id is not bundled
 	return func(digest string) *Lab {
+		if first, err := FirstRelease(lab.ID); err == nil && first.Digest == digest {
+			return first
+		}
 		source := builtIn
 		if cuts, ok := guesses[digest]; ok {
 			source = appendWithout(nil, lab.source, cuts)

@@ -1,0 +1,24 @@
+package labs
+
+import (
+	"embed"
+	"fmt"
+)
+
+// The first release of lab kept no copy of a bundled lab with an attempt, so its labs
+// stay built in. These files never change.
+//
+//go:embed first/*.yaml
+var firstRelease embed.FS
+
+// FirstRelease returns the bundled lab of that id as the first release of lab had it.
+func FirstRelease(id string) (*Lab, error) {
+	data, err := firstRelease.ReadFile("first/" + id + ".yaml")
+	if err != nil {
+		return nil, fmt.Errorf("the first release had no lab %q", id)
+	}
+	return Parse(id+".yaml", data)
+}
+
+// Source returns the text that the lab was parsed from.
+func (lab *Lab) Source() string { return lab.source }

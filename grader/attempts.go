@@ -81,6 +81,12 @@ func (r *grading) gradeAttempts(a *action, attempts []*transcript.Command, check
 		check.Missing = "lab lost touch with the guest while checking. That is not your doing: check again."
 		return
 	}
+	if last.Ended == transcript.Unanswered {
+		check.Verdict, check.Reason = Fail, "the guest was not working"
+		check.Missing = "The guest is not working, so its state could not be checked."
+		r.scope.captured[a] = []capture{{}} // known to be nothing, so that later steps are not excused
+		return
+	}
 	e := recorded(last)
 	check.Mismatches = r.scope.judge(a, e, false)
 	if len(check.Mismatches) == 0 && a.Holds > 0 {
@@ -155,7 +161,7 @@ func (r *grading) captureCatchUp(s *step, log *stepLog) {
 	if !log.caughtUp() {
 		return
 	}
-	for a, attempts := range r.pair(s.actions(), log.commands[transcript.CatchUp], false) {
+	for a, attempts := range r.pair(s.actions(), log.commands[transcript.CatchUp], true) {
 		if len(a.Capture) > 0 {
 			r.scope.offer(a, a.capture(recorded(attempts[len(attempts)-1])))
 		}

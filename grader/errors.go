@@ -180,12 +180,26 @@ func (c *collector) fromCluster(command *transcript.Command) {
 		}
 		c.meant[trouble] = c.meant[trouble] || c.listed(command.Step, o.Message) || c.listed(command.Step, o.Reason+": "+o.Message) ||
 			c.listed(command.Step, o.Reason) || c.claimed(command.Step, o)
+		if !c.meant[trouble] && isSystemProbe(o) {
+			continue
+		}
 		origin := FromController
 		if o.Kind == "waiting" || strings.HasPrefix(o.Source, "kubelet") {
 			origin = FromKubelet
 		}
 		c.add(command, CapturedError{Text: o.Message, Origin: origin, Expected: c.meant[trouble], Object: o.Object, Reason: o.Reason})
 	}
+}
+
+// systemPods start the names of the pods that a cluster is made of.
+var systemPods = []string{"etcd-", "kube-apiserver-", "kube-controller-manager-", "kube-scheduler-", "kube-proxy-", "coredns-"}
+
+// isSystemProbe reports whether o is a failed probe of one of the cluster's own pods.
+// Those fail whenever the guest is busy or has just booted.
+func isSystemProbe(o transcript.Observation) bool {
+	pod, inSystem := strings.CutPrefix(o.Object, "kube-system/pod/")
+	isOwn := func(start string) bool { return strings.HasPrefix(pod, start) }
+	return inSystem && o.Reason == "Unhealthy" && slices.ContainsFunc(systemPods, isOwn)
 }
 
 // IsImagePull reports whether text tells of a failed pull. The kubelet reports

@@ -69,6 +69,24 @@ func TestErrorsOfTheCluster(t *testing.T) {
 	wantErrors(t, p, "s1 kubelet true no image (1)", "s1 controller false demo waits (1)", "s2 kubelet true backing off (1)")
 }
 
+func TestTheClustersOwnProbesAreNobodysErrors(t *testing.T) {
+	p := scripted(t, `do: [{run: x}]`)
+	var lines []string
+	for i, event := range [][2]string{
+		{"kube-system/pod/kube-apiserver-solo", "Unhealthy"},
+		{"kube-system/pod/coredns-7d764666f9-x2x9q", "Unhealthy"},
+		{"kube-system/pod/kube-apiserver-solo", "BackOff"},
+		{"kube-system/pod/mine", "Unhealthy"},
+		{"default/pod/etcd-0", "Unhealthy"},
+	} {
+		const line = `{"kind":"event","uid":"%d","object":%q,"source":"kubelet","reason":%q,"message":"event %[1]d"}`
+		lines = append(lines, fmt.Sprintf(line, i, event[0], event[1]))
+	}
+	p.step = "s1"
+	p.tries(transcript.Observe, "observe", strings.Join(lines, "\n"))
+	wantErrors(t, p, "s1 kubelet false event 2 (1)", "s1 kubelet false event 3 (1)", "s1 kubelet false event 4 (1)")
+}
+
 func TestMask(t *testing.T) {
 	for text, want := range map[string]string{
 		"update-demo-5c5f8cc7f-4dfzb    0/1   2 (65s ago)   3m5s": "update-demo-<hash>-<id>    0/1   2   <age>",

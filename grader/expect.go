@@ -59,7 +59,7 @@ func (a *action) wantedExit() labs.Exit {
 
 func (t *trial) exit() {
 	e, wanted := t.in.evidence, t.wantedExit()
-	if e.anyExit || e.ended == transcript.Started || e.ended == transcript.Running {
+	if e.anyExit || e.ended == transcript.Started || e.ended == transcript.Running || e.ended == transcript.Rebooted {
 		return
 	}
 	timedOut := e.ended == transcript.TimedOut

@@ -166,7 +166,7 @@ func (p *parser) add(line []byte) error {
 		t.Records = append(t.Records, Record{Command: &r.Command})
 		return errors.Join(
 			oneOf("role", r.Role, Setup, Do, Verify, Teardown, Probe, CatchUp, Observe),
-			oneOf("ended", r.Ended, Exited, TimedOut, Started, Running, Stopped, Lost))
+			oneOf("ended", r.Ended, Exited, TimedOut, Started, Running, Stopped, Lost, Rebooted, Unanswered))
 	case typeEvent:
 		t.Records = append(t.Records, Record{Event: &Event{r.Kind, r.Step, r.Question, r.Text, r.Time}})
 		return nil

@@ -65,6 +65,10 @@ const (
 	Running  Ending = "running" // a look at a job's output while a stop waits for it
 	Stopped  Ending = "stopped" // a background job that lab ended
 	Lost     Ending = "lost"    // the host or the guest failed; says nothing of the command
+	// Rebooted means that the command took the guest or its agent down with it, and so has no status.
+	Rebooted Ending = "reboot"
+	// Unanswered is a probe of a person's guest that did not work, though the host let it run.
+	Unanswered Ending = "unanswered"
 )
 
 // Output is what a command or a call printed.

@@ -52,14 +52,14 @@ func Create(path string, h Header) (*Writer, error) {
 		path = filepath.Join(DefaultDir, name)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, fault.Inputf("cannot create the transcript: %w", err)
+		return nil, cannotCreate(path, err)
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fault.WithHint(fault.Inputf("%s exists, and a transcript is never overwritten", path), "name another file with --transcript")
+		return nil, taken(path)
 	}
 	if err != nil {
-		return nil, fault.Inputf("cannot create the transcript: %w", err)
+		return nil, cannotCreate(path, err)
 	}
 	w := &Writer{path: path, file: f}
 	if err := w.write(struct {

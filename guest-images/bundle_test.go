@@ -313,3 +313,14 @@ func TestUpstreamReleaseReplacesPinUntilRemoved(t *testing.T) {
 	_, err = c.RemoveRelease(t.Context(), DefaultKubernetes)
 	refused(t, err, pin.Number+" comes with lab")
 }
+
+func TestKubernetesThatNeedsIptablesIsRefusedBeforeItIsFetched(t *testing.T) {
+	c := cacheIn(t, t.TempDir())
+	for version, want := range map[string]string{
+		"1.9": "the oldest", "1.31": "the oldest", "v1.32.13": "is 1.33, and this is 1.32",
+		"1.33": "no SHA-256", "1.100.1": "no SHA-256",
+	} {
+		_, err := c.ImageFrom(t.Context(), t.TempDir(), version)
+		refused(t, err, want)
+	}
+}

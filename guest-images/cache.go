@@ -54,9 +54,10 @@ func (c *Cache) Close() {
 type part struct {
 	name     string
 	title    string
-	estimate time.Duration // on two cores, with nothing cached
-	recipes  []string      // embedded files that build finds in its work folder
-	inputs   []string      // whatever else decides what is built
+	estimate time.Duration // on two fast and idle cores, with nothing cached
+	costs    costs
+	recipes  []string // embedded files that build finds in its work folder
+	inputs   []string // whatever else decides what is built
 	needs    []*part
 	compiles bool
 	build    func(ctx context.Context, work, out string) error
@@ -83,13 +84,25 @@ func (c *Cache) path(p *part) string { return filepath.Join(c.Dir, "parts", p.id
 // ensure builds p, and what it needs, unless it is there already.
 func (c *Cache) ensure(ctx context.Context, p *part) error {
 	c.claim(p.id())
+	missing := c.missing(p)
+	if len(missing) == 0 {
+		return nil
+	}
+	if err := c.preflight(ctx, missing); err != nil {
+		return err
+	}
+	return c.buildMissing(ctx, p)
+}
+
+func (c *Cache) buildMissing(ctx context.Context, p *part) error {
+	c.claim(p.id())
 	if intact(c.path(p)) {
 		return nil
 	}
 	return c.replace(ctx, p, func(work, out string) error {
 		group, needsCtx := errgroup.WithContext(ctx)
 		for _, need := range p.needs {
-			group.Go(func() error { return c.ensure(needsCtx, need) })
+			group.Go(func() error { return c.buildMissing(needsCtx, need) })
 		}
 		if err := group.Wait(); err != nil {
 			return err

@@ -37,7 +37,7 @@ func goPart(p part, pin string, sources map[string]string, stamps []string, pack
 	}
 	slices.Sort(p.recipes)
 	p.inputs = slices.Concat(buildFlags, []string{ldflags}, packages)
-	p.compiles = true
+	p.compiles, p.costs.programs = true, []string{"go"}
 	p.build = func(ctx context.Context, work, out string) error {
 		module := filepath.Join(work, "module")
 		for source, place := range files {
@@ -62,8 +62,11 @@ func kubernetesPart(release string) *part {
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		stamps = append(stamps, pkg+".gitVersion=v"+release, pkg+".gitMajor="+major, pkg+".gitMinor="+minorNumber, pkg+".gitCommit=")
 	}
-	return goPart(part{name: "kubernetes-" + minor, title: "Compile Kubernetes " + release + " and etcd", estimate: 3 * time.Minute},
-		"kubernetes-"+minor, nil, stamps, "tool")
+	p := part{
+		name: "kubernetes-" + minor, title: "Compile Kubernetes " + release + " and etcd", estimate: 3 * time.Minute,
+		costs: costs{disk: 400 << 20, goCaches: 2 << 30},
+	}
+	return goPart(p, "kubernetes-"+minor, nil, stamps, "tool")
 }
 
 // etcdPart is for a release that is not compiled here. It takes the etcd of the nearest
@@ -79,8 +82,11 @@ func etcdPart(release string) *part {
 
 func nodePart() *part {
 	stamps := []string{"sigs.k8s.io/cri-tools/pkg/version.Version=v" + pinned("node", "sigs.k8s.io/cri-tools")}
-	return goPart(part{name: "node", title: "Compile containerd, CoreDNS and the node's tools", estimate: 3 * time.Minute},
-		"node", map[string]string{"programs/coredns.go.in": "coredns/main.go"}, stamps, "tool", "./coredns")
+	p := part{
+		name: "node", title: "Compile containerd, CoreDNS and the node's tools", estimate: 3 * time.Minute,
+		costs: costs{disk: 200 << 20, goCaches: 2 << 30},
+	}
+	return goPart(p, "node", map[string]string{"programs/coredns.go.in": "coredns/main.go"}, stamps, "tool", "./coredns")
 }
 
 func programsPart() *part {

@@ -122,12 +122,10 @@ func (c *Cache) AnyImage() *Image {
 
 func (c *Cache) debianPart() *part {
 	return &part{
-		name: "debian", title: "Install Debian 13", estimate: 2 * time.Minute,
+		name: "debian", title: "Install Debian 13", estimate: time.Minute,
+		costs:   costs{programs: []string{"mmdebstrap"}, root: true, disk: 300 << 20},
 		recipes: []string{"debian", "workloads"},
 		build: func(ctx context.Context, work, out string) error {
-			if _, err := program.Find("mmdebstrap"); err != nil {
-				return err
-			}
 			mirror := cmp.Or(os.Getenv("LAB_DEBIAN_MIRROR"), defaultMirror)
 			return c.asRoot(ctx, work, "bash", "debian/bootstrap.sh", mirror, out)
 		},
@@ -149,6 +147,7 @@ func (c *Cache) imagePart(r release) *part {
 	from := ingredients{debian: c.path(debian), programs: c.path(programs)}
 	p := &part{
 		name: "image-" + Plain, title: "Make the guest's disk", estimate: 30 * time.Second,
+		costs:   costs{programs: []string{"mke2fs", "qemu-img"}, root: true, disk: 500 << 20},
 		recipes: []string{"rootfs", "disk.sh", "configure.sh", "import.toml"},
 		inputs:  []string{imageLayout},
 		needs:   []*part{debian, programs},
@@ -162,6 +161,7 @@ func (c *Cache) imagePart(r release) *part {
 		}
 		from.kubernetes, from.etcd, from.node = c.path(kubernetes), c.path(etcd), c.path(node)
 		p.name, p.needs = "image-"+minorOf(r.Number), append(p.needs, kubernetes, node)
+		p.costs.disk = 2500 << 20
 	}
 	p.build = func(ctx context.Context, work, out string) error {
 		image := &Image{Dir: out, Digest: "sha256:" + p.digest, Build: rand.Text(), Built: time.Now().UTC(), Kubernetes: r.Number}

@@ -92,6 +92,10 @@ func (c *Cache) Mirror(image *Image, names []Name) (*Mirror, error) {
 		s := sources[whole]
 		onDisk, preloaded := image.Containers[whole]
 		m.Replaces = m.Replaces || s.pulled != nil || baseName(s.own) != baseName(whole) && preloaded
+		if s.standsInForOldBusybox() {
+			c.Log.Notef("busybox:1.28 is a stand-in, whose nslookup needs whole names such as " +
+				"kubernetes.default.svc.cluster.local. `lab image pull busybox:1.28` fetches the real one.")
+		}
 		if s.pulled != nil {
 			err = m.addPulled(s)
 		} else if m.StandIns = append(m.StandIns, whole); onDisk != image.Containers[s.own] {

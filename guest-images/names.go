@@ -124,6 +124,12 @@ type source struct {
 	pulled *pulledImage // nil for a stand-in
 }
 
+// standsInForOldBusybox picks out the version that tutorials ask for because its nslookup,
+// unlike later ones, tries the search domains on a name that has a dot.
+func (s source) standsInForOldBusybox() bool {
+	return s.pulled == nil && s.own == standIns["busybox"] && strings.HasPrefix(path.Base(s.as), "busybox:1.28")
+}
+
 // sourceOf prefers a pulled image to a stand-in.
 func (all pulledImages) sourceOf(n Name) (source, error) {
 	wanted := cmp.Or(n.From, n.Name)

@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/program"
 )
 
 // Pull fetches an image from its registry, with the user's Docker credentials and proxy
@@ -40,7 +41,12 @@ func (c *Cache) Pull(ctx context.Context, reference, as string) ([]Workload, err
 }
 
 func (c *Cache) pull(ctx context.Context, ref name.Reference) (pulledImage, error) {
-	puller, err := remote.NewPuller(remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	credentials, err := authn.Resolve(ctx, authn.DefaultKeychain, ref.Context())
+	if err != nil { // a public image needs none
+		c.Log.Notef("Going on without Docker's credentials, which cannot be read:%s", program.Tail(err.Error()))
+		credentials = authn.Anonymous
+	}
+	puller, err := remote.NewPuller(remote.WithAuth(credentials))
 	if err != nil {
 		return pulledImage{}, err
 	}
@@ -79,6 +85,9 @@ func explainRegistry(err error, ref name.Reference) error {
 		return fault.WithHint(fault.Input(err), "check the name and the tag")
 	case answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden:
 		return fault.WithHint(fault.Input(err), "check the name, or log in with `docker login %s`", ref.Context().RegistryStr())
+	case answer.StatusCode == http.StatusTooManyRequests:
+		return fault.WithHint(err, "the registry limits pulls: try later, or log in with `docker login %s` for a higher limit",
+			ref.Context().RegistryStr())
 	}
 	return err
 }

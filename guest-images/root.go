@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -77,11 +78,26 @@ func (c *Cache) unlockSudo(ctx context.Context) error {
 		return nil
 	}
 	c.Log.Notef("This host gives no user namespace with several ids, so making the guest's files takes sudo.")
-	if exec.CommandContext(ctx, "sudo", "--validate").Run() != nil {
-		return fault.WithHint(errors.New("building the guest image needs user namespaces or sudo, and has neither"),
-			"`lab doctor` says how to allow them; `lab image import` needs neither")
+	// Unlike program.Command, this stays in the process group that may read the terminal.
+	prompt := exec.CommandContext(ctx, "sudo", "--validate")
+	prompt.Cancel = func() error { return prompt.Process.Signal(os.Interrupt) } // so that it turns echo back on
+	err := c.Log.Pause(func() error { return program.Run(prompt) })
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return nil
+	return fault.WithHint(fmt.Errorf("building the guest image needs user namespaces or sudo, and has neither: %w", err),
+		"`lab doctor` says how to allow them; `lab image import` needs neither")
+}
+
+// checkRoot tries what build steps do as root. Even a real root may be refused it.
+func (c *Cache) checkRoot(ctx context.Context) error {
+	err := c.asRoot(ctx, "/", "sh", "-c", "mount --rbind /tmp /tmp && chroot / true")
+	if !errors.As(err, new(*exec.ExitError)) || fault.Hint(err) != "" || ctx.Err() != nil {
+		return err
+	}
+	return fault.WithHint(fmt.Errorf("building the guest image needs a mount namespace, which this host refuses: %w", err),
+		"a container must be privileged, and AppArmor's unshare-userns-restrict profile must not be loaded; "+
+			"`lab image import` needs no namespace")
 }
 
 // remove deletes a scratch folder, in which a killed step may have left files of other owners.

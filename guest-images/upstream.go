@@ -30,8 +30,8 @@ var kubernetesPrograms = []string{
 }
 
 const (
-	// oldestMinor is the first whose kubeadm reads v1beta4 and whose kube-proxy has nftables on.
-	oldestMinor = "1.31"
+	// oldestMinor is the first whose kubeadm does without iptables, which the guest lacks.
+	oldestMinor = "1.33"
 	maxBinary   = 1 << 30
 )
 
@@ -53,6 +53,9 @@ func (c *Cache) ImageFrom(ctx context.Context, source, version string) (*Image, 
 
 // fetchRelease puts the verified binaries of a source in the cache, and says which release they are.
 func (c *Cache) fetchRelease(ctx context.Context, source, version string) (r release, err error) {
+	if err := checkOldest(version); err != nil {
+		return r, err
+	}
 	if !isURL(source) {
 		if source, err = filepath.Abs(source); err != nil {
 			return r, err
@@ -83,12 +86,19 @@ func (c *Cache) fetchRelease(ctx context.Context, source, version string) (r rel
 	switch {
 	case !isReleaseNumber(r.Number):
 		return r, fault.Inputf("these binaries are of %q, which is not a release such as 1.34.3", r.Number)
-	case compareMinors(minorOf(r.Number), oldestMinor) < 0:
-		return r, fault.Inputf("these binaries are of Kubernetes %s, and the oldest that can be installed is %s", r.Number, oldestMinor)
 	case version != "" && !r.is(version):
 		return r, fault.Inputf("these binaries are of Kubernetes %s, not %s", r.Number, version)
 	}
-	return r, nil
+	return r, checkOldest(r.Number)
+}
+
+// checkOldest refuses a minor version or a release that is too old. Other text is not its business.
+func checkOldest(version string) error {
+	minor := regexp.MustCompile(`^1\.\d+`).FindString(strings.TrimPrefix(version, "v"))
+	if minor != "" && compareMinors(minor, oldestMinor) < 0 {
+		return fault.Inputf("the oldest Kubernetes that can be installed is %s, and this is %s", oldestMinor, minor)
+	}
+	return nil
 }
 
 func (c *Cache) changeReleases(ctx context.Context, change func(byMinor map[string]release) error) error {

@@ -333,6 +333,7 @@ func testDiskFull(t *testing.T) {
 		{"Saving", `grep -q '"count=0"' run.jsonl && (($(ls state/store/*.memory | wc -l) > saved))`, "Going on without it", []int{0, 3}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			needUserNamespaces(t)
 			kept := t.TempDir()
 			v := launchProgram(t, "unshare", "--map-current-user", "--keep-caps", "--mount", "bash", "testdata/small-disk.sh", kept, c.when,
 				labBinary(t), "run", must(filepath.Abs(faultLab)), "--checkpoints", "--transcript", "run.jsonl")

@@ -39,6 +39,7 @@ func onIsland(t *testing.T, kubernetes string, test func(island)) {
 		test(island{t})
 		return
 	}
+	needUserNamespaces(t)
 	i := island{t}
 	cache := &guestimages.Cache{Dir: os.Getenv("LAB_CACHE_DIR"), Log: progress.New(os.Stderr)}
 	image, err := cache.Image(t.Context(), kubernetes) // while there is a network to build with

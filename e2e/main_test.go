@@ -6,6 +6,7 @@ package e2e
 import (
 	"cmp"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 )
@@ -36,6 +37,15 @@ func TestMain(m *testing.M) {
 		}
 	}
 	m.Run()
+}
+
+// needUserNamespaces skips a test where they are refused or powerless, as under Ubuntu's AppArmor.
+func needUserNamespaces(t *testing.T) {
+	t.Helper()
+	said, err := exec.Command("unshare", "--map-root-user", "--mount", "--net", "true").CombinedOutput()
+	if err != nil {
+		t.Skipf("this test needs user namespaces, which root has; here they give %v: %s", err, said)
+	}
 }
 
 // long leaves a test that takes minutes to `make e2e-all`.

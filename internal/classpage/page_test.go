@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,12 +63,30 @@ func generatedPage(t *testing.T) string {
 	return "file://" + path
 }
 
-func openBrowser(t *testing.T) *rod.Page {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Fatal("this test needs chromium on PATH; `make test` installs it")
+// findBrowser returns the path of a Chromium that can open a temporary file, as a snap cannot, or "".
+func findBrowser() string {
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		cmd := exec.Command(name, "--version")
+		version, err := cmd.Output()
+		if err == nil && !bytes.Contains(version, []byte("snap")) {
+			return cmd.Path
+		}
 	}
-	l := launcher.New().Bin(path).Leakless(false).NoSandbox(os.Geteuid() == 0).Set("disable-gpu").Set("disable-quic").Set("disable-component-update")
+	return ""
+}
+
+func openBrowser(t *testing.T) *rod.Page {
+	path := findBrowser()
+	if path == "" {
+		system, _ := os.ReadFile("/etc/os-release") // without it, this is not Ubuntu
+		if regexp.MustCompile(`(?m)^ID(_LIKE)?=.*ubuntu`).Match(system) {
+			t.Skip("Ubuntu's Chromium is a snap, which cannot see the page; install google-chrome to run this test")
+		}
+		t.Fatal("this test needs chromium or google-chrome on PATH; `make test` installs the first")
+	}
+	// The sandbox works neither for root nor under Ubuntu's AppArmor, and the page is the test's own.
+	l := launcher.New().Bin(path).Leakless(false).NoSandbox(true).
+		Set("disable-gpu").Set("disable-quic").Set("disable-component-update")
 	browser := rod.New().ControlURL(l.MustLaunch()).MustConnect()
 	t.Cleanup(func() {
 		browser.Close()
@@ -77,7 +96,8 @@ func openBrowser(t *testing.T) *rod.Page {
 }
 
 func TestInChromium(t *testing.T) {
-	url, page := generatedPage(t), openBrowser(t)
+	page := openBrowser(t)
+	url := generatedPage(t)
 	page.MustEvalOnNewDocument(`window.faults = []
 		for (const type of ["error", "unhandledrejection", "securitypolicyviolation"])
 			addEventListener(type, e => faults.push(type + " " + (e.message ?? e.reason ?? e.blockedURI)), true)`)

@@ -37,6 +37,7 @@ runs:
     - name: Install lab and enable KVM
       shell: bash
       env:
+        LAB_CI_DIR: ${{ runner.temp }}/lab
         LAB_ACCEL: ${{ inputs.accel }}
       run: |
         "$GITHUB_ACTION_PATH/ci/course.sh" prepare

@@ -11,6 +11,8 @@ lab=$(command -v "${LAB_PROGRAM:-$checkout/bin/lab}") || true
 # The state holds keys and the saved cluster. It is always the job's own, so that tearing
 # down all its guests touches nobody else's, and it is never under the cache.
 export LAB_STATE_DIR=$work/state LAB_CACHE_DIR=${LAB_CACHE_DIR:-$work/cache}
+# Go's caches outweigh the image that they help to build, and a hosted runner's disk is small.
+export GOCACHE=${GOCACHE:-$work/go-caches/build} GOMODCACHE=${GOMODCACHE:-$work/go-caches/modules}
 
 refuse() {
 	echo "course.sh: $1" >&2
@@ -45,6 +47,13 @@ digest() { LC_ALL=C sort | sha256sum | cut -c1-16; }
 teardown() {
 	if [[ -x $lab && -e $LAB_STATE_DIR ]]; then "$lab" teardown --all --force; fi
 	rm -rf "$LAB_STATE_DIR"
+	delete_go_caches
+}
+
+delete_go_caches() {
+	[[ -e $work/go-caches ]] || return 0
+	chmod -R u+w "$work/go-caches" # Go leaves modules read-only
+	rm -rf "$work/go-caches"
 }
 
 # find_labs fills labs from LAB_LABS. A line that matches no file may be a bundled lab's id;
@@ -141,12 +150,15 @@ run() {
 		run_lab "${labs[i]}" "${names[i]}"
 		statuses+=("$status")
 		worst=$((status > worst ? status : worst))
+		delete_go_caches
 	done
 	[[ -z ${GITHUB_ACTIONS-} ]] || echo "::$token::"
 
 	summary >"$results/summary.md"
 	[[ -z ${GITHUB_STEP_SUMMARY-} ]] || cat -- "$results/summary.md" >>"$GITHUB_STEP_SUMMARY"
 	sed -n '1s/^## //p' -- "$results/summary.md"
+	# The runner's cache may have brought the images of another lab's recipes.
+	if [[ $LAB_CACHE_DIR == "$work/cache" ]]; then "$lab" image prune >/dev/null || true; fi
 	teardown >/dev/null
 	! $cancelled || exit 130
 	exit "$worst"

@@ -17,7 +17,8 @@ labs:
     - .lab/source/ci/course.sh teardown
   # Images only. Keys and the saved cluster are in .lab/state, which never leaves the runner.
   cache:
-    key: lab-$LAB_REF-$LAB_KUBERNETES
+    # Not LAB_REF, which may hold a slash: some runners refuse that in a key.
+    key: lab-images-$LAB_KUBERNETES
     when: always
     paths:
       - .lab/cache/parts/image-*/

@@ -28,7 +28,8 @@ const (
 
 // An Image is a kernel, an initrd and a disk from which guests boot.
 type Image struct {
-	Dir string `json:"-"`
+	Format jsonfile.Format1 `json:"format"`
+	Dir    string           `json:"-"`
 	// Digest identifies the inputs. Two builds from the same inputs lay their disks out
 	// differently, so whatever is stacked on a disk goes by Build.
 	Digest     string    `json:"digest"`

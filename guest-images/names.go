@@ -14,6 +14,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/jsonfile"
 	"example.com/lab/internal/userdir"
 )
 
@@ -67,6 +68,7 @@ func baseName(reference string) string {
 
 // A pulledImage is a container image that the user has pulled or loaded.
 type pulledImage struct {
+	Format jsonfile.Format1 `json:"format"`
 	// Top is what its name points to: Manifest, or an index that leads to it.
 	Top      v1.Descriptor `json:"top"`
 	Manifest v1.Descriptor `json:"manifest"` // for linux/amd64

@@ -4,11 +4,16 @@ package guestimages
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
+
+	"example.com/lab/internal/fault"
+	"example.com/lab/internal/jsonfile"
 )
 
 // A Listing describes a guest image that is in the cache, or could be built.
@@ -32,10 +37,14 @@ func (c *Cache) entries(dir string) []string {
 }
 
 // List describes the image of each known version, and then the cache's other images.
-func (c *Cache) List() []Listing {
+func (c *Cache) List() ([]Listing, error) {
+	all, err := c.releases()
+	if err != nil {
+		return nil, err
+	}
 	var list []Listing
 	others := c.entries("parts")
-	for _, r := range c.releases() {
+	for _, r := range all {
 		p := c.imagePart(r)
 		others = slices.DeleteFunc(others, func(id string) bool { return id == p.id() })
 		l := Listing{Kubernetes: r.Number, State: "not built"}
@@ -61,14 +70,17 @@ func (c *Cache) List() []Listing {
 			list = append(list, image.listing("outdated"))
 		}
 	}
-	return list
+	return list, nil
 }
 
 func (i *Image) listing(state string) Listing {
 	return Listing{Kubernetes: i.Kubernetes, State: state, Digest: i.Digest, Built: i.Built, Size: sizeOf(i.Dir)}
 }
 
-func (c *Cache) releases() []release { return append(releases(c.Dir), release{Number: Plain}) }
+func (c *Cache) releases() ([]release, error) {
+	all, err := releases(c.Dir)
+	return append(all, release{Number: Plain}), err
+}
 
 // Size returns that of all the cache's files.
 func (c *Cache) Size() int64 { return sizeOf(c.Dir) }
@@ -85,10 +97,16 @@ func sizeOf(root string) (size int64) {
 	return size
 }
 
-// current lists the parts that this program's recipes lead to.
+// current lists the parts that this program's recipes lead to, and those about which
+// nothing is known because a record cannot be read.
 func (c *Cache) current() []string {
-	ids := []string{agentPart().id()}
-	for _, r := range c.releases() {
+	all, err := c.releases()
+	if err != nil {
+		return c.entries("parts")
+	}
+	ids := slices.DeleteFunc(c.entries("parts"), func(id string) bool { return c.checkPart(id) == nil })
+	ids = append(ids, agentPart().id())
+	for _, r := range all {
 		p := c.imagePart(r)
 		for _, need := range append(p.needs, p) {
 			ids = append(ids, need.id())
@@ -98,6 +116,29 @@ func (c *Cache) current() []string {
 		}
 	}
 	return ids
+}
+
+// checkPart returns an error if a part has a record that cannot be read.
+func (c *Cache) checkPart(id string) error {
+	dir := filepath.Join(c.Dir, "parts", id)
+	_, sizesErr := jsonfile.Read[map[string]int64](filepath.Join(dir, sizesFile))
+	_, imageErr := jsonfile.Read[Image](filepath.Join(dir, imageFile))
+	for _, err := range []error{sizesErr, imageErr} {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return fault.WithHint(fmt.Errorf("%s is kept, since it cannot be read: %w", id, err),
+				"use the lab that made it, or delete that folder if no guest stands on it")
+		}
+	}
+	return nil
+}
+
+// checkRecords names each record that keeps parts from being pruned.
+func (c *Cache) checkRecords() error {
+	_, err := c.releases()
+	for _, id := range c.entries("parts") {
+		err = errors.Join(err, c.checkPart(id))
+	}
+	return err
 }
 
 // Current reports whether a new guest would get this image.
@@ -126,7 +167,7 @@ func (c *Cache) Prune(inUse func() []string) (freed int64, err error) {
 		err = errors.Join(err, c.ifUnlocked([]string{id}, func() error { return c.free(c.scratch(id), &freed) }))
 	}
 	blobs, blobsErr := c.pruneBlobs()
-	return freed + blobs, errors.Join(err, blobsErr)
+	return freed + blobs, errors.Join(err, blobsErr, c.checkRecords())
 }
 
 func (c *Cache) pruneBlobs() (freed int64, err error) {

@@ -3,6 +3,7 @@ package guestimages
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/jsonfile"
 	"example.com/lab/internal/userdir"
 )
 
@@ -30,14 +32,16 @@ func readCached(dir, file string, value any) error {
 		return err
 	}
 	if err := json.Unmarshal(data, value); err != nil {
-		return fault.WithHint(fmt.Errorf("%s is damaged: %w", filepath.Join(dir, file), err), "delete that file")
+		return fault.WithHint(fmt.Errorf("%s cannot be read: %w", filepath.Join(dir, file), err),
+			"use the lab that wrote it, or delete that file and import, pull or load again what it listed")
 	}
 	return nil
 }
 
 // A release is the one release of Kubernetes that a minor version stands for.
 type release struct {
-	Number string `json:"number"` // such as "1.37.2"
+	Format jsonfile.Format1 `json:"format"`
+	Number string           `json:"number"` // such as "1.37.2"
 	// Source and Sums say where ready-made binaries came from, and their SHA-256 by name.
 	Source string            `json:"source,omitempty"`
 	Sums   map[string]string `json:"sums,omitempty"`
@@ -71,17 +75,22 @@ func pinnedVersions() []string {
 }
 
 // releases lists those that the cache in dir can give, the oldest first. Ready-made
-// binaries or a bundle take the place of the same minor version's pin.
-func releases(dir string) []release {
+// binaries or a bundle take the place of the same minor version's pin. With an error
+// come the pins alone.
+func releases(dir string) ([]release, error) {
 	all := map[string]release{}
 	for _, minor := range pinnedVersions() {
 		all[minor] = release{Number: pinned("kubernetes-"+minor, "k8s.io/kubernetes")}
 	}
 	var added map[string]release
-	if readCached(dir, releasesFile, &added) == nil {
+	err := readCached(dir, releasesFile, &added)
+	if err == nil {
 		maps.Copy(all, added)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
-	return slices.SortedFunc(maps.Values(all), func(a, b release) int { return compareMinors(minorOf(a.Number), minorOf(b.Number)) })
+	byMinor := func(a, b release) int { return compareMinors(minorOf(a.Number), minorOf(b.Number)) }
+	return slices.SortedFunc(maps.Values(all), byMinor), err
 }
 
 func (r release) is(version string) bool {
@@ -90,8 +99,12 @@ func (r release) is(version string) bool {
 }
 
 func findRelease(dir, version string) (release, error) {
+	all, err := releases(dir)
+	if err != nil {
+		return release{}, err
+	}
 	var known []string
-	for _, r := range releases(dir) {
+	for _, r := range all {
 		if r.is(cmp.Or(version, DefaultKubernetes)) {
 			return r, nil
 		}
@@ -104,8 +117,9 @@ func findRelease(dir, version string) (release, error) {
 // Versions lists the minor versions of Kubernetes that the user's guests can have.
 func Versions() []string {
 	dir, _ := userdir.Cache() // without one, there are the pins
+	all, _ := releases(dir)   // whatever asks for one of them reports the error
 	var minors []string
-	for _, r := range releases(dir) {
+	for _, r := range all {
 		minors = append(minors, minorOf(r.Number))
 	}
 	return minors

@@ -33,7 +33,11 @@ func imageListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list := imageList{host.Images.List(), host.ListSaved(), workloads, host.Images.Dir, host.Images.Size()}
+			images, err := host.Images.List()
+			if err != nil {
+				return err
+			}
+			list := imageList{images, host.ListSaved(), workloads, host.Images.Dir, host.Images.Size()}
 			return printAs(cmd.OutOrStdout(), format, list, func(w io.Writer, list imageList) error { return writeTable(w, list.write) })
 		}),
 	}

@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
+	"github.com/clipperhouse/displaywidth"
 	"github.com/fatih/color"
 	"golang.org/x/term"
 )
@@ -148,7 +148,7 @@ func columns(text string) int {
 	n := 0
 	for {
 		before, after, found := strings.Cut(text, "\x1b[")
-		n += utf8.RuneCountInString(before)
+		n += displaywidth.String(before) + strings.Count(before, glue)
 		if !found {
 			return n
 		}

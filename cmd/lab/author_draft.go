@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"example.com/lab/internal/author"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/outfile"
+	"example.com/lab/internal/report"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -92,22 +93,18 @@ func draftFromTranscript(file string) (*labs.Lab, error) {
 
 // saveLab writes a lab to a new file and says what comes next, or with no file prints it.
 func saveLab(cmd *cobra.Command, file string, data []byte, next string) error {
-	if file == "" {
+	if file == "" || file == "-" {
 		_, err := cmd.OutOrStdout().Write(data)
 		return err
 	}
-	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	err := outfile.Create(file, data, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.WithHint(fault.Inputf("%s already exists", file), "choose another name, or remove it first")
 	}
 	if err != nil {
 		return fault.Input(err)
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return errors.Join(err, os.Remove(file))
-	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s: %s\n", file, next)
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s: %s\n", report.Safe(file), next)
 	return nil
 }
 

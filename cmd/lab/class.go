@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/gradebook"
 	"example.com/lab/internal/handin"
+	"example.com/lab/internal/outfile"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/shard"
 	"example.com/lab/labs"
@@ -26,18 +28,21 @@ var classFormats = []string{"text", "json", "junit", "csv", "html", "canvas", "m
 // classFlags are those of every command that reports on a class.
 type classFlags struct {
 	*outputFlags
-	shard                                   shard.Shard
-	roster, overrides, feedback, assignment string
-	rules                                   class.Rules
+	shard                               shard.Shard
+	roster, groups, overrides, feedback string
+	lms                                 gradebook.Import
+	rules                               class.Rules
 }
 
 func addClassFlags(cmd *cobra.Command) *classFlags {
 	f := &classFlags{outputFlags: addOutputFlags(cmd, classFormats)}
 	flags := cmd.Flags()
 	flags.StringVar(&f.roster, "roster", "", "a CSV `FILE` that lists the class, as Canvas or Moodle exports it")
+	flags.StringVar(&f.groups, "groups", "", "a CSV `FILE` of who is in which group, if the roster does not say")
 	flags.StringVar(&f.overrides, "overrides", "", "a CSV `FILE` of your own marks and comments; --format overrides starts one")
 	flags.StringVar(&f.feedback, "feedback", "", "also write a text file for each learner into `DIR`")
-	flags.StringVar(&f.assignment, "assignment", "", "the gradebook column's `NAME` for canvas and moodle (default: the lab's title)")
+	flags.StringVar(&f.lms.Assignment, "assignment", "", "the gradebook column's `NAME` for canvas and moodle (default: the lab's title)")
+	flags.StringVar(&f.lms.Scale, "scale", "", "for a Moodle scale, the `PERCENTS` that earn each word after the first, such as 50,80")
 	flags.BoolVar(&f.rules.Best, "best", false, "count each learner's best attempt, and not their latest")
 	flags.BoolVar(&f.rules.AllowScripted, "allow-scripted", false, "give marks for transcripts that lab run made")
 	flags.BoolVar(&f.rules.CountPartial, "count-partial", false, "put in the gradebook the score so far, where something could not be checked")
@@ -51,23 +56,26 @@ func (f *classFlags) addShard(cmd *cobra.Command) {
 // isClass tells a class from one transcript, which gets the report that lab run printed.
 func (f *classFlags) isClass(paths []string) bool {
 	info, err := os.Stat(paths[0])
-	return len(paths) > 1 || err == nil && info.IsDir() || handin.IsZip(paths[0]) || !slices.Contains(report.Formats, f.format) ||
+	return len(paths) > 1 || err == nil && info.IsDir() || handin.IsArchive(paths[0]) || !slices.Contains(report.Formats, f.format) ||
 		!f.shard.Whole() || f.roster+f.overrides+f.feedback != ""
 }
 
 // check refuses flags that do not go together, before any work is done.
 func (f *classFlags) check(inputs ...string) error {
-	if err := f.outputFlags.check(append([]string{f.roster, f.overrides}, inputs...)...); err != nil {
+	if f.groups != "" && f.roster == "" {
+		return fault.WithHint(fault.Inputf("--groups needs --roster"), "a file of groups can be the roster itself")
+	}
+	if err := f.outputFlags.check(append([]string{f.roster, f.groups, f.overrides}, inputs...)...); err != nil {
 		return err
 	}
-	_, err := os.Stat(f.file)
+	existing, err := os.Stat(f.file)
 	switch {
 	case !f.shard.Whole() && (f.roster+f.overrides+f.feedback != "" || !slices.Contains(report.Formats, f.format) && f.format != "csv"):
 		return fault.WithHint(fault.Inputf("a shard cannot tell which of a learner's files counts, so it gives no final marks"),
 			"use --format json here, and give the roster, overrides, feedback folder and final format to `lab merge`")
 	case f.roster == "" && (f.format == "canvas" || f.format == "moodle"):
 		return fault.WithHint(fault.Inputf("--format %s needs --roster", f.format), "export the gradebook as CSV, and name that file")
-	case f.format == "overrides" && err == nil:
+	case f.format == "overrides" && err == nil && existing.Size() > 0:
 		return fault.WithHint(fault.Inputf("%s exists, and may hold your marks", f.file), "name a new file; with --overrides it keeps the marks of the old one")
 	}
 	return nil
@@ -78,6 +86,9 @@ func (f *classFlags) readRules(lab *grader.Result) (err error) {
 	f.rules.OneSubmitter = f.format == "gradescope"
 	if f.roster != "" {
 		f.rules.Roster, err = class.ReadRoster(f.roster)
+	}
+	if f.groups != "" && err == nil {
+		err = f.rules.Roster.ReadGroups(f.groups)
 	}
 	if f.overrides != "" && err == nil {
 		f.rules.Overrides, err = class.ReadOverrides(f.overrides, lab)
@@ -95,6 +106,7 @@ func (f *classFlags) grade(cmd *cobra.Command, g *grader.Grader, paths []string)
 	if err != nil {
 		return nil, nil, err
 	}
+	batch.Files = slices.DeleteFunc(batch.Files, func(file handin.File) bool { return f.isOwn(file.Name, lab.Lab) })
 	grading := class.Grading{Grader: g, Shard: f.shard}
 	if f.format == "html" || f.format == "json" && !f.shard.Whole() {
 		grading.Work = classpage.Work
@@ -113,6 +125,16 @@ func (f *classFlags) grade(cmd *cobra.Command, g *grader.Grader, paths []string)
 	return c, batch, err
 }
 
+// isOwn reports whether a file among the hand-ins is the instructor's: one that this command reads or writes.
+func (f *classFlags) isOwn(path, lab string) bool {
+	if f.feedback != "" && gradebook.IsFeedback(path, lab) {
+		return true
+	}
+	return slices.ContainsFunc([]string{f.file, f.roster, f.groups, f.overrides}, func(own string) bool {
+		return filepath.Base(own) == filepath.Base(path) && outfile.Same(own, path)
+	})
+}
+
 // needTranscript refuses a batch with nothing to grade, which is the wrong folder or the wrong lab.
 func needTranscript(entries []*class.Entry) error {
 	if slices.ContainsFunc(entries, func(e *class.Entry) bool { return e.Result != nil }) {
@@ -127,7 +149,8 @@ func needTranscript(entries []*class.Entry) error {
 
 // publish writes the class in the format asked for. What that format may hide goes to stderr.
 func (f *classFlags) publish(cmd *cobra.Command, c *class.Class) error {
-	lms := gradebook.Import{Assignment: f.assignment, Notes: cmd.ErrOrStderr()}
+	lms := f.lms
+	lms.Notes = cmd.ErrOrStderr()
 	write := map[string]func(io.Writer, *class.Class) error{
 		"text": report.Class, "json": report.ClassJSON, "junit": report.ClassJUnit, "csv": gradebook.CSV, "html": classpage.Write,
 		"canvas": lms.Canvas, "moodle": lms.Moodle, "gradescope": gradebook.Gradescope, "overrides": gradebook.Overrides,
@@ -136,7 +159,10 @@ func (f *classFlags) publish(cmd *cobra.Command, c *class.Class) error {
 		return err
 	}
 	if f.feedback != "" {
-		if err := gradebook.Feedback(f.feedback, c); err != nil {
+		f.writing.Lock()
+		err := gradebook.Feedback(cmd.Context(), f.feedback, c)
+		f.writing.Unlock()
+		if err != nil {
 			return fault.Input(err)
 		}
 	}
@@ -211,7 +237,7 @@ missing, the rest are refused.`,
 		}
 		return cmp.Or(flags.publish(cmd, c), status(c))
 	}
-	return cmd
+	return flags.abandonOnSignal(cmd)
 }
 
 func autograderCommand() *cobra.Command {
@@ -245,11 +271,11 @@ func autograderCommand() *cobra.Command {
 			if err := output.write(cmd, a.Write); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. Upload it under Configure Autograder.\n", output.file)
+			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. Upload it under Configure Autograder.\n", report.Safe(output.file))
 			return nil
 		},
 	}
 	cmd.Flags().StringVarP(&output.file, "output", "o", "autograder.zip", "the `FILE` to write")
 	cmd.Flags().StringVar(&binary, "binary", "", "the `FILE` of a lab built for x86-64 Linux (default: this program)")
-	return cmd
+	return output.abandonOnSignal(cmd)
 }

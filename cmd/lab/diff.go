@@ -63,5 +63,5 @@ Exit status: 0 for no difference, 1 for a difference, 2 for a bad file.`,
 		}
 		return exitFailed
 	}
-	return cmd
+	return output.abandonOnSignal(cmd)
 }

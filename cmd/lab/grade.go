@@ -1,18 +1,9 @@
 package main
 
 import (
-	"bytes"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/report"
 	"example.com/lab/internal/transcript"
 )
 
@@ -58,77 +49,5 @@ A class gives 0 if every learner passed, and otherwise 1.`,
 		}
 		return output.results(cmd, g.Grade(t))
 	}
-	return cmd
-}
-
-// outputFlags are --format and --output.
-type outputFlags struct {
-	format, file string
-	formats      []string
-}
-
-// addOutputFlags gives cmd --format, which takes one of formats, and --output.
-func addOutputFlags(cmd *cobra.Command, formats []string) *outputFlags {
-	o := &outputFlags{formats: formats}
-	cmd.Flags().StringVar(&o.format, "format", formats[0], "one of: "+strings.Join(formats, ", "))
-	cmd.Flags().StringVarP(&o.file, "output", "o", "", "write to `FILE` and not to stdout")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
-	return o
-}
-
-// check refuses, before any work is done, flags that could not be honoured
-// after it, and an --output that would destroy a transcript or one of keep.
-func (o *outputFlags) check(keep ...string) error {
-	if !slices.Contains(o.formats, o.format) {
-		return report.UnknownFormat(o.format, o.formats)
-	}
-	if o.file == "" || o.file == "-" {
-		return nil
-	}
-	info, err := os.Stat(o.file)
-	if err != nil {
-		if slices.ContainsFunc(keep, func(path string) bool { return filepath.Clean(path) == filepath.Clean(o.file) }) {
-			return fault.Inputf("--output %s names a file that is needed for something else", o.file)
-		}
-		return fault.Input(os.MkdirAll(filepath.Dir(o.file), 0o755))
-	}
-	if info.IsDir() {
-		return fault.Inputf("--output %s is a folder", o.file)
-	}
-	for _, path := range keep {
-		if kept, err := os.Stat(path); err == nil && os.SameFile(info, kept) {
-			return fault.Inputf("--output %s would overwrite an input", o.file)
-		}
-	}
-	if info.Mode().IsRegular() {
-		if _, err := transcript.ReadFile(o.file); err == nil {
-			return fault.Inputf("--output %s is a transcript, and a transcript is never overwritten", o.file)
-		}
-	}
-	return nil
-}
-
-// write sends what render writes to --output, or else to stdout.
-func (o *outputFlags) write(cmd *cobra.Command, render func(io.Writer) error) error {
-	if o.file == "" || o.file == "-" {
-		return render(cmd.OutOrStdout())
-	}
-	var text bytes.Buffer
-	if err := render(&text); err != nil {
-		return err
-	}
-	return os.WriteFile(o.file, text.Bytes(), 0o666)
-}
-
-// results writes results and returns the exit status of the worst, if any did not pass.
-func (o *outputFlags) results(cmd *cobra.Command, results ...*grader.Result) error {
-	err := o.write(cmd, func(w io.Writer) error { return report.Write(w, o.format, results...) })
-	status := 0
-	for _, r := range results {
-		status = max(status, r.ExitStatus())
-	}
-	if err != nil || status == 0 {
-		return err
-	}
-	return exitStatus(status)
+	return output.abandonOnSignal(cmd)
 }

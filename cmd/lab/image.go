@@ -13,6 +13,7 @@ import (
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/outfile"
 	"example.com/lab/provision"
 )
 
@@ -154,6 +155,9 @@ func imageExportCommand() *cobra.Command {
 				return err
 			}
 			file := append(args, "lab-"+release+".tar.zst")[0]
+			if err := outfile.Check(file, outfile.Bundle); err != nil {
+				return err
+			}
 			bundle, err := host.Images.Export(cmd.Context(), file, release, !noPulled)
 			if err != nil {
 				return err

@@ -109,18 +109,26 @@ func (f *replayFlags) replayAll(ctx context.Context, host *provision.Host, spec 
 	}
 	group, work := errgroup.WithContext(ctx)
 	group.SetLimit(cmp.Or(f.jobs, provision.Capacity()))
+	replayed := map[string]*class.Row{} // by file, which a group's members share
 	for i, row := range rows {
 		switch {
-		case row.Result == nil:
+		case row.Result == nil || row.Group != "" && replayed[row.Name] != nil:
 		case row.Result.Mode != transcript.Person:
 			row.Notes = append(row.Notes, "not replayed, as no person typed it")
 		default:
+			replayed[row.Name] = row
 			group.Go(func() error {
 				return f.replayOne(work, host.For(gradebook.FileName(row.Learner)), spec, row, filepath.Join(dir, fmt.Sprint(i+1, "-", gradebook.FileName(row.Learner))))
 			})
 		}
 	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	err = group.Wait()
+	for _, row := range rows {
+		if first := replayed[row.Name]; first != nil && row.Group != "" {
+			row.Replay = first.Replay
+		}
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec provision.Spec, row *class.Row, record string) error {

@@ -3,7 +3,6 @@ package class
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -32,7 +31,9 @@ type Row struct {
 	// Learner is unique to one learner in the class.
 	Learner string
 	Person  *Person // nil if there is no roster, or they are not on it
-	Status  Status
+	// Group is the group that handed the file in, if one did.
+	Group  string
+	Status Status
 	// Score includes Overrides. It is nil where there is no ground for one, and never a zero in its place.
 	Score     *float64
 	Verdict   grader.Verdict
@@ -66,7 +67,7 @@ type Rules struct {
 	AllowScripted bool
 	// CountPartial puts scores that are only a lower bound into gradebooks.
 	CountPartial bool
-	// OneSubmitter means that files with no name on them are all one person's.
+	// OneSubmitter means that the files are one person's upload, unless they are signed by several.
 	OneSubmitter bool
 }
 
@@ -77,12 +78,12 @@ func Settle(lab *grader.Result, entries []*Entry, rules Rules) (*Class, error) {
 	c.AllowScripted = c.AllowScripted || c.Roster == nil && !c.OneSubmitter && !slices.ContainsFunc(entries, func(e *Entry) bool {
 		return e.Owner.System != "" || e.Result != nil && e.Result.Mode == transcript.Person
 	})
-	groups := c.group(entries)
-	nameApart(groups)
-	slices.SortStableFunc(groups, func(a, b []*Row) int {
+	learners := c.byLearner(entries)
+	nameApart(learners)
+	slices.SortStableFunc(learners, func(a, b []*Row) int {
 		return cmp.Compare(strings.ToLower(a[0].Learner), strings.ToLower(b[0].Learner))
 	})
-	for _, rows := range groups {
+	for _, rows := range learners {
 		c.choose(rows)
 		c.Rows = append(c.Rows, rows...)
 		if rows[0].Status != Ignored {
@@ -93,56 +94,10 @@ func Settle(lab *grader.Result, entries []*Entry, rules Rules) (*Class, error) {
 	return c, c.override()
 }
 
-// group returns each learner's rows.
-func (c *Class) group(entries []*Entry) [][]*Row {
-	type key struct {
-		person     *Person
-		kind, name string
-	}
-	var groups [][]*Row
-	at := map[key]int{}
-	for _, e := range entries {
-		row := c.newRow(e)
-		k := key{kind: "file", name: e.Name}
-		switch {
-		case row.Person != nil:
-			k = key{person: row.Person}
-		case e.Owner.System != "":
-			k = key{kind: e.Owner.System, name: e.Owner.ID + " " + e.Owner.Name}
-		case e.signed() != "":
-			k = key{kind: "header", name: idKey(e.signed())}
-		case c.OneSubmitter:
-			k.name = ""
-		}
-		i, ok := at[k]
-		if !ok {
-			i, at[k], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], row)
-	}
-	if c.Roster != nil {
-		for _, p := range c.Roster.People {
-			if _, ok := at[key{person: p}]; !ok {
-				groups = append(groups, []*Row{{Entry: &Entry{}, Learner: p.handle(), Person: p, Status: Missing, Verdict: grader.Error}})
-			}
-		}
-	}
-	return groups
-}
-
-func (p *Person) handle() string {
-	if len(p.IDs) > 0 {
-		return p.IDs[0]
-	}
-	return p.Name
-}
-
-func (c *Class) newRow(e *Entry) *Row {
-	row := &Row{Entry: e, Verdict: grader.Error}
+// newRow returns an entry's row before it is known whose it is. The row has its own copy of the entry.
+func (c *Class) newRow(e Entry) *Row {
+	row := &Row{Entry: &e, Verdict: grader.Error}
 	row.Learner = cmp.Or(e.Owner.Name, e.Owner.ID, e.signed(), e.stem(), e.Name)
-	if c.Roster != nil {
-		row.join(c.Roster)
-	}
 	if e.Owner.Late {
 		row.Notes = append(row.Notes, "handed in late")
 	}
@@ -164,22 +119,6 @@ func (c *Class) newRow(e *Entry) *Row {
 	return row
 }
 
-func (e *Entry) stem() string { return strings.TrimSuffix(e.Short, path.Ext(e.Short)) }
-
-func (row *Row) join(roster *Roster) {
-	people := roster.match(row.Entry)
-	if len(people) != 1 {
-		if len(people) > 1 {
-			row.Flags = append(row.Flags, fmt.Sprintf("%d people on the roster go by this name", len(people)))
-		}
-		return
-	}
-	row.Person, row.Learner = people[0], people[0].handle()
-	if signed := roster.called(row.signed()); len(signed) == 1 && signed[0] != row.Person {
-		row.Flags = append(row.Flags, fmt.Sprintf("%s was recorded under the name of %s", row.Short, signed[0].handle()))
-	}
-}
-
 // undecided says why a result's score may be lower than the work deserves.
 func undecided(r *grader.Result) string {
 	if r.Partial != nil {
@@ -197,14 +136,14 @@ func undecided(r *grader.Result) string {
 }
 
 // nameApart gives namesakes names of their own.
-func nameApart(groups [][]*Row) {
+func nameApart(learners [][]*Row) {
 	count := map[string]int{}
-	for _, rows := range groups {
+	for _, rows := range learners {
 		if !rows[0].Stray || rows[0].Owner.System != "" {
 			count[idKey(rows[0].Learner)]++
 		}
 	}
-	for _, rows := range groups {
+	for _, rows := range learners {
 		name := rows[0].Learner
 		if count[idKey(name)] > 1 {
 			name = rows[0].longName()
@@ -221,6 +160,9 @@ func (row *Row) longName() string {
 	}
 	return fmt.Sprintf("%s (%s)", row.Learner, cmp.Or(row.Owner.ID, row.Name))
 }
+
+// maxFlags is how many flags a learner gathers from files that do not count.
+const maxFlags = 20
 
 // choose puts first the one of a learner's rows that counts.
 func (c *Class) choose(rows []*Row) {
@@ -248,10 +190,12 @@ func (c *Class) choose(rows []*Row) {
 			continue
 		case row.Score == nil:
 			first.Notes = append(first.Notes, fmt.Sprintf("%s does not count: %s", row.Short, cmp.Or(row.Problem, "it is from `lab run`")))
-		case row.Owner.System == "" && row.Person == nil && row.Traces.Cluster != first.Traces.Cluster:
-			first.Flags = append(first.Flags, fmt.Sprintf("%s has the same learner's name but is from another machine or cluster: is it someone else's?", row.Short))
 		}
-		first.Flags = append(first.Flags, row.Flags...)
+		for _, flag := range row.Flags {
+			if len(first.Flags) < maxFlags && !slices.Contains(first.Flags, flag) {
+				first.Flags = append(first.Flags, flag)
+			}
+		}
 		row.Status, row.Flags, row.Notes = Replaced, nil, []string{fmt.Sprintf("%s is replaced by %s", row.Short, first.Short)}
 	}
 }

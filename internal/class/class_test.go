@@ -159,7 +159,7 @@ func TestRosters(t *testing.T) {
 	}
 	gradebook := must(class.ReadRoster(csv(t, "First name,Last name,Email address\nAna,Núñez,ana@x.edu\nJo,Kim,jo1@x.edu\nJo,Kim,jo2@x.edu\n")))
 	expect(t, settle(t, moodle, class.Rules{Roster: gradebook}), "ana@x.edu graded 10", "Jo Kim graded 10", "jo1@x.edu missing", "jo2@x.edu graded 7")
-	worksheet := must(class.ReadRoster(csv(t, "Identifier,Full name,Email address,Grade\nParticipant 11,A,ana@x.edu,\nParticipant 13,Jo Kim,jo1@x.edu,\nParticipant 12,Jo Kim,jo2@x.edu,\n")))
+	worksheet := must(class.ReadRoster(csv(t, "Identifier,Full name,Email address,Grade\nParticipant 11,Ana Núñez,ana@x.edu,\nParticipant 13,Jo Kim,jo1@x.edu,\nParticipant 12,Jo Kim,jo2@x.edu,\n")))
 	expect(t, settle(t, moodle, class.Rules{Roster: worksheet}), "ana@x.edu graded 10", "jo1@x.edu graded 10", "jo2@x.edu graded 7")
 }
 

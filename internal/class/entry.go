@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
@@ -53,7 +53,12 @@ type Grading struct {
 	Work func(*transcript.Transcript) []byte
 }
 
-// Grade grades the shard's files, side by side. Its only error is that of ctx.
+// bytesAtOnce bounds the size of the files that are graded side by side, so that many
+// cores do not multiply the memory that large files take. A larger file is graded alone.
+const bytesAtOnce = 32 << 20
+
+// Grade grades the shard's files, side by side. Its only error is that of ctx,
+// which it returns without waiting for the files that it has begun.
 func (g Grading) Grade(ctx context.Context, files []handin.File) ([]*Entry, error) {
 	digest := sha256.New()
 	fmt.Fprintln(digest, g.Grader.Lab().Digest)
@@ -63,10 +68,10 @@ func (g Grading) Grade(ctx context.Context, files []handin.File) ([]*Entry, erro
 	batch := fmt.Sprintf("%x", digest.Sum(nil)[:8])
 
 	var entries []*Entry
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	room := semaphore.NewWeighted(bytesAtOnce)
+	coreShare := bytesAtOnce / int64(runtime.GOMAXPROCS(0))
 	for i, f := range files {
-		if !g.Shard.Holds(i) || ctx.Err() != nil {
+		if !g.Shard.Holds(i) {
 			continue
 		}
 		e := &Entry{File: f}
@@ -74,12 +79,28 @@ func (g Grading) Grade(ctx context.Context, files []handin.File) ([]*Entry, erro
 			e.Place = &Place{batch, i + 1, len(files), g.Shard.Count}
 		}
 		entries = append(entries, e)
-		group.Go(func() error { g.grade(e); return nil })
+		share := min(max(f.Size, coreShare), bytesAtOnce)
+		if err := room.Acquire(ctx, share); err != nil {
+			return nil, err
+		}
+		go func() {
+			defer room.Release(share)
+			g.grade(e)
+		}()
 	}
-	return entries, errors.Join(group.Wait(), ctx.Err())
+	if err := room.Acquire(ctx, bytesAtOnce); err != nil {
+		return nil, err
+	}
+	return entries, nil
 }
 
 func (g Grading) grade(e *Entry) {
+	defer func() {
+		// A fault that one file brings out must not cost the others their marks.
+		if cause := recover(); cause != nil {
+			e.Result, e.Problem = nil, fmt.Sprintf("lab failed on this file: %v", cause)
+		}
+	}()
 	t, err := e.Transcript()
 	if err == nil {
 		err = g.Grader.Accepts(t)
@@ -89,7 +110,7 @@ func (g Grading) grade(e *Entry) {
 		if hint := fault.Hint(err); hint != "" {
 			e.Problem += "; " + hint
 		}
-		meant := slices.Contains([]string{".jsonl", ".json", ".ndjson", ".zip", ".gz", ".tgz", ".7z", ".rar"}, strings.ToLower(path.Ext(e.Name)))
+		meant := slices.Contains([]string{".jsonl", ".json", ".ndjson"}, strings.ToLower(path.Ext(e.Name)))
 		e.Stray = errors.Is(err, transcript.ErrForeign) && !meant && !strings.Contains(e.Short, ".jsonl") && (!e.Asked || e.Owner.System != "")
 		return
 	}

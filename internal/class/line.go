@@ -31,6 +31,7 @@ type Line struct {
 
 	Status    Status       `json:"status"`
 	Name      string       `json:"name,omitempty"`
+	Group     string       `json:"group,omitempty"`
 	File      string       `json:"file"`
 	LMS       handin.Owner `json:"lms,omitzero"`
 	Problem   string       `json:"problem,omitempty"`
@@ -70,7 +71,7 @@ func (c *Class) Lines() []Line {
 	for _, row := range c.Rows {
 		l := Line{
 			Lab: c.Lab.Lab, Learner: row.Learner, Verdict: row.Verdict, Score: row.Score, MaxScore: c.MaxScore,
-			Status: row.Status, Name: row.FullName(), File: row.Name, LMS: row.Owner, Problem: row.Problem,
+			Status: row.Status, Name: row.FullName(), Group: row.Group, File: row.Name, LMS: row.Owner, Problem: row.Problem,
 			Notes: row.Notes, Flags: row.Flags, Overrides: row.Overrides, Replay: row.Replay,
 			Result: row.Result, Steps: []grader.StepResult{}, Errors: []grader.CapturedError{},
 		}

@@ -63,7 +63,7 @@ func ReadOverrides(file string, lab *grader.Result) (*Overrides, error) {
 		if row.Cell(points)+row.Cell(outOf)+o.Comment == "" {
 			continue
 		}
-		if o.Item = items[strings.ToLower(row.Cell(item))]; o.Item == "" {
+		if o.Item = items[idKey(row.Cell(item))]; o.Item == "" {
 			return nil, fault.WithHint(s.Errorf(row, "the lab has no item %.40q", row.Cell(item)), "an item is a step's id or number, STEP/QUESTION, %s or %s", Total, Adjust)
 		}
 		if o.Points, err = number(row.Cell(points)); err != nil {
@@ -86,9 +86,9 @@ func itemsOf(lab *grader.Result) map[string]string {
 		items[fmt.Sprint(s.Number)] = s.ID
 	}
 	for _, s := range lab.Steps {
-		items[strings.ToLower(s.ID)] = s.ID
+		items[idKey(s.ID)] = s.ID
 		for _, a := range s.Answers {
-			items[strings.ToLower(QuestionItem(s.ID, a.Question))] = QuestionItem(s.ID, a.Question)
+			items[idKey(QuestionItem(s.ID, a.Question))] = QuestionItem(s.ID, a.Question)
 		}
 	}
 	return items
@@ -157,40 +157,75 @@ func (c *Class) override() error {
 		return nil
 	}
 	c.MaxScore = round(c.MaxScore + c.Overrides.extra())
-	shown, known := index[*Row]{}, index[*Row]{}
+	shown, known, groups := index[*Row]{}, index[*Row]{}, index[*Row]{}
 	for _, row := range c.Learners {
 		shown.add(idKey(row.Learner), row)
-		names := []string{row.Owner.Name, row.Owner.ID, row.Owner.Name + " (" + row.Owner.ID + ")", row.FullName(), row.Short, row.stem()}
-		if row.Owner.System == "" { // or else a learner could sign as another to get their marks
-			names = append(names, row.signed())
-		}
-		if row.Person != nil {
-			names = append(names, row.Person.IDs...)
-		}
-		for _, name := range names {
+		for _, name := range row.otherNames() {
 			known.add(idKey(name), row)
 		}
+		if row.Group != "" {
+			groups.add(nameKey(row.Group), row)
+		}
 	}
+	var ofGroups []Override
 	for _, o := range c.Overrides.List {
 		rows := shown[idKey(o.Learner)]
 		if len(rows) == 0 {
 			rows = known[idKey(o.Learner)]
 		}
 		switch {
+		case len(rows) == 0 && len(groups[nameKey(o.Learner)]) > 0:
+			ofGroups = append(ofGroups, o)
 		case len(rows) == 0:
 			c.Unused = append(c.Unused, o)
 		case len(rows) > 1:
 			return c.Overrides.Errorf(o.row, "%q may be %q or %q", o.Learner, rows[0].Learner, rows[1].Learner)
 		case rows[0].Override(o.Item) != nil:
-			return c.Overrides.Errorf(o.row, "line %d already has %s for %q", rows[0].Override(o.Item).row.Line, o.Item, o.Learner)
+			return c.Overrides.repeated(*rows[0].Override(o.Item), o)
 		default:
 			rows[0].Overrides = append(rows[0].Overrides, o)
+		}
+	}
+	// A member's own row outranks the group's.
+	for _, o := range ofGroups {
+		members := groups[nameKey(o.Learner)]
+		for _, row := range members {
+			earlier := row.Override(o.Item)
+			switch {
+			case row.Group != members[0].Group:
+				return c.Overrides.Errorf(o.row, "%q may be %q or %q", o.Learner, members[0].Group, row.Group)
+			case earlier == nil:
+				row.Overrides = append(row.Overrides, o)
+			case nameKey(earlier.Learner) == nameKey(o.Learner):
+				return c.Overrides.repeated(*earlier, o)
+			}
 		}
 	}
 	for _, row := range c.Learners {
 		c.rescore(row)
 	}
 	return nil
+}
+
+func (all *Overrides) repeated(earlier, o Override) error {
+	return all.Errorf(o.row, "line %d already has %s for %q", earlier.row.Line, o.Item, o.Learner)
+}
+
+// otherNames returns what else the overrides may call a learner.
+func (row *Row) otherNames() []string {
+	var names []string
+	if row.Person != nil {
+		names = append([]string{row.Person.Name}, row.Person.IDs...)
+	}
+	if row.Group != "" { // the file's names are not one member's
+		return names
+	}
+	o := row.Owner
+	names = append(names, o.Name, o.ID, o.Name+" ("+o.ID+")", row.Short, row.stem())
+	if o.System == "" { // or else a learner could sign as another to get their marks
+		names = append(names, row.signed())
+	}
+	return names
 }
 
 // Override returns the row's override for an item, or nil.

@@ -136,7 +136,9 @@ func flagShared(rows []*Row) {
 			count := map[*Row]int{}
 			for _, value := range kind.values(row) {
 				other := cmp.Or(first[value], row)
-				if first[value] = other; other.counted == row.counted || kind.innocent(row, other) {
+				first[value] = other
+				teammates := row.Group != "" && row.Group == other.Group
+				if other.counted == row.counted || teammates || kind.innocent(row, other) {
 					continue
 				}
 				if count[other]++; count[other] == kind.fewest {

@@ -52,6 +52,9 @@ func Gradescope(w io.Writer, c *class.Class) error {
 	for _, row := range c.Learners {
 		if row.Worked() || !row.Stray || len(worked) == 0 {
 			said = append(said, report.Remarks(c, row)...)
+			for _, flag := range row.Flags { // they come of this submission's own files
+				said = append(said, report.Safe(flag))
+			}
 		}
 	}
 	switch len(worked) {
@@ -68,7 +71,12 @@ func Gradescope(w io.Writer, c *class.Class) error {
 			results.Tests = append(results.Tests, test)
 		}
 	default:
-		said = []string{fmt.Sprintf("Not graded: these are the transcripts of %d learners, and a submission is one learner's.", len(worked))}
+		var names []string
+		for _, row := range worked {
+			names = append(names, report.Safe(row.Learner))
+		}
+		said = []string{fmt.Sprintf("Not graded: these are the transcripts of %d learners, %s. Hand in only your own.",
+			len(worked), class.List(names, 4))}
 	}
 	results.Output = strings.Join(said, "\n")
 	encoder := json.NewEncoder(w)

@@ -13,11 +13,13 @@ const (
 	Moodle = "moodle"
 )
 
-// An Owner is who a learning management system says handed a file in. The zero value is nobody.
+// An Owner is who handed a file in, if a learning management system chose the file's name. People choose
+// names of the same form, so it is only evidence. It may be a group. The zero value is nobody.
 type Owner struct {
 	System string `json:"system"`
 	Name   string `json:"name"`
 	// ID is Canvas's user id, or Moodle's participant number for this assignment.
+	// For a group, Canvas gives one member's id, and Moodle the group's.
 	ID   string `json:"id"`
 	Late bool   `json:"late,omitempty"`
 }
@@ -27,8 +29,10 @@ var (
 	canvasName = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)^(.*?)_((?i:late)_)?(\d+)_(?:(\d{3,})_.|(?:text|link)\.html$)`)
 	})
-	// NAME_PARTICIPANT_assignsubmission_PLUGIN, as a folder or before the file's own name.
-	moodleName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(.*?)_(\d+)_assignsubmission_`) })
+	// NAME_NUMBER_assignsubmission_PLUGIN, as a folder or before the file's own name. The default group has no number.
+	moodleName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^(.*?)(?:_(\d+))?_assignsubmission_`)
+	})
 )
 
 // ownerOf reads a slash-separated path. The outermost name counts, and the first
@@ -36,7 +40,8 @@ var (
 func ownerOf(path string) Owner {
 	for path != "" {
 		part, rest, isFolder := strings.Cut(path, "/")
-		if path = rest; !strings.Contains(part, "_") {
+		path = rest
+		if !strings.Contains(part, "_") {
 			continue
 		}
 		moodle, canvas := moodleName().FindStringSubmatch(part), canvasName().FindStringSubmatch(part)

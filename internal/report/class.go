@@ -38,10 +38,15 @@ func Class(w io.Writer, c *class.Class) error {
 	return p.flush()
 }
 
-// Warnings writes what a class's list of marks leaves out.
+// Warnings writes what a class's list of marks leaves out, and each flag in full.
 func Warnings(w io.Writer, c *class.Class) error {
 	p := newPage(w)
 	p.warnings(c.Warnings())
+	for _, row := range c.Learners {
+		for _, flag := range row.Flags {
+			p.warnings([]string{"Flag on " + row.Learner + ": " + flag})
+		}
+	}
 	return p.flush()
 }
 
@@ -209,6 +214,12 @@ func ClassJUnit(w io.Writer, c *class.Class) error {
 		}
 		if replay := row.Replay; replay != nil && (replay.Finding == class.Differs || replay.HostFault) {
 			r.Verdict, r.Reason = grader.Error, cmp.Or(replay.Reason, "the replay differs from what was handed in")
+		}
+		if len(row.Flags) > 0 {
+			r.Steps = append(r.Steps, grader.StepResult{
+				Number: len(c.Lab.Steps) + 1, ID: "flags", Title: "for the instructor to look at",
+				Verdict: grader.Skipped, Reason: strings.Join(row.Flags, "; "),
+			})
 		}
 		r.Learner = row.Learner
 		results = append(results, &r)

@@ -10,12 +10,15 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
@@ -34,6 +37,8 @@ type Sheet struct {
 	File   string
 	Header Header
 	Rows   []Row
+	// Western means that the file is not Unicode, and was read as Windows-1252, which has few of the world's letters.
+	Western bool
 }
 
 // A Header is the names of the columns.
@@ -78,11 +83,15 @@ var ErrNoHeader = errors.New("no header row with the columns that are needed")
 // Read reads a file whose cells are parted by commas, semicolons or tabs: whichever
 // gives the widest row that isHeader accepts. Its errors are marked as bad input.
 func Read(path string, isHeader func(Header) bool) (*Sheet, error) {
-	text, err := readText(path)
+	data, err := readFile(path)
 	if err != nil {
 		return nil, fault.Input(err)
 	}
-	s := &Sheet{File: path}
+	s := &Sheet{File: path, Western: !utf8.Valid(data)}
+	if s.Western {
+		data, _ = charmap.Windows1252.NewDecoder().Bytes(data) // every byte is a character
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	var rest *csv.Reader
 	for _, comma := range ",;\t" {
 		r := csv.NewReader(strings.NewReader(text))
@@ -115,22 +124,22 @@ func Read(path string, isHeader func(Header) bool) (*Sheet, error) {
 	}
 }
 
-func readText(path string) (string, error) {
+func readFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, textunicode.BOMOverride(transform.Nop)), MaxSize+1))
 	switch {
 	case err != nil:
-		return "", err
+		return nil, err
 	case len(data) > MaxSize:
-		return "", fmt.Errorf("%s: larger than %d MiB, the limit for a sheet", path, MaxSize>>20)
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return "", fault.WithHint(fmt.Errorf("%s: not UTF-8 text", path), `save it as "CSV UTF-8"`)
+		return nil, fmt.Errorf("%s: larger than %d MiB, the limit for a sheet", path, MaxSize>>20)
+	case bytes.IndexByte(data, 0) >= 0:
+		return nil, fault.WithHint(fmt.Errorf("%s: a workbook or other file, not CSV text", path), `save it as "CSV UTF-8"`)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+	return data, nil
 }
 
 func clean(cells []string) []string {
@@ -148,12 +157,27 @@ func (s *Sheet) Errorf(row Row, format string, args ...any) error {
 	return fault.Inputf("%s:%d: %s", s.File, row.Line, fmt.Sprintf(format, args...))
 }
 
-// ParseNumber reads a plain number with a decimal point or a decimal comma.
+// grouped matches a number whose thousands are set apart in a way that cannot be a fraction,
+// as in 1,000.00, 1.000,00 and 1 000.
+var grouped = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{1,3}(?:,\d{3})+\.|\d{1,3}(?:\.\d{3})+,|\d{1,3}(?:[ '’]\d{3})+[.,]?)\d*$`)
+})
+
+// ParseNumber reads a number with a decimal point or a decimal comma. It refuses 1,000, which may be either.
 func ParseNumber(cell string) (float64, error) {
-	if whole, part, ok := strings.Cut(cell, ","); ok && len(part) == 3 && strings.Trim(whole, "+-0") != "" {
+	text := strings.NewReplacer("−", "-", "٫", ".").Replace(norm.NFKC.String(cell))
+	whole, part, _ := strings.Cut(text, ",")
+	switch {
+	case grouped().MatchString(text):
+		point := strings.LastIndexAny(text, ".,")
+		if point < 0 {
+			point = len(text)
+		}
+		text = fold(text[:point]) + text[point:]
+	case len(part) == 3 && strings.Trim(whole, "+-0") != "":
 		return 0, fmt.Errorf("%q may be thousands or a fraction: write it with a point, or with no comma", cell)
 	}
-	text := strings.NewReplacer(",", ".", "−", "-").Replace(norm.NFKC.String(cell))
+	text = strings.ReplaceAll(text, ",", ".")
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil || strings.Trim(text, "+-.0123456789eE") != "" {
 		return 0, fmt.Errorf("%.40q is not a number", cell)

@@ -25,13 +25,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for _, text := range []string{
 		"Full name,ID\n\"Sá, Ana\",7\n", "\uFEFF\"FULL_NAME\";id\r\n\r\nSá, Ana ; 7\r\n;\r\n", "sep=;\rSpring class\rFull name;ID\rSá, Ana;7", utf16,
+		"Full name,ID\r\n\"S\xe1, Ana\",7\r\n",
 	} {
 		if s, err := read(t, text); err != nil || len(s.Rows) != 1 || !slices.Equal(s.Rows[0].Cells, []string{"Sá, Ana", "7"}) {
 			t.Errorf("%q: %v, %v", text, s, err)
 		}
 	}
 	for text, want := range map[string]string{
-		"Full name\nS\xe1\n": "not UTF-8", "a,b\n": "no header", "Full name,ID\nSá, Ana,7\n": ":2: 3 cells", "Full name,ID\n\"Ana,7\nBen,8\n": "line 2",
+		"PK\x03\x04\x00": "a workbook", "a,b\n": "no header", "Full name,ID\nSá, Ana,7\n": ":2: 3 cells", "Full name,ID\n\"Ana,7\nBen,8\n": "line 2",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %s", text, err, want)
@@ -50,5 +51,21 @@ func TestNoFormulas(t *testing.T) {
 	}
 	if s, err := read(t, text.String()); err != nil || !slices.Equal(s.Rows[0].Cells, cells) {
 		t.Errorf("read back as %v, %v", s, err)
+	}
+}
+
+func TestNumbersAsEachLMSWritesThem(t *testing.T) {
+	for cell, want := range map[string]float64{
+		"20.00": 20, "10,00": 10, "1,000.00": 1000, "1.000,50": 1000.5, "1\u00a0000,00": 1000, "1\u202f000": 1000,
+		"1'250.5": 1250.5, "1 000,125": 1000.125, "0,125": 0.125, "1.000": 1, "−2": -2, "7٫5": 7.5, "１０": 10,
+	} {
+		if got, err := ParseNumber(cell); err != nil || got != want {
+			t.Errorf("%q: %v, %v, want %v", cell, got, err, want)
+		}
+	}
+	for _, cell := range []string{"1,000", "1,00.0", "1 2", "50%", "1/2", "EX", "Inf", ""} {
+		if got, err := ParseNumber(cell); err == nil {
+			t.Errorf("%q is read as %v", cell, got)
+		}
 	}
 }

@@ -161,7 +161,9 @@ func pack(ctx context.Context, w io.Writer, list packingList, paths []string) er
 	if err != nil {
 		return err
 	}
-	compressed, err := zstd.NewWriter(untilDone{ctx, w}, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithWindowSize(bundleWindow))
+	// The best level takes three times as long as the next, once, to make each learner's download 30% smaller.
+	compressed, err := zstd.NewWriter(untilDone{ctx, w},
+		zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(bundleWindow))
 	if err != nil {
 		return err
 	}

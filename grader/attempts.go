@@ -90,10 +90,14 @@ func (r *grading) gradeAttempts(a *action, attempts []*transcript.Command, check
 	e := recorded(last)
 	check.Mismatches = r.scope.judge(a, e, false)
 	if len(check.Mismatches) == 0 && a.Holds > 0 {
+		refusals := r.scope.budget.refusals
 		check.Mismatches = r.held(a, attempts)
+		if len(check.Mismatches) > 0 && r.scope.budget.refusals > refusals {
+			check.Mismatches = tooCostly()
+		}
 	}
 	if len(a.Capture) > 0 {
-		r.scope.captured[a] = []capture{a.capture(e)}
+		r.scope.captured[a] = []capture{r.scope.capture(a, e)}
 	}
 	check.Verdict = verdictOf(check.Mismatches)
 	if last.Ended == transcript.Running || check.Verdict == Fail && r.cutWhileWaiting(a, check, last) {
@@ -107,6 +111,7 @@ func (r *grading) gradeAttempts(a *action, attempts []*transcript.Command, check
 	}
 	if check.Verdict != Pass {
 		check.Output, check.Missing = e.excerpt(), a.missingState(check.Mismatches)
+		r.scope.budget.chargeFor(check)
 	}
 }
 
@@ -163,7 +168,7 @@ func (r *grading) captureCatchUp(s *step, log *stepLog) {
 	}
 	for a, attempts := range r.pair(s.actions(), log.commands[transcript.CatchUp], true) {
 		if len(a.Capture) > 0 {
-			r.scope.offer(a, a.capture(recorded(attempts[len(attempts)-1])))
+			r.scope.offer(a, r.scope.capture(a, recorded(attempts[len(attempts)-1])))
 		}
 	}
 }

@@ -8,71 +8,136 @@ import (
 	"example.com/lab/labs"
 )
 
+// Limits on the errors of one result.
+const (
+	maxErrors = 5000 // different ones in a step
+	// maxRepeated is how many bytes a command's text may take when its errors after the first repeat it.
+	// Past that they all have its start alone.
+	maxRepeated = 16 << 10
+)
+
 // A collector gathers a transcript's errors in the order that they were met.
 type collector struct {
 	*grading
 	errors       []CapturedError
-	index        map[errorKey]int
+	leftOut      int
+	inStep       map[*step]int // how many of errors each has; nil stands for all that are not the lab's
+	sources      map[sourceKey]*source
+	source       *source // of the record that is being read
 	fingerprints map[string]string
 	// reported has what the cluster has already said: it repeats itself for an hour.
 	reported map[transcript.Observation]bool
 	before   map[string]bool // UIDs of the events that were there before the lab began
 	meant    map[string]bool // an object and a kind of trouble that an earlier step expected
+	claims   map[*step][]string
+}
+
+type sourceKey struct{ step, command string }
+
+// A source is the records of one step that have one text.
+type source struct {
+	sourceKey
+	of     *step            // nil if the lab has no such step
+	errors map[errorKey]int // places in collector.errors
 }
 
 type errorKey struct {
-	step, command, text string
-	expected            bool
+	text     string
+	expected bool
 }
 
-func (r *grading) captureErrors() []CapturedError {
+// captureErrors returns the errors, and how many more there were.
+func (r *grading) captureErrors() ([]CapturedError, int) {
 	c := collector{
-		grading: r, errors: []CapturedError{}, index: map[errorKey]int{}, fingerprints: map[string]string{},
-		reported: map[transcript.Observation]bool{}, before: map[string]bool{}, meant: map[string]bool{},
+		grading: r, errors: []CapturedError{}, inStep: map[*step]int{}, sources: map[sourceKey]*source{},
+		fingerprints: map[string]string{}, reported: map[transcript.Observation]bool{},
+		before: map[string]bool{}, meant: map[string]bool{}, claims: map[*step][]string{},
 	}
+	r.scope.budget.reserve(1)
+	clear(r.tells) // more has been captured since
 	for _, record := range r.transcript.Records {
-		command := record.Command
-		if command == nil {
-			continue
+		if record.Command != nil {
+			c.fromRecord(record.Command)
 		}
-		switch role := command.Role; {
-		case role == transcript.Observe:
-			c.fromCluster(command)
-		case role == transcript.Do && r.person:
-			c.fromLine(command)
-		case role == transcript.Probe || role == transcript.CatchUp || command.Ended == transcript.Lost || command.Ended == transcript.Running:
-		case !r.person || r.judged[command]: // of lab's checks on a person, only those that count
-			c.fromAttempt(command)
+	}
+	for _, s := range c.sources {
+		if (len(s.errors)-1)*len(s.command) > maxRepeated {
+			short := clip(s.command, maxValue)
+			for _, i := range s.errors {
+				c.errors[i].Command = short
+			}
 		}
 	}
 	return slices.DeleteFunc(c.errors, func(e CapturedError) bool {
 		s := r.stepByID[e.Step]
 		return s != nil && (s.index < r.first || s.index > r.last)
-	})
+	}), c.leftOut
+}
+
+func (c *collector) fromRecord(command *transcript.Command) {
+	key := sourceKey{clip(command.Step, maxValue), command.Text}
+	c.source = c.sources[key]
+	if c.source == nil {
+		c.source = &source{sourceKey: key, of: c.stepByID[key.step]}
+	}
+	switch role := command.Role; {
+	case role == transcript.Observe:
+		c.fromCluster(command)
+	case role == transcript.Do && c.person:
+		c.fromLine(command)
+	case role == transcript.Probe || role == transcript.CatchUp:
+	case command.Ended == transcript.Lost || command.Ended == transcript.Running:
+	case !c.person || c.judged[command]: // of lab's checks on a person, only those that count
+		c.fromAttempt(command)
+	}
 }
 
 func (c *collector) add(command *transcript.Command, e CapturedError) {
-	e.Step, e.Command, e.Role, e.Count = command.Step, command.Text, command.Role, 1
-	e.Expected = e.Expected || c.listed(e.Step, e.Text)
-	key := errorKey{e.Step, e.Command, e.Reason + e.Text, e.Expected}
-	if i, ok := c.index[key]; ok {
+	from := c.source
+	e.Step, e.Command, e.Role, e.Count = from.step, from.command, command.Role, 1
+	e.Expected = e.Expected || c.listed(e.Text)
+	key := errorKey{e.Reason + e.Text, e.Expected}
+	if i, ok := from.errors[key]; ok {
 		c.errors[i].Count++
 		c.errors[i].Transient = c.errors[i].Transient && e.Transient
 		return
 	}
+	if c.inStep[from.of] == maxErrors {
+		c.leftOut++
+		return
+	}
+	c.inStep[from.of]++
 	if c.fingerprints[e.Text] == "" {
 		c.fingerprints[e.Text] = oneLine(Mask(e.Text))
 	}
 	e.Fingerprint = c.fingerprints[e.Text]
-	c.index[key] = len(c.errors)
+	if from.errors == nil {
+		from.errors = map[errorKey]int{}
+		c.sources[from.sourceKey] = from
+	}
+	from.errors[key] = len(c.errors)
 	c.errors = append(c.errors, e)
 }
 
-// listed reports whether the `errors` of the lab or of the step cover text.
-func (c *collector) listed(stepID, text string) bool {
-	matches := func(p labs.Pattern) bool { return p.MatchString(text) }
-	s := c.stepByID[stepID]
-	return slices.ContainsFunc(c.lab.Errors, matches) || s != nil && slices.ContainsFunc(s.Errors, matches)
+// listed reports whether the `errors` of the lab or of the present step cover text.
+func (c *collector) listed(text string) bool {
+	covers := func(patterns []labs.Pattern) bool {
+		for _, p := range patterns {
+			if !c.scope.budget.afford(matchCost(p, text)) {
+				return false
+			}
+			if p.MatchString(text) {
+				return true
+			}
+		}
+		return false
+	}
+	return covers(c.lab.Errors) || c.source.of != nil && covers(c.source.of.Errors)
+}
+
+// names is a.names, as far as the budget goes.
+func (c *collector) names(a *action, text string) bool {
+	return c.scope.budget.afford(a.cost(&evidence{Output: transcript.Output{Stdout: text, Stderr: text}})) && a.names(text)
 }
 
 func (c *collector) addMessages(command *transcript.Command, messages []message, passed []*action, waited bool) {
@@ -80,7 +145,7 @@ func (c *collector) addMessages(command *transcript.Command, messages []message,
 	for _, a := range passed {
 		named := false
 		for i, m := range messages {
-			if a.names(m.text) {
+			if c.names(a, m.text) {
 				covered[i], named = true, named || !m.warning
 			}
 		}
@@ -130,9 +195,10 @@ func (c *collector) fromAttempt(command *transcript.Command) {
 // that only the terminal saw.
 func (c *collector) fromLine(line *transcript.Command) {
 	var actions []*action
-	if s := c.stepByID[line.Step]; s != nil {
+	if s := c.source.of; s != nil && c.scope.budget.afford(len(s.do)) {
 		actions = slices.DeleteFunc(slices.Clone(s.do), func(a *action) bool { return a.Expect == nil || !c.scope.applies(a) })
 	}
+	lineMeets := map[*action]bool{}
 	fromCalls := map[string]bool{} // by line
 	for _, call := range callsOf([]*transcript.Command{line}) {
 		messages := stderrMessages(call.Stderr, call.Exit != 0, FromClient)
@@ -142,11 +208,7 @@ func (c *collector) fromLine(line *transcript.Command) {
 		if len(messages) == 0 {
 			continue
 		}
-		met := slices.DeleteFunc(slices.Clone(actions), func(a *action) bool {
-			return !a.script.names(call.signature) ||
-				!slices.ContainsFunc(c.candidates(a, []typedCall{call}), func(e *evidence) bool { return c.scope.holds(a, e) })
-		})
-		c.addMessages(line, messages, met, false)
+		c.addMessages(line, messages, c.metBy(call, actions, lineMeets), false)
 		for _, m := range messages {
 			for text := range strings.Lines(m.text) {
 				fromCalls[trimEnd(text)] = true
@@ -158,10 +220,32 @@ func (c *collector) fromLine(line *transcript.Command) {
 		first, _, _ := strings.Cut(m.text, "\n")
 		// Text that the line itself spells out was echoed, and is nobody's error.
 		if first = trimEnd(first); !fromCalls[first] && !strings.Contains(typed, first) {
-			meant := slices.ContainsFunc(actions, func(a *action) bool { return len(a.script.calls) == 0 && a.names(m.text) })
+			meant := c.scope.budget.afford(len(actions)) &&
+				slices.ContainsFunc(actions, func(a *action) bool { return len(a.script.calls) == 0 && c.names(a, m.text) })
 			c.add(line, CapturedError{Text: m.text, Origin: m.origin, Warning: m.warning, Expected: meant})
 		}
 	}
+}
+
+// metBy returns the actions that a call meets, by itself or by its line. LineMeets keeps what is known of the line.
+func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*action]bool) []*action {
+	var met []*action
+	for _, a := range actions {
+		if !c.scope.budget.afford(1 + len(a.script.calls)) {
+			break
+		}
+		if !a.script.names(call.signature) {
+			continue
+		}
+		holds := func(e *evidence) bool { return e != nil && c.scope.holds(a, e) }
+		if _, known := lineMeets[a]; !known {
+			lineMeets[a] = holds(c.wholeLine(a, call.line))
+		}
+		if lineMeets[a] || slices.ContainsFunc(c.endingWith(a, []typedCall{call}), holds) {
+			met = append(met, a)
+		}
+	}
+	return met
 }
 
 func (c *collector) fromCluster(command *transcript.Command) {
@@ -178,8 +262,8 @@ func (c *collector) fromCluster(command *transcript.Command) {
 		if IsImagePull(o.Reason + " " + o.Message) {
 			trouble = o.Object + " pull"
 		}
-		c.meant[trouble] = c.meant[trouble] || c.listed(command.Step, o.Message) || c.listed(command.Step, o.Reason+": "+o.Message) ||
-			c.listed(command.Step, o.Reason) || c.claimed(command.Step, o)
+		c.meant[trouble] = c.meant[trouble] || c.listed(o.Message) || c.listed(o.Reason+": "+o.Message) ||
+			c.listed(o.Reason) || c.claimed(o)
 		if !c.meant[trouble] && isSystemProbe(o) {
 			continue
 		}
@@ -208,32 +292,44 @@ func IsImagePull(text string) bool {
 	return containsAny(text, "ErrImagePull", "ImagePullBackOff", "Failed to pull image", "Back-off pulling image")
 }
 
-// claimed reports whether an expect of the step speaks of what the cluster reported.
-func (c *collector) claimed(stepID string, o transcript.Observation) bool {
-	s := c.stepByID[stepID]
+// claimed reports whether an expect of the present step speaks of what the cluster reported.
+func (c *collector) claimed(o transcript.Observation) bool {
+	s := c.source.of
 	if s == nil {
 		return false
 	}
-	passed := map[*action]bool{}
-	log := c.log(stepID)
-	for _, command := range slices.Concat(log.commands[transcript.Do], log.commands[transcript.Verify]) {
-		passed[c.passed[command]] = true
+	if _, known := c.claims[s]; !known {
+		c.claims[s] = c.phrasesOf(s)
 	}
 	pull := IsImagePull(o.Reason + " " + o.Message)
-	for _, a := range s.actions() {
-		// A person's step means what its solution expects, whichever commands they look with.
-		if a.Expect == nil || !passed[a] && (!c.person || a.role != transcript.Do) {
-			continue
+	for _, phrase := range c.claims[s] {
+		if !c.scope.budget.afford(1 + (len(phrase)+len(o.Message))/bytesPerUnit) {
+			return false
 		}
-		for _, phrase := range a.phrases(a.Expect.Stdout, a.Expect.Stderr, a.Expect.Output) {
-			// A single plain word, such as an object's name, is in too many messages to mean one.
-			if pull && IsImagePull(phrase) || len(o.Reason) > len("BackOff") && strings.Contains(phrase, o.Reason) ||
-				strings.Contains(phrase, " ") && strings.Contains(o.Message, phrase) {
-				return true
-			}
+		// A single plain word, such as an object's name, is in too many messages to mean one.
+		if pull && IsImagePull(phrase) || len(o.Reason) > len("BackOff") && strings.Contains(phrase, o.Reason) ||
+			strings.Contains(phrase, " ") && strings.Contains(o.Message, phrase) {
+			return true
 		}
 	}
 	return false
+}
+
+// phrasesOf returns the pieces of text that a step's passing actions want to see.
+func (c *collector) phrasesOf(s *step) []string {
+	passed := map[*action]bool{}
+	log := c.log(s.ID)
+	for _, command := range slices.Concat(log.commands[transcript.Do], log.commands[transcript.Verify]) {
+		passed[c.passed[command]] = true
+	}
+	var all []string
+	for _, a := range s.actions() {
+		// A person's step means what its solution expects, whichever commands they look with.
+		if a.Expect != nil && (passed[a] || c.person && a.role == transcript.Do) {
+			all = append(all, a.phrases(a.Expect.Stdout, a.Expect.Stderr, a.Expect.Output)...)
+		}
+	}
+	return all
 }
 
 // phrases returns the pieces of text that the action wants to see.

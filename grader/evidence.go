@@ -21,6 +21,7 @@ type evidence struct {
 	exit              int
 	ended             transcript.Ending
 	anyExit           bool // its status is not the one that the lab speaks of
+	unread            bool // the budget could not pay for putting it together
 
 	call *transcript.Call // set for a person's single call
 	line string           // what the person typed
@@ -48,12 +49,18 @@ func joinLines(a, b string) string {
 // excerpt returns the two ends of the output, short enough for a report.
 func (e *evidence) excerpt() string {
 	const ends = 6
-	lines := strings.Split(e.both(), "\n")
-	if cut := len(lines) - 2*ends; cut > 1 {
-		lines = append(append(lines[:ends:ends], "… "+strconv.Itoa(cut)+" more lines"), lines[ends+cut:]...)
-	}
-	for i, line := range lines {
-		lines[i] = clip(line, 2*maxValue)
+	text := e.both()
+	cut := strings.Count(text, "\n") + 1 - 2*ends
+	var lines []string
+	n := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		switch {
+		case cut <= 1 || n < ends || n >= ends+cut:
+			lines = append(lines, clip(line, 2*maxValue))
+		case n == ends:
+			lines = append(lines, "… "+strconv.Itoa(cut)+" more lines")
+		}
+		n++
 	}
 	return strings.Join(lines, "\n")
 }
@@ -63,12 +70,26 @@ type activation struct {
 	*evidence
 	vars    map[string]string
 	version map[string]int64
+	budget  *budget
+	// allowance is what is left, in one evaluation, for the work that CEL does not count in time.
+	allowance int
+}
+
+// pay ends the evaluation, as CEL does at its own limit, if it cannot afford cost.
+func (a *activation) pay(cost int) {
+	if cost > a.allowance || !a.budget.afford(cost) {
+		a.budget.charge(min(cost, a.allowance)) // working the cost out may have taken as much
+		panic(errTooCostly)
+	}
+	a.allowance -= cost
 }
 
 func (a *activation) Parent() cel.Activation { return nil }
 
 func (a *activation) ResolveName(name string) (any, bool) {
 	switch name {
+	case allowanceName:
+		return a, true
 	case "kubernetes":
 		return a.version, true
 	case "vars":
@@ -78,17 +99,21 @@ func (a *activation) ResolveName(name string) (any, bool) {
 	case "stderr":
 		return types.String(a.Stderr), true
 	case "output":
+		if a.Stdout != "" && a.Stderr != "" {
+			a.pay((len(a.Stdout) + len(a.Stderr)) / (8 * bytesPerUnit))
+		}
 		return types.String(a.both()), true
 	case "exit":
 		return types.Int(a.exit), true
 	case "json":
 		if a.json == nil {
+			a.pay(jsonCost(a.Stdout))
 			a.json = parseJSON(a.Stdout)
 		}
 		return a.json, true
 	case "rows":
 		if a.rows == nil {
-			a.rows = types.DefaultTypeAdapter.NativeToValue(parseRows(a.Stdout))
+			a.rows = types.DefaultTypeAdapter.NativeToValue(parseRows(a.Stdout, a.pay))
 		}
 		return a.rows, true
 	}
@@ -96,6 +121,11 @@ func (a *activation) ResolveName(name string) (any, bool) {
 }
 
 var errNotJSON = errors.New("stdout is not JSON")
+
+// jsonCost is what it costs to parse text, most of which goes on memory for objects.
+func jsonCost(text string) int {
+	return len(text)/bytesPerUnit + 8*strings.Count(text, "{") + 2*(strings.Count(text, ",")+strings.Count(text, "["))
+}
 
 func parseJSON(text string) ref.Val {
 	in := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))

@@ -14,6 +14,9 @@ import (
 // maxCompared is how much of each text a failed equals keeps for its diff, in bytes.
 const maxCompared = 16 << 10
 
+// maxSearched is how much of a text a failed contains searches for the nearest line, in bytes.
+const maxSearched = 4 << 20
+
 const cutOutput = "output whose middle was cut, so this cannot be checked"
 
 // A trial holds one action's claims against one piece of evidence.
@@ -162,6 +165,11 @@ func (t *trial) notContained(subject, needle, text string) Mismatch {
 		return Mismatch{Claim: ClaimContains}
 	}
 	m := Mismatch{Claim: ClaimContains, Want: subject + " contains " + quote(needle), Got: nothingLike(subject, text, "nothing like it")}
+	text = text[:min(len(text), maxSearched)]
+	if !t.in.budget.afford(len(text) * windowHeight(needle) / 2) {
+		m.Got = "no such text"
+		return m
+	}
 	switch near := cmp.Or(nearest(needle, text, strings.Clone), nearest(needle, text, strings.ToLower)); {
 	case subject == "stdout" && strings.Contains(t.in.Stderr, needle):
 		m.Got = "it on stderr, not on stdout"
@@ -172,6 +180,9 @@ func (t *trial) notContained(subject, needle, text string) Mismatch {
 	}
 	return m
 }
+
+// windowHeight is how many lines of a text are compared with needle at a time.
+func windowHeight(needle string) int { return min(strings.Count(needle, "\n")+1, 20) }
 
 // nearest returns the lines of text that share most letter pairs with needle,
 // once both are folded, or "" if none shares half of them.
@@ -190,7 +201,7 @@ func nearest(needle, text string, fold func(string) string) string {
 		}
 		lines = append(lines, line)
 	}
-	height := min(strings.Count(needle, "\n")+1, 20)
+	height := windowHeight(needle)
 	best, most := "", (len(pairs)+1)/2-1
 	for n := range lines {
 		window := strings.Join(lines[n:min(n+height, len(lines))], "\n")

@@ -10,7 +10,9 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/decls"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
@@ -20,8 +22,16 @@ import (
 	"example.com/lab/labs"
 )
 
-// maxCost bounds one evaluation, in CEL's units: about one for each operation.
-const maxCost = 2_000_000
+// Limits on a lab's CEL.
+const (
+	maxCEL = 256 << 10 // bytes in all its different expressions
+	// maxComputedKeys is how many maps of one expression may have a key that is not a literal.
+	// Each can double the size of a type, which CEL's checker then spells out.
+	maxComputedKeys = 8
+	// maxWrappers is how many of its lists, maps and optional values may hold more than literals.
+	// Each can deepen a type, and checking costs the cube of a type's depth.
+	maxWrappers = 32
+)
 
 var whenEnv = sync.OnceValue(func() *cel.Env {
 	return mustEnv(cel.NewEnv(
@@ -41,6 +51,8 @@ var assertEnv = sync.OnceValue(func() *cel.Env {
 	))
 })
 
+var declarations = sync.OnceValue(func() map[string]*decls.FunctionDecl { return whenEnv().Functions() })
+
 func mustEnv(env *cel.Env, err error) *cel.Env {
 	if err != nil {
 		panic(err) // the declarations above are constant
@@ -56,18 +68,20 @@ var (
 
 // An expression is compiled CEL, with what it reads.
 type expression struct {
-	source  string
-	tree    *ast.AST
-	program cel.Program
-	reads   map[string]bool // top-level names
-	vars    []string        // each NAME of vars.NAME
-	allVars bool            // it uses vars in some other way
-	strings []string        // its string literals
-	parts   sync.Map        // source -> cel.Program, for explaining a failure
+	source   string
+	tree     *ast.AST
+	program  cel.Program
+	reads    map[string]bool         // top-level names
+	vars     []string                // each NAME of vars.NAME
+	allVars  bool                    // it uses vars in some other way
+	strings  []string                // its string literals
+	wrappers int                     // see maxWrappers
+	patterns map[string]labs.Pattern // the literals that it gives to matches
+	parts    sync.Map                // source -> cel.Program, for explaining a failure
 }
 
 // compileExpression returns the expression, or problems without a file or line.
-func compileExpression(source string, when bool) (*expression, []labs.Problem) {
+func compileExpression(source string, when bool, patterns *labs.Patterns) (*expression, []labs.Problem) {
 	env, key := assertEnv(), "assert"
 	if when {
 		env, key = whenEnv(), "when"
@@ -75,7 +89,14 @@ func compileExpression(source string, when bool) (*expression, []labs.Problem) {
 	bad := func(message, hint string) labs.Problem {
 		return labs.Problem{Message: fmt.Sprintf("bad CEL in %s `%s`: %s", key, clip(oneLine(source), 80), message), Hint: hint}
 	}
-	checked, issues := env.Compile(source)
+	e := &expression{source: source, reads: map[string]bool{}, patterns: map[string]labs.Pattern{}}
+	checked, issues := env.Parse(source)
+	if issues.Err() == nil {
+		if err := e.measure(checked.NativeRep(), patterns); err != nil {
+			return nil, []labs.Problem{bad(err.Error(), "write it more simply")}
+		}
+		checked, issues = env.Check(checked)
+	}
 	if issues.Err() != nil {
 		// Later errors mostly follow from the first.
 		first := issues.Errors()[0]
@@ -87,11 +108,11 @@ func compileExpression(source string, when bool) (*expression, []labs.Problem) {
 	if t := checked.OutputType(); !t.IsExactType(cel.BoolType) && !t.IsExactType(cel.DynType) {
 		return nil, []labs.Problem{bad(fmt.Sprintf("it gives %s, not true or false", cel.FormatCELType(t)), "compare it with something, as in `… == 3`")}
 	}
-	program, err := plan(env, checked)
+	program, err := e.plan(env, checked)
 	if err != nil {
 		return nil, []labs.Problem{bad(err.Error(), "")}
 	}
-	e := &expression{source: source, tree: checked.NativeRep(), program: program, reads: map[string]bool{}}
+	e.tree, e.program = checked.NativeRep(), program
 	var problems []labs.Problem
 	for _, node := range ast.MatchDescendants(ast.NavigateAST(e.tree), ast.AllMatcher()) {
 		if s, ok := stringLiteral(node); ok {
@@ -118,8 +139,47 @@ func compileExpression(source string, when bool) (*expression, []labs.Problem) {
 	return e, nil
 }
 
-func plan(env *cel.Env, checked *cel.Ast) (cel.Program, error) {
-	return env.Program(checked, cel.CostLimit(maxCost), cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+// measure compiles the literal patterns of a parsed expression, and refuses one that would cost too much to check.
+func (e *expression) measure(tree *ast.AST, patterns *labs.Patterns) error {
+	computedKeys := 0
+	isNotLiteral := func(child ast.NavigableExpr) bool { return child.Kind() != ast.LiteralKind }
+	isComputed := func(entry ast.EntryExpr) bool { return entry.AsMapEntry().Key().Kind() != ast.LiteralKind }
+	for _, node := range ast.MatchDescendants(ast.NavigateAST(tree), ast.AllMatcher()) {
+		if node.Kind() == ast.MapKind && slices.ContainsFunc(node.AsMap().Entries(), isComputed) {
+			computedKeys++
+		}
+		function, args := callOf(node)
+		wraps := node.Kind() == ast.ListKind || node.Kind() == ast.MapKind || has("of ofNonZeroValue type", function)
+		if wraps && slices.ContainsFunc(node.Children(), isNotLiteral) {
+			e.wrappers++
+		}
+		if function != overloads.Matches || len(args) == 0 {
+			continue
+		}
+		source, ok := stringLiteral(args[len(args)-1])
+		if !ok {
+			continue
+		}
+		pattern, err := patterns.Compile(source)
+		if errors.Is(err, labs.ErrPatternTooLong) || errors.Is(err, labs.ErrPatternsTooLarge) {
+			return err
+		}
+		if err == nil { // the checker reports bad syntax, with its column
+			e.patterns[source] = pattern
+		}
+	}
+	if e.wrappers > maxWrappers {
+		return fmt.Errorf("more than %d computed lists, maps and optional values, the limit for an expression", maxWrappers)
+	}
+	if computedKeys > maxComputedKeys {
+		return fmt.Errorf("more than %d maps with a computed key, the limit for an expression", maxComputedKeys)
+	}
+	return nil
+}
+
+// plan makes a program of e, or of a part of it.
+func (e *expression) plan(env *cel.Env, checked *cel.Ast) (cel.Program, error) {
+	return env.Program(checked, cel.CostLimit(maxCost), cel.CostTracking(bySize{}), cel.CustomDecoratorV2(guards(e.patterns)))
 }
 
 // fieldOf returns the constant key with which an identifier is read: x.key, x.?key or x["key"].
@@ -192,8 +252,12 @@ func celHint(env *cel.Env, source, message string, when bool) string {
 
 // closest returns the known word that name is most likely a slip for, or "".
 func closest(name string, known []string) string {
+	const longestName = 64 // comparing two names costs the product of their lengths
 	best, least := "", len(name)/3+2
 	for _, word := range known {
+		if max(len(name), len(word)) > longestName {
+			continue
+		}
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(word)); d < least {
 			best, least = word, d
 		}
@@ -202,13 +266,22 @@ func closest(name string, known []string) string {
 }
 
 // evaluate returns the program's value, which is a *types.Err when it has none.
-func evaluate(program cel.Program, in cel.Activation) (value ref.Val, tooCostly bool) {
-	value, _, err := program.Eval(in)
+func evaluate(program cel.Program, in *activation) (value ref.Val, tooCostly bool) {
+	if !in.budget.afford(claimCost) {
+		return types.WrapErr(errTooCostly), true
+	}
+	in.allowance = maxCost
+	value, details, err := program.Eval(in)
+	if cost := details.ActualCost(); cost != nil {
+		in.budget.charge(int(min(*cost, maxCost)))
+	}
 	if err != nil {
 		return types.WrapErr(err), errors.As(err, new(interpreter.EvalCancelledError))
 	}
 	return value, false
 }
+
+var errTooCostly = interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "too costly to work out"}
 
 func (e *expression) readsPrinted() bool {
 	return slices.ContainsFunc(printedNames, func(name string) bool { return e.reads[name] })

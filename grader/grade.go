@@ -11,6 +11,9 @@ import (
 	"example.com/lab/internal/transcript"
 )
 
+// maxName is how much of a name from a transcript a result keeps, in bytes.
+const maxName = 500
+
 // A grading is the work of grading one transcript.
 type grading struct {
 	*Grader
@@ -27,6 +30,7 @@ type grading struct {
 	passed map[*transcript.Command]*action
 	waited map[*transcript.Command]bool
 	judged map[*transcript.Command]bool
+	tells  map[*action]bool // what telling has worked out
 }
 
 // A stepLog is what a transcript holds on one step. Setup and teardown share the one with no id.
@@ -48,7 +52,9 @@ func (g *Grader) begin(t *transcript.Transcript) *grading {
 		person: t.Header.Mode == transcript.Person, labChanged: t.Header.LabDigest != g.lab.Digest,
 		last: len(g.steps) - 1, logs: map[string]*stepLog{},
 		passed: map[*transcript.Command]*action{}, waited: map[*transcript.Command]bool{}, judged: map[*transcript.Command]bool{},
+		tells: map[*action]bool{},
 	}
+	r.scope.budget = budgetFor(t)
 	r.past = sync.OnceValue(r.pastDemands)
 	if s := g.stepByID[t.Header.From]; s != nil && !r.person {
 		r.first = s.index
@@ -146,8 +152,10 @@ func (r *grading) ended(outcome transcript.Outcome) bool {
 func (g *Grader) Grade(t *transcript.Transcript) *Result {
 	r, h := g.begin(t), t.Header
 	result := &Result{
-		Lab: g.lab.ID, Title: g.lab.Title, File: g.lab.File, Learner: h.Learner, Attempt: h.ID, Mode: h.Mode,
-		Kubernetes: h.Kubernetes, StandIns: h.StandIns, Started: h.Started, LabChanged: r.labChanged,
+		Lab: g.lab.ID, Title: g.lab.Title, File: g.lab.File, Mode: h.Mode,
+		// Reports repeat these for each step.
+		Learner: clip(h.Learner, maxName), Attempt: clip(h.ID, maxName), Kubernetes: clip(h.Kubernetes, maxName),
+		StandIns: h.StandIns, Started: h.Started, LabChanged: r.labChanged,
 		Setup: r.gradeSetup(), Steps: make([]StepResult, len(g.steps)),
 	}
 	for i, s := range g.steps {
@@ -163,7 +171,7 @@ func (g *Grader) Grade(t *transcript.Transcript) *Result {
 	lostWork := r.lostWork // what a learner's teardown loses is not their work
 	result.Teardown = r.gradeTeardown()
 	r.lostWork = lostWork
-	result.Errors = r.captureErrors()
+	result.Errors, result.ErrorsLeftOut = r.captureErrors()
 	if t.End != nil {
 		result.Seconds = seconds(t.End.Time.Sub(h.Started))
 	} else if len(t.Records) > 0 {
@@ -261,12 +269,14 @@ func (r *grading) gradeTeardown() []Check {
 	if len(commands) == 0 {
 		return nil
 	}
+	r.scope.budget.reserve(len(r.steps) + 1)
 	checks := r.gradeActions(r.teardown, commands)
 	r.excuse(checks, false)
 	return checks
 }
 
 func (r *grading) gradeStep(s *step) StepResult {
+	r.scope.budget.reserve(len(r.steps))
 	log := r.log(s.ID)
 	result := StepResult{
 		ID: s.ID, Number: s.index + 1, Title: s.Title, Erratum: s.Erratum, Seconds: seconds(log.spent),

@@ -95,6 +95,8 @@ type compiler struct {
 	captured    map[string][]*action // by variable: the actions so far that capture it
 	probed      map[string][]*action // the same, for setup and verify alone
 	functions   map[string]bool      // defined so far in the lab's shell
+	patterns    labs.Patterns        // those inside expressions
+	size        int                  // of the CEL so far, counting each variable that a use of all vars stands for
 }
 
 type expressionKey struct {
@@ -141,15 +143,31 @@ func (c *compiler) compile(source *labs.Action, role transcript.Role) *action {
 
 func (c *compiler) expression(source labs.Expr, when bool) *expression {
 	key := expressionKey{source.Source, when}
-	if e := c.expressions[key]; e != nil {
+	if e, known := c.expressions[key]; known {
 		return e
 	}
-	e, faults := compileExpression(source.Source, when)
+	if !c.fits(len(source.Source), source.Line) {
+		return nil
+	}
+	e, faults := compileExpression(source.Source, when, &c.patterns)
 	for _, f := range faults {
 		c.problem(source.Line, f.Message, f.Hint)
 	}
+	if e != nil {
+		c.fits(e.wrappers*e.wrappers, source.Line) // deep types are slow to check
+	}
 	c.expressions[key] = e
 	return e
+}
+
+// fits adds to the size of the lab's CEL, and reports whether that is still within its limit.
+func (c *compiler) fits(size, line int) bool {
+	if c.size <= maxCEL && c.size+size > maxCEL {
+		c.problem(line, fmt.Sprintf("the asserts and `when`s come to more than %d KiB, the limit for a lab", maxCEL>>10),
+			"split it into several labs")
+	}
+	c.size += size
+	return c.size <= maxCEL
 }
 
 // resolve ties each variable that e reads to the actions that capture it.
@@ -158,7 +176,7 @@ func (c *compiler) resolve(a *action, e *expression, line int) {
 	if a.role == transcript.Verify {
 		visible = c.probed
 	}
-	if e.allVars {
+	if e.allVars && c.fits(len(visible), line) {
 		maps.Copy(a.sources, visible)
 	}
 	for _, name := range e.vars {
@@ -171,12 +189,21 @@ func (c *compiler) resolve(a *action, e *expression, line int) {
 				"verify also runs for people, who type other commands: capture it in `setup` or in a `verify`")
 		default:
 			hint := "add a `capture` for it to an earlier action"
-			if near := closest(name, slices.Sorted(maps.Keys(c.captured))); near != "" {
+			if near := c.closestVariable(name); near != "" {
 				hint = fmt.Sprintf("did you mean vars.%s?", near)
 			}
 			c.problem(line, fmt.Sprintf("vars.%s is not captured before this point", name), hint)
 		}
 	}
+}
+
+// closestVariable suggests a variable for a name, in a lab that is small enough to search.
+func (c *compiler) closestVariable(name string) string {
+	const most = 100
+	if len(c.captured) > most || len(c.problems) > most {
+		return ""
+	}
+	return closest(name, slices.Sorted(maps.Keys(c.captured)))
 }
 
 func (a *action) askable() bool {

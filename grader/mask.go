@@ -141,19 +141,23 @@ func maskName(name string) string {
 	labels := strings.Split(name, ".")
 	for l, label := range labels {
 		parts := strings.Split(label, "-")
+		masked := parts[:0]
 		for i := 0; i < len(parts); i++ {
-			switch part := parts[i]; {
+			part := parts[i]
+			switch {
 			case isUID(parts[i:]):
-				parts = append(append(parts[:i], part[:len(part)-8]+"<uid>"), parts[i+5:]...)
+				part = part[:len(part)-8] + "<uid>"
+				i += 4
 			case len(part) >= 12 && only(part, hexDigits),
 				len(part) >= 6 && len(part) <= 10 && only(part, hashAlphabet) && (i > 0 || len(part) >= 7),
 				i > 0 && len(part) >= 8 && only(part, digits):
-				parts[i] = "<hash>"
+				part = "<hash>"
 			case i > 0 && parts[0] != "" && len(part) == 5 && only(part, suffixAlphabet) && part != "https":
-				parts[i] = "<id>"
+				part = "<id>"
 			}
+			masked = append(masked, part)
 		}
-		labels[l] = strings.Join(parts, "-")
+		labels[l] = strings.Join(masked, "-")
 	}
 	return strings.Join(labels, ".")
 }

@@ -8,6 +8,9 @@ import (
 // maxMessage is how much of one message is kept, in bytes. The transcript has the rest.
 const maxMessage = 8 << 10
 
+// maxMessages is how many messages are read from one stream.
+const maxMessages = 100_000
+
 // A message is one error or warning in a stream, with the lines that belong to it.
 type message struct {
 	text    string
@@ -39,6 +42,7 @@ func mergedMessages(output string) []message { return scanMessages(output, recog
 
 func scanMessages(text string, classify func(string) (message, bool), keepUnknown bool) []message {
 	var all []message
+	var last []byte                 // the text of the last message, while it may go on
 	var open, unknown, chatter bool // what the line before was
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line[strings.LastIndexByte(strings.TrimRight(line, "\r\n"), '\r')+1:], "\r\n")
@@ -47,19 +51,26 @@ func scanMessages(text string, classify func(string) (message, bool), keepUnknow
 		case strings.TrimSpace(line) == "":
 			open = false
 		case open && (continues(line, keepUnknown) || unknown && !known && !isChatter(line)):
-			if last := &all[len(all)-1]; len(last.text) < maxMessage {
-				last.text += "\n" + line
+			if len(last) < maxMessage {
+				last = append(append(last, '\n'), line...)
 			}
 		case !known && (!keepUnknown || isChatter(line) || chatter && hasPrefix(line, " ", "\t")):
 			open, chatter = false, true
+		case len(all) == maxMessages:
+			return closeLast(all, last)
 		default:
-			m.text = line
-			all = append(all, m)
+			all = append(closeLast(all, last), m)
+			last = append(last[:0], line...)
 			open, unknown, chatter = true, !known, false
 		}
 	}
-	for i := range all {
-		all[i].text = clip(trimEnd(all[i].text), maxMessage)
+	return closeLast(all, last)
+}
+
+// closeLast gives the last of the messages its text.
+func closeLast(all []message, text []byte) []message {
+	if len(all) > 0 {
+		all[len(all)-1].text = clip(trimEnd(string(text)), maxMessage)
 	}
 	return all
 }

@@ -9,6 +9,8 @@ import (
 // What follows is shown to a learner in the middle of a step. It may repeat the
 // step's own text and what their commands printed, and never what is wanted.
 
+const missingBudget = "There is more output than lab can check. Tell your instructor."
+
 // missingCall describes an asked action that no call has met.
 func missingCall(s *step, wanted signature, mismatches []Mismatch, nearest *evidence) string {
 	if nearest == nil {
@@ -17,7 +19,10 @@ func missingCall(s *step, wanted signature, mismatches []Mismatch, nearest *evid
 		}
 		return "The step asks for a command that you have not run yet."
 	}
-	typed := clip(oneLine(nearest.line), 100)
+	if slices.ContainsFunc(mismatches, func(m Mismatch) bool { return m.Claim == ClaimCost }) {
+		return missingBudget
+	}
+	typed := clip(oneLine(clip(nearest.line, maxMessage)), 100)
 	switch exit := slices.ContainsFunc(mismatches, func(m Mismatch) bool { return m.Claim == ClaimExit }); {
 	case verdictOf(mismatches) == Error:
 		return fmt.Sprintf("`%s` could not be checked, as its output was cut. Run it again, printing less and with no pipe.", typed)

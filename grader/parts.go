@@ -17,15 +17,21 @@ import (
 // maxValue is how much of one value a failure shows, in bytes.
 const maxValue = 200
 
+// compileCost is the cost of compiling a byte of CEL.
+const compileCost = 50
+
+// maxFacts is how many facts explain one assert.
+const maxFacts = 100
+
 // An explanation gathers the values of the parts that made an assert false.
 type explanation struct {
 	*expression
-	in       cel.Activation
+	in       *activation
 	facts    []string
 	observed []string // those facts that are plain readings of json
 }
 
-func (e *expression) explain(in cel.Activation) (got string, observed []string) {
+func (e *expression) explain(in *activation) (got string, observed []string) {
 	x := explanation{expression: e, in: in}
 	x.condition(e.tree.Expr(), types.True)
 	if len(x.facts) == 0 {
@@ -41,12 +47,16 @@ func (x *explanation) text(e ast.Expr) string {
 }
 
 func (x *explanation) value(source string) ref.Val {
+	// It pays for compiling even a part that is known, so that no result depends on what was graded before.
+	if !x.in.budget.afford(compileCost * len(source)) {
+		return types.WrapErr(errTooCostly)
+	}
 	program, ok := x.parts.Load(source)
 	if !ok {
 		checked, issues := assertEnv().Compile(source)
 		err := issues.Err()
 		if err == nil {
-			program, err = plan(assertEnv(), checked)
+			program, err = x.plan(assertEnv(), checked)
 		}
 		if err != nil {
 			return types.WrapErr(err)
@@ -58,7 +68,7 @@ func (x *explanation) value(source string) ref.Val {
 }
 
 func (x *explanation) add(fact string) bool {
-	if slices.Contains(x.facts, fact) {
+	if len(x.facts) == maxFacts || slices.Contains(x.facts, fact) {
 		return false
 	}
 	x.facts = append(x.facts, fact)
@@ -68,7 +78,7 @@ func (x *explanation) add(fact string) bool {
 // condition explains why e does not have the value want, if it does not.
 func (x *explanation) condition(e ast.Expr, want types.Bool) {
 	value := x.value(x.text(e))
-	if value == want {
+	if value == want || len(x.facts) == maxFacts {
 		return
 	}
 	if macro, ok := x.tree.SourceInfo().GetMacroCall(e.ID()); ok {
@@ -96,7 +106,7 @@ func (x *explanation) condition(e ast.Expr, want types.Bool) {
 			x.operand(arg)
 		}
 		if len(x.facts) == before && types.IsError(value) && before == 0 {
-			x.add(fmt.Sprint(value))
+			x.add(clip(fmt.Sprint(value), 2*maxValue))
 		}
 	}
 }
@@ -117,7 +127,7 @@ func (x *explanation) macro(e, macro ast.Expr, want types.Bool, value ref.Val) {
 	switch {
 	case types.IsError(value):
 		if !types.IsError(x.value(x.text(list))) {
-			x.add(fmt.Sprintf("an item of %s gives an error: %v", x.text(list), value))
+			x.add(fmt.Sprintf("an item of %s gives an error: %.400v", x.text(list), value))
 		}
 	case function == operators.All && want == types.True, function == operators.Exists && want == types.False:
 		items := x.value(fmt.Sprintf("(%s).filter(%s, (%s) != %t)", x.text(list), x.text(args[1]), blamed, want))
@@ -149,7 +159,7 @@ func (x *explanation) operand(e ast.Expr) {
 		x.missing(e)
 		return
 	case types.IsError(value):
-		x.add(fmt.Sprintf("%s has no value: %v", source, value))
+		x.add(fmt.Sprintf("%s has no value: %.400v", source, value))
 		return
 	case x.add(source+" is "+show(value)) && path && strings.HasPrefix(source, "json."):
 		x.observed = append(x.observed, x.facts[len(x.facts)-1])
@@ -165,7 +175,7 @@ func (x *explanation) operand(e ast.Expr) {
 func (x *explanation) missing(e ast.Expr) {
 	parent := pathParent(e)
 	value := x.value(x.text(parent))
-	if types.IsError(value) {
+	if types.IsError(value) && pathParent(parent) != nil {
 		x.missing(parent)
 		return
 	}
@@ -215,6 +225,9 @@ func constant(e ast.Expr) bool {
 func show(value ref.Val) string {
 	if s, ok := value.(types.String); ok {
 		return quote(string(s))
+	}
+	if weight(value) > maxCost/8 {
+		return "too large to show"
 	}
 	return clip(types.Format(value), maxValue)
 }

@@ -2,6 +2,7 @@ package grader
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -46,7 +47,10 @@ func (r *grading) gradeCalls(s *step, log *stepLog) []Check {
 		case !r.scope.applies(a):
 			checks = append(checks, a.notApplicable())
 		default:
-			checks = append(checks, r.gradeAsked(s, a, lines, calls))
+			check := r.gradeAsked(s, a, lines, calls)
+			check.Typed = clip(check.Typed, maxMessage)
+			r.scope.budget.chargeFor(&check)
+			checks = append(checks, check)
 		}
 	}
 	return checks
@@ -54,13 +58,17 @@ func (r *grading) gradeCalls(s *step, log *stepLog) []Check {
 
 func (r *grading) gradeAsked(s *step, a *action, lines []*transcript.Command, all []typedCall) Check {
 	check := a.newCheck()
+	if !r.scope.budget.afford((len(lines) + len(all)) * len(a.script.calls)) {
+		check.Verdict, check.Mismatches, check.Missing = Error, tooCostly(), missingBudget
+		return check
+	}
 	calls := slices.DeleteFunc(slices.Clone(all), func(c typedCall) bool { return !a.script.names(c.signature) })
 	check.Tries = len(calls)
 	r.scope.captured[a] = nil
 
 	var nearest *evidence
 	var fewest []Mismatch
-	for _, e := range r.candidates(a, calls) {
+	for e := range r.candidates(a, calls) {
 		found := r.scope.judge(a, e, true)
 		if len(found) > 0 {
 			if nearest == nil || nearer(found, fewest) {
@@ -74,7 +82,7 @@ func (r *grading) gradeAsked(s *step, a *action, lines []*transcript.Command, al
 		if len(a.Capture) == 0 || len(r.scope.captured[a]) == maxBindings {
 			break
 		}
-		r.scope.offer(a, a.capture(e))
+		r.scope.offer(a, r.scope.capture(a, e))
 	}
 	if check.Verdict == Pass {
 		return check
@@ -89,7 +97,7 @@ func (r *grading) gradeAsked(s *step, a *action, lines []*transcript.Command, al
 	}
 	check.Missing = missingCall(s, wanted, check.Mismatches, nearest)
 	switch {
-	case slices.ContainsFunc(lines, a.lostIn):
+	case slices.ContainsFunc(lines, func(line *transcript.Command) bool { return r.lostIn(a, line) }):
 		r.lose(&check)
 	case len(calls) == 0 && r.mayBeNew(s, a.demand()):
 		check.Verdict, check.Reason = Error, fmt.Sprintf("the lab has changed since this transcript was made, and it holds no `%s` in this step", wanted)
@@ -109,50 +117,94 @@ func nearer(a, b []Mismatch) bool {
 }
 
 // lostIn reports whether the line might have met a, had the guest not failed under it.
-func (a *action) lostIn(line *transcript.Command) bool {
-	return line.Ended == transcript.Lost && slices.ContainsFunc(parseScript(line.Text, map[string]bool{}).calls, a.script.names)
+func (r *grading) lostIn(a *action, line *transcript.Command) bool {
+	if line.Ended != transcript.Lost {
+		return false
+	}
+	if !r.scope.budget.afford(parseCost(line.Text)) {
+		return true
+	}
+	return slices.ContainsFunc(parseScript(line.Text, map[string]bool{}).calls, a.script.names)
 }
 
-// candidates returns all that could meet a, the likeliest first. The calls are
+// candidates yields all that could meet a, the likeliest first. The calls are
 // those with a program and verb that a names.
-func (r *grading) candidates(a *action, calls []typedCall) []*evidence {
-	if len(calls) == 0 {
-		return nil
+func (r *grading) candidates(a *action, calls []typedCall) iter.Seq[*evidence] {
+	return func(yield func(*evidence) bool) {
+		for i := range slices.Backward(calls) {
+			for _, e := range r.endingWith(a, calls[max(i-maxLookBack, 0):i+1]) {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+		for i, call := range slices.Backward(calls) {
+			if i > 0 && calls[i-1].line == call.line {
+				continue
+			}
+			if e := r.wholeLine(a, call.line); e != nil && !yield(e) {
+				return
+			}
+		}
 	}
-	// Claims that silence would satisfy prove nothing about a call unless its status counts too.
-	silence := &evidence{anyExit: true}
-	telling := (!a.script.simple || a.Expect.Exit.Kind == labs.ExitTimeout) && !r.scope.holds(a, silence)
-	final := a.script.calls[len(a.script.calls)-1]
+}
 
+// telling reports whether a's claims prove something of a call whose status does not count.
+// Those that silence would satisfy do not.
+func (r *grading) telling(a *action) bool {
+	if a.script.simple && a.Expect.Exit.Kind != labs.ExitTimeout {
+		return false
+	}
+	if _, known := r.tells[a]; !known {
+		r.tells[a] = !r.scope.holds(a, &evidence{anyExit: true})
+	}
+	return r.tells[a]
+}
+
+// endingWith returns the evidence for a of the last of calls: alone, and with those before it that a's script has.
+func (r *grading) endingWith(a *action, calls []typedCall) []*evidence {
+	call, telling := calls[len(calls)-1], r.telling(a)
+	isFinal := a.script.calls[len(a.script.calls)-1].covers(call.signature)
 	var all []*evidence
-	for i, call := range slices.Backward(calls) {
-		isFinal := final.covers(call.signature)
-		if isFinal || telling {
-			all = a.appendCalls(all, telling, call)
-		}
-		if isFinal && len(a.script.calls) > 1 {
-			all = a.appendCalls(all, telling, a.script.sequence(calls[max(i-maxLookBack, 0):i+1])...)
-		}
+	if isFinal || telling {
+		all = r.appendCalls(all, a, telling, call)
 	}
-	if a.script.simple {
-		return all
-	}
-	for i, call := range slices.Backward(calls) {
-		if i > 0 && calls[i-1].line == call.line {
-			continue
-		}
-		typed := parseScript(call.line.Text, map[string]bool{})
-		if typed.outline == a.script.outline || telling && a.script.onlyFiltered(typed) {
-			all = append(all, a.lineEvidence(call.line))
-		}
+	if isFinal && len(a.script.calls) > 1 {
+		all = r.appendCalls(all, a, telling, a.script.sequence(calls)...)
 	}
 	return all
 }
 
+// wholeLine returns a command line's own output, or nil if that cannot meet a.
+func (r *grading) wholeLine(a *action, line *transcript.Command) *evidence {
+	if a.script.simple {
+		return nil
+	}
+	size := len(line.Stdout)
+	for _, call := range line.Calls {
+		size += len(call.Stderr)
+	}
+	if !r.scope.budget.afford(parseCost(line.Text) + size/4) {
+		return &evidence{unread: true}
+	}
+	typed := parseScript(line.Text, map[string]bool{})
+	if typed.outline == a.script.outline || r.telling(a) && a.script.onlyFiltered(typed) {
+		return a.lineEvidence(line)
+	}
+	return nil
+}
+
 // appendCalls adds the evidence of calls that stand, together, for a's command.
-func (a *action) appendCalls(all []*evidence, telling bool, calls ...typedCall) []*evidence {
+func (r *grading) appendCalls(all []*evidence, a *action, telling bool, calls ...typedCall) []*evidence {
 	if len(calls) == 0 {
 		return all
+	}
+	size := 0
+	for _, c := range calls {
+		size += len(c.Stdout) + len(c.Stderr)
+	}
+	if !r.scope.budget.afford(len(calls) * (1 + size/(8*bytesPerUnit))) {
+		return append(all, &evidence{unread: true})
 	}
 	var out transcript.Output
 	for _, c := range calls {
@@ -214,6 +266,9 @@ func (a *action) lineEvidence(line *transcript.Command) *evidence {
 
 // sequence picks, from the end of calls, one for each of the script's own, in order.
 func (s *script) sequence(calls []typedCall) []typedCall {
+	if len(calls) < len(s.calls) {
+		return nil
+	}
 	picked := make([]typedCall, len(s.calls))
 	next := len(picked) - 1
 	for _, call := range slices.Backward(calls) {
@@ -243,10 +298,15 @@ func (r *grading) gradeAnswer(s *step, q *labs.Question, log *stepLog) (Check, A
 			check.Verdict, check.Reason = Error, "the lab has changed since this transcript was made, and it holds no answer to this"
 		}
 	default:
-		t := trial{in: activation{evidence: &evidence{}}}
-		t.text("the answer", strings.TrimSpace(text), q.Answer)
+		t := trial{in: activation{evidence: &evidence{}, budget: &r.scope.budget}}
+		if r.scope.budget.afford(textCost(q.Answer, text)) {
+			t.text("the answer", strings.TrimSpace(text), q.Answer)
+		} else {
+			t.mismatches = tooCostly()
+		}
 		check.Verdict, check.Mismatches, check.Tries = verdictOf(t.mismatches), t.mismatches, 1
 		if check.Verdict != Pass {
+			r.scope.budget.chargeFor(&check)
 			check.Output = clip(text, maxValue)
 			check.Missing = fmt.Sprintf("Your answer to `%s` is not right yet: %s", q.ID, oneLine(q.Prompt))
 		}

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const kubectl = "kubectl"
@@ -40,6 +41,14 @@ const plumbing = `: . [ alias bg bind break builtin cd command compgen complete 
 	fold gawk grep head jq less ln ls mawk mkdir mktemp more mv nano nice nl nohup od paste perl printenv python python3
 	readlink realpath rev rm rmdir sed seq setsid sh sleep sort stdbuf stty su sudo tac tail tee timeout tmux touch tput
 	tr tty uniq vi vim watch wc which xargs yes yq`
+
+var isPlumbing = sync.OnceValue(func() map[string]bool {
+	set := map[string]bool{}
+	for name := range strings.FieldsSeq(plumbing) {
+		set[name] = true
+	}
+	return set
+})
 
 // A grammar says how to find a program's verb among its flags.
 type grammar struct {
@@ -145,7 +154,7 @@ func signatureOf(words []string) (signature, bool) {
 		program = kubectl
 	}
 	installed := dir == "" || path.IsAbs(dir) && strings.HasSuffix(dir, "bin/")
-	if program != kubectl && (program == "" || !installed || strings.ContainsAny(program, "$*?{ \t\n") || has(plumbing, program)) {
+	if program != kubectl && (program == "" || !installed || strings.ContainsAny(program, "$*?{ \t\n") || isPlumbing()[program]) {
 		return signature{}, false
 	}
 	s := signature{program: program}

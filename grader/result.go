@@ -48,6 +48,8 @@ type Result struct {
 	Steps    []StepResult    `json:"steps"`
 	Teardown []Check         `json:"teardown,omitempty"`
 	Errors   []CapturedError `json:"errors"`
+	// ErrorsLeftOut counts those that were met after a step had reached its limit of different ones.
+	ErrorsLeftOut int `json:"errors_left_out,omitempty"`
 
 	// Share is for the caller to set when this is one of several runs that are spread over shards.
 	Share *Share `json:"share,omitempty"`
@@ -151,6 +153,8 @@ const (
 	ClaimAssert   Claim = "assert"
 	ClaimCapture  Claim = "capture"
 	ClaimHolds    Claim = "holds"
+	// ClaimCost stands for all of an action's claims, when trying them would cost too much.
+	ClaimCost Claim = "cost"
 )
 
 // A Mismatch is one claim that did not hold.

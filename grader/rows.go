@@ -13,8 +13,11 @@ type column struct {
 }
 
 // parseRows reads every kubectl table in text. Lines that belong to no table,
-// such as titles and messages, are passed over.
-func parseRows(text string) []map[string]string {
+// such as titles and messages, are passed over. It tells pay the cost of each part before doing it.
+func parseRows(text string, pay func(cost int)) []map[string]string {
+	const mapCost = 8
+	pay(len(text)/4 + strings.Count(text, "\n"))
+	rowCost := 0
 	rows := []map[string]string{}
 	var header []column
 	lines := strings.Split(text, "\n")
@@ -26,8 +29,13 @@ func parseRows(text string) []map[string]string {
 		}
 		cells := splitCells(line)
 		if isHeader(cells, header, lines[i+1:]) {
-			header = cells
-		} else if row := cutRow(line, cells, header); row != nil {
+			header, rowCost = cells, mapCost+2*len(cells)+len(line)/(8*bytesPerUnit)
+			continue
+		}
+		if header != nil {
+			pay(rowCost)
+		}
+		if row := cutRow(line, cells, header); row != nil {
 			rows = append(rows, row)
 		}
 	}
@@ -69,7 +77,8 @@ func isHeader(cells, current []column, following []string) bool {
 	// Two commands' tables meet with no blank line, but a row may be in capitals too.
 	first := cells[0].name
 	shifted := slices.ContainsFunc(cells, func(c column) bool {
-		return !slices.ContainsFunc(current, func(h column) bool { return h.start == c.start })
+		_, found := slices.BinarySearchFunc(current, c.start, func(h column, start int) int { return h.start - start })
+		return !found
 	})
 	return all(isCapitals) && (first == current[0].name || first == "NAME" || first == "NAMESPACE" || first == "REVISION" || first == "LAST SEEN" ||
 		len(cells) > 1 && shifted)

@@ -29,7 +29,7 @@ func TestRows(t *testing.T) {
 		{"describe", "Name:      web\nReplicas:  3", "Name:", ""},
 	} {
 		var got []string
-		rows := parseRows(tc.text)
+		rows := parseRows(tc.text, func(int) {})
 		for _, row := range rows {
 			var cells []string
 			for _, column := range strings.Split(tc.columns, ",") {

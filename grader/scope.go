@@ -24,16 +24,22 @@ type Scope struct {
 	// result of a person's calls that met it, latest first. An action for which
 	// there was no evidence at all has no key.
 	captured map[*action][]capture
+	whens    map[*expression]bool // the value of each that has been worked out
+	budget   budget
+	// whenBudget is apart, so that which actions apply never depends on a transcript.
+	whenBudget budget
 }
 
 type capture struct {
 	values map[string]string
 	from   *transcript.Call
+	unread bool // the budget could not pay for the search
 }
 
 // Scope starts an attempt on a Kubernetes version such as "1.37.2".
 func (g *Grader) Scope(kubernetes string) *Scope {
 	s := &Scope{grader: g, version: map[string]int64{}, captured: map[*action][]capture{}}
+	s.whens, s.budget, s.whenBudget = map[*expression]bool{}, budget{left: baseBudget}, budget{left: baseBudget}
 	numbers := strings.FieldsFunc(kubernetes, func(r rune) bool { return r < '0' || r > '9' })
 	if len(numbers) >= 2 {
 		numbers = append(numbers, "0")
@@ -51,16 +57,28 @@ func (s *Scope) applies(a *action) bool {
 	if a.when == nil {
 		return true
 	}
-	value, _ := evaluate(a.when.program, &activation{version: s.version})
-	return value != types.False
+	if _, known := s.whens[a.when]; !known {
+		value, _ := evaluate(a.when.program, &activation{version: s.version, budget: &s.whenBudget})
+		s.whens[a.when] = value != types.False
+	}
+	return s.whens[a.when]
 }
 
 // Met reports whether the attempt c meets a's expect and captures, and keeps
 // what it captures for later actions. Grade judges an attempt in the same way.
 func (s *Scope) Met(a *labs.Action, c *transcript.Command) bool {
 	compiled, e := s.grader.action(a), recorded(c)
-	s.captured[compiled] = []capture{compiled.capture(e)}
+	s.budget = budget{left: baseBudget} // a runner may go on trying for hours
+	s.captured[compiled] = []capture{s.capture(compiled, e)}
 	return c.Ended != transcript.Lost && s.holds(compiled, e)
+}
+
+// capture is a.capture, as far as the budget goes.
+func (s *Scope) capture(a *action, e *evidence) capture {
+	if len(a.Capture) > 0 && !s.budget.afford(a.cost(e)) {
+		return capture{unread: true}
+	}
+	return a.capture(e)
 }
 
 func (a *action) capture(e *evidence) capture {
@@ -91,10 +109,17 @@ func (s *Scope) holds(a *action, e *evidence) bool { return len(s.judge(a, e, tr
 
 // judge returns what e fails to show, under the captured values that suit it best.
 func (s *Scope) judge(a *action, e *evidence, quick bool) []Mismatch {
+	cost := a.cost(e) + len(a.sources)*len(a.sources) // each binding copies the variables once for each source
+	if e.unread || !s.budget.afford(cost) {
+		return tooCostly()
+	}
 	bindings, unknown := s.bindings(a, e)
 	var best []Mismatch
 	for i, vars := range bindings {
-		t := trial{action: a, in: activation{e, vars, s.version}, quick: quick}
+		if i > 0 && !s.budget.afford(cost) {
+			return tooCostly()
+		}
+		t := trial{action: a, in: activation{evidence: e, vars: vars, version: s.version, budget: &s.budget}, quick: quick}
 		found := t.run()
 		if len(found) == 0 {
 			return nil
@@ -105,8 +130,11 @@ func (s *Scope) judge(a *action, e *evidence, quick bool) []Mismatch {
 	}
 	for _, assert := range a.asserts {
 		for _, name := range unknown {
-			i := slices.IndexFunc(best, func(m Mismatch) bool { return m.Want == oneLine(assert.source) })
-			if i >= 0 && slices.Contains(assert.vars, name) {
+			if !slices.Contains(assert.vars, name) {
+				continue
+			}
+			want := oneLine(assert.source)
+			if i := slices.IndexFunc(best, func(m Mismatch) bool { return m.Want == want }); i >= 0 {
 				best[i].Got, best[i].Unsure = "no record of the command that captures vars."+name, true
 			}
 		}
@@ -136,7 +164,7 @@ func (s *Scope) bindings(a *action, e *evidence) (all []map[string]string, unkno
 	all = []map[string]string{a.capture(e).values}
 	for _, source := range sources {
 		options, known := s.captured[source]
-		if !known {
+		if !known || slices.ContainsFunc(options, func(c capture) bool { return c.unread }) {
 			unknown = append(unknown, names[source]...)
 		}
 		// A command run twice, to compare before with after, is not met by one call.

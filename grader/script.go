@@ -11,9 +11,6 @@ import (
 	"example.com/lab/internal/transcript"
 )
 
-// maxScript bounds the depth to which text from a transcript can drive the parser.
-const maxScript = 64 << 10
-
 // A script is what grading needs to know of some bash text.
 type script struct {
 	calls []signature // those whose output it prints, in order
@@ -35,12 +32,9 @@ type plumber struct {
 }
 
 // parseScript reads text as bash, adding the functions that it defines to
-// functions. Text that does not parse, or is longer than maxScript, names no call.
+// functions. Text that does not parse, or is past the limits of parseBash, names no call.
 func parseScript(text string, functions map[string]bool) script {
-	if len(text) > maxScript {
-		return script{}
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	file, err := parseBash(text)
 	if err != nil || len(file.Stmts) == 0 {
 		return script{}
 	}
@@ -63,7 +57,7 @@ func plainScript(text string) string {
 		return text
 	}
 	text = transcript.Redact(text)
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	file, err := parseBash(text)
 	var plain strings.Builder
 	if err != nil || syntax.NewPrinter(syntax.SingleLine(true)).Print(&plain, file) != nil {
 		return strings.TrimSpace(text)

@@ -16,6 +16,8 @@ import (
 // it: checks that cannot fail, and steps that ask nothing of a person.
 func (g *Grader) Weaknesses() []labs.Problem {
 	var found []labs.Problem
+	in := &activation{budget: &budget{left: baseBudget}}
+	truisms := map[*expression]bool{}
 	note := func(line int, hint, format string, args ...any) {
 		found = append(found, labs.Problem{File: g.lab.File, Line: line, Message: fmt.Sprintf(format, args...), Hint: hint})
 	}
@@ -37,7 +39,11 @@ func (g *Grader) Weaknesses() []labs.Problem {
 				patterns(a.Expect.Output)
 			}
 			for i, e := range a.asserts {
-				if e.alwaysTrue(e.tree.Expr()) {
+				if _, known := truisms[e]; !known {
+					x := explanation{expression: e, in: in}
+					truisms[e] = x.alwaysTrue(e.tree.Expr())
+				}
+				if truisms[e] {
 					note(a.Expect.Assert[i].Line, "compare something that the command printed with what it should be", "the assert `%s` cannot fail", oneLine(e.source))
 				}
 			}
@@ -72,17 +78,16 @@ func matchesAnything(p labs.Pattern) bool {
 }
 
 // alwaysTrue knows the usual ways of writing a truism. It does not know all of them.
-func (e *expression) alwaysTrue(node ast.Expr) bool {
-	x := explanation{expression: e, in: &activation{}}
+func (x *explanation) alwaysTrue(node ast.Expr) bool {
 	if constant(node) {
 		return x.value(x.text(node)) == types.True
 	}
 	function, args := callOf(node)
 	switch function {
 	case operators.LogicalOr:
-		return slices.ContainsFunc(args, e.alwaysTrue)
+		return slices.ContainsFunc(args, x.alwaysTrue)
 	case operators.LogicalAnd:
-		return e.alwaysTrue(args[0]) && e.alwaysTrue(args[1])
+		return x.alwaysTrue(args[0]) && x.alwaysTrue(args[1])
 	case operators.Equals, operators.GreaterEquals, operators.LessEquals:
 		left, right := x.text(args[0]), x.text(args[1])
 		inner, _ := callOf(args[0])

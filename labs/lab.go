@@ -5,10 +5,7 @@
 // and doc is what an editor shows.
 package labs
 
-import (
-	"regexp"
-	"time"
-)
+import "time"
 
 // Format is the newest lab file format that this program reads.
 const Format = 1
@@ -162,12 +159,6 @@ type Text struct {
 	Contains []string  `key:"contains" form:"fragment" doc:"Each must appear."`
 	Lacks    []string  `key:"lacks" form:"fragment" doc:"None may appear."`
 	Matches  []Pattern `key:"matches" doc:"Unanchored RE2 regular expressions. Each must match."`
-}
-
-// A Pattern is a compiled regular expression and where it was written.
-type Pattern struct {
-	*regexp.Regexp
-	Line int
 }
 
 // An Expr is CEL source, which the grader compiles.

@@ -17,18 +17,22 @@ import (
 // A lab that holds one is refused.
 const DraftKey = "todo"
 
-// Aliases may repeat parts of a file until its values cost maxCost in all.
-const (
-	maxCost  = 4 * MaxSize
-	nodeCost = 16
-)
+// A value costs its length and nodeCost, each time that an alias repeats it.
+const nodeCost = 16
+
+// maxCost is what the values of a file of that many bytes may cost in all.
+func maxCost(size int) int { return min(2<<20+10*size, 4*MaxSize) }
+
+// maxProblems is how many of a file's faults are listed.
+const maxProblems = 1000
 
 // A parser reads one file. It walks yaml's nodes itself, because yaml's decoder
 // lets nulls, tags and nested unknown keys pass and expands aliases without end.
 type parser struct {
 	file     string
 	lines    [][]rune
-	cost     int
+	room     int // what is left of maxCost
+	patterns Patterns
 	problems Problems
 	jobs     map[string]job
 }
@@ -47,7 +51,7 @@ func Parse(file string, data []byte) (*Lab, error) {
 
 	// An editor may drop the last newline, which a final block of text would lose.
 	text = readable(strings.TrimSuffix(text, "\n") + "\n")
-	p := &parser{file: file, jobs: map[string]job{}}
+	p := &parser{file: file, room: maxCost(len(text)), jobs: map[string]job{}}
 	// These end a line for yaml too, and its positions must fit p.lines.
 	breaks := strings.NewReplacer("\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 	for line := range strings.SplitSeq(breaks.Replace(text), "\n") {
@@ -56,8 +60,10 @@ func Parse(file string, data []byte) (*Lab, error) {
 	if root := p.document(text); root != nil {
 		p.value(root, field{key: "lab"}, reflect.ValueOf(lab).Elem())
 	}
-	if p.cost > maxCost {
-		p.problems = Problems{{file, 1, "the file's aliases expand to too much text", "repeat less, or split it into several labs"}}
+	if p.room < 0 {
+		message := fmt.Sprintf("the file's aliases expand to too much text: over %d MiB, the limit for a file of its size",
+			maxCost(len(text))>>20)
+		return &Lab{File: file, ID: lab.ID}, Problems{{file, 1, message, "repeat less, or split it into several labs"}}
 	}
 	if len(p.problems) > 0 {
 		return lab, p.problems.Sorted()
@@ -66,7 +72,12 @@ func Parse(file string, data []byte) (*Lab, error) {
 }
 
 func (p *parser) report(line int, hint, format string, args ...any) {
-	p.problems = append(p.problems, Problem{p.file, line, fmt.Sprintf(format, args...), hint})
+	switch {
+	case len(p.problems) < maxProblems:
+		p.problems = append(p.problems, Problem{p.file, line, fmt.Sprintf(format, args...), hint})
+	case len(p.problems) == maxProblems:
+		p.problems = append(p.problems, Problem{p.file, line, "too many problems: no more are listed", ""})
+	}
 }
 
 // document returns the file's one YAML document, or nil.
@@ -169,9 +180,9 @@ func (p *parser) resolve(n *yaml.Node, key string) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
-	p.cost += nodeCost + len(n.Value)
+	p.room -= nodeCost + len(n.Value)
 	switch {
-	case p.cost > maxCost:
+	case p.room < 0:
 	case p.tagged(n):
 		p.report(n.Line, tagHint, "`%s` has a YAML tag", key)
 	case isNull(n):
@@ -217,7 +228,8 @@ func (p *parser) entries(n *yaml.Node, into ...*yaml.Node) []entry {
 	seen := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0]
-		if p.cost += nodeCost + len(key.Value); p.cost > maxCost {
+		p.room -= nodeCost + len(key.Value)
+		if p.room < 0 {
 			break
 		}
 		switch first, twice := seen[key.Value]; {
@@ -233,6 +245,7 @@ func (p *parser) entries(n *yaml.Node, into ...*yaml.Node) []entry {
 		}
 	}
 	for _, e := range merged {
+		p.room -= nodeCost + len(e.key)
 		if _, given := seen[e.key]; !given {
 			seen[e.key] = e.line
 			entries = append(entries, e)
@@ -249,6 +262,7 @@ func (p *parser) merge(value *yaml.Node, into []*yaml.Node) []entry {
 	}
 	var entries []entry
 	for _, source := range sources {
+		p.room -= len(into)
 		switch n := p.resolve(source, "<<"); {
 		case n == nil:
 		case n.Kind != yaml.MappingNode || slices.Contains(into, n):
@@ -320,7 +334,10 @@ func (p *parser) draft(e entry) {
 		notes = e.value.Content
 	}
 	for _, note := range notes {
-		p.cost += nodeCost + len(note.Value)
+		p.room -= nodeCost + len(note.Value)
+		if p.room < 0 {
+			return
+		}
 		p.report(note.Line, "settle it, then remove this `"+DraftKey+"`", "still a draft: %s", printable(note.Value))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +17,14 @@ func TestEveryKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pattern := func(source string, line int) Pattern { return Pattern{regexp.MustCompile(source), line} }
+	pattern := func(source string, line int) Pattern {
+		p, err := new(Patterns).Compile(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Line = line
+		return p
+	}
 	twoLines := &Text{Equals: new("two\nlines")}
 	want := &Lab{
 		Format: 1, ID: "every-key", Title: "2024", Text: "Before the first step.", Kubernetes: "1.30",

@@ -1,6 +1,7 @@
 package labs
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -15,7 +16,6 @@ import (
 const (
 	maxDuration = 24 * time.Hour
 	maxPoints   = 1e6
-	maxPattern  = 16 << 10
 )
 
 // exitWords are the ways to write an Exit that is not a status.
@@ -84,6 +84,9 @@ func (p *parser) list(n *yaml.Node, f field, v reflect.Value) bool {
 		p.report(n.Line, "add an item", "`%s` is an empty list", f.key)
 	}
 	for _, item := range items {
+		if p.room < 0 {
+			return false
+		}
 		if elem := reflect.New(v.Type().Elem()).Elem(); p.value(item, f, elem) {
 			v.Set(reflect.Append(v, elem))
 		}
@@ -197,18 +200,22 @@ func (p *parser) pattern(n *yaml.Node, key string, dst *Pattern) bool {
 	if !p.text(n, field{key: key, form: "fragment"}, &source) {
 		return false
 	}
-	if len(source) > maxPattern {
-		p.report(n.Line, "use `contains` or `equals` for long text", "the regular expression is longer than %d KiB", maxPattern>>10)
-		return false
-	}
-	re, err := regexp.Compile(source)
-	if err != nil {
+	wasFull := p.patterns.Full()
+	pattern, err := p.patterns.Compile(source)
+	switch {
+	case err == nil:
+		pattern.Line = n.Line
+		*dst = pattern
+	case errors.Is(err, ErrPatternTooLong):
+		p.report(n.Line, "use `contains` or `equals` for long text", "%v", err)
+	case wasFull: // it has been said
+	case errors.Is(err, ErrPatternsTooLarge):
+		p.report(n.Line, "a count such as {1000} repeats what is before it: write + or a smaller count", "%v", err)
+	default:
 		p.report(n.Line, `the syntax is RE2, with no look-around or back-reference; a plain ( [ { . * + or ? needs a \ before it`,
 			"bad regular expression in `%s`: %s", key, printable(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
-		return false
 	}
-	*dst = Pattern{re, n.Line}
-	return true
+	return err == nil
 }
 
 // names lists a mapping whose keys are the author's own words, of one form.
@@ -232,7 +239,7 @@ func (p *parser) names(n *yaml.Node, key, formName, example string) []entry {
 func (p *parser) captures(n *yaml.Node, dst *[]Capture) bool {
 	for _, e := range p.names(n, "capture", "variable", `{NAME: 'text (\d+)'}`) {
 		// A faulty capture keeps its name, or each use of it would be a problem too.
-		c := Capture{e.key, Pattern{regexp.MustCompile("()"), e.line}}
+		c := Capture{e.key, Pattern{Regexp: regexp.MustCompile("()"), Line: e.line}}
 		if p.value(e.value, field{key: e.key}, reflect.ValueOf(&c.Pattern).Elem()) && c.Pattern.NumSubexp() != 1 {
 			p.report(e.line, "put ( ) around the part to keep, and write other groups as (?: )",
 				"capture `%s` has %d groups, and needs exactly one", e.key, c.Pattern.NumSubexp())

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"strings"
@@ -81,7 +80,7 @@ func printAs[T any](w io.Writer, format string, value T, text func(io.Writer, T)
 	case "text":
 		return text(w, value)
 	case "json":
-		return json.NewEncoder(w).Encode(value)
+		return report.JSONLine(w, value)
 	}
 	return report.UnknownFormat(format, textAndJSON)
 }

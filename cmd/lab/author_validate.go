@@ -141,7 +141,7 @@ func writeDemands(w io.Writer, v validation) error {
 			}
 		}
 	})
-	fmt.Fprintf(w, "%s is valid: %s\n", v.File, counted(len(v.Steps), "step"))
+	fmt.Fprintf(w, "%s is valid: %s\n", report.Safe(v.File), counted(len(v.Steps), "step"))
 	return err
 }
 
@@ -158,10 +158,10 @@ func glimpse(command string) string {
 func writeFindings(w io.Writer, v validation) {
 	for _, p := range v.Warnings {
 		p.Message = "warning: " + p.Message
-		fmt.Fprintln(w, labs.Problems{p})
+		fmt.Fprintln(w, report.Safe(labs.Problems{p}.Error()))
 	}
 	if !v.Valid {
-		fmt.Fprintln(w, v.Problems)
-		fmt.Fprintf(w, "%s is not valid: %s\n", v.File, counted(len(v.Problems), "problem"))
+		fmt.Fprintln(w, report.Safe(v.Problems.Error()))
+		fmt.Fprintf(w, "%s is not valid: %s\n", report.Safe(v.File), counted(len(v.Problems), "problem"))
 	}
 }

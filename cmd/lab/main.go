@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/report"
 )
 
 // An exitStatus ends the program quietly: the command has said all there is to say.
@@ -76,9 +77,10 @@ func explain(w io.Writer, err error) exitStatus {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return status
 	}
-	fmt.Fprintf(w, "lab: %v\n", err)
+	// An error may quote a file's name or text.
+	fmt.Fprintln(w, "lab:", report.Safe(err.Error()))
 	if hint := fault.Hint(err); hint != "" {
-		fmt.Fprintf(w, "hint: %s\n", hint)
+		fmt.Fprintln(w, "hint:", report.Safe(hint))
 	}
 	if fault.IsInput(err) {
 		return exitBadInput

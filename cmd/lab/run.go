@@ -257,6 +257,7 @@ func writeProof(w io.Writer, g *grader.Grader, runs []*transcript.Transcript) (s
 		fmt.Fprintf(w, "%s is sound in %s: its solution passes, and its checks can fail.\n", lab.ID, on)
 		return true
 	}
-	fmt.Fprintf(w, "%v\n%s has %s in %s; `lab grade` shows a transcript in full.\n", problems, lab.ID, counted(len(problems), "problem"), on)
+	fmt.Fprintf(w, "%v\n%s has %s in %s; `lab grade` shows a transcript in full.\n",
+		report.Safe(problems.Error()), lab.ID, counted(len(problems), "problem"), on)
 	return false
 }

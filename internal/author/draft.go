@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/lab/internal/fault"
 	"example.com/lab/labs"
 )
 
@@ -142,4 +143,18 @@ func noteUnchecked(step *labs.Step) {
 	default:
 		step.Todo = append(step.Todo, "Nothing here is asked of a person. Add an `expect` or a `verify`.")
 	}
+}
+
+// maxDrafted is how many steps and actions a draft may have. Writing each as YAML takes kilobytes of memory.
+const maxDrafted = 5000
+
+func checkSize(lab *labs.Lab) error {
+	size := len(lab.Setup) + len(lab.Teardown)
+	for _, step := range lab.Steps {
+		size += 1 + len(step.Do) + len(step.Verify)
+	}
+	if size > maxDrafted {
+		return fault.Inputf("more than %d steps and commands, the limit for a draft", maxDrafted)
+	}
+	return nil
 }

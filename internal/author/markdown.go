@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/markdown"
 	"example.com/lab/labs"
 )
 
@@ -17,7 +18,11 @@ func FromMarkdown(file string, data []byte) (*labs.Lab, error) {
 		return nil, fault.Input(err)
 	}
 	// A no-break space, which editors and web pages slip in, is no space to Markdown or bash.
-	title, sections := splitSections(strings.ReplaceAll(text, "\u00a0", " "))
+	text = strings.ReplaceAll(text, "\u00a0", " ")
+	if err := markdown.CheckLimits(text); err != nil {
+		return nil, fault.Inputf("%s: %w", file, err)
+	}
+	title, sections := splitSections(text)
 	d := &drafter{lab: &labs.Lab{Format: labs.Format, ID: IDOf(file), Title: title}, ids: names{}}
 	d.lab.Todo = []string{"Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`."}
 	d.exercise = slices.ContainsFunc(sections, func(s section) bool { return s.role == doing })
@@ -28,7 +33,8 @@ func FromMarkdown(file string, data []byte) (*labs.Lab, error) {
 		return nil, fault.WithHint(fault.Inputf("%s: found no steps", file),
 			"put numbered steps under a **Do** label or heading, or commands in fenced code blocks")
 	}
-	return d.finish(), nil
+	lab := d.finish()
+	return lab, checkSize(lab)
 }
 
 // A drafter builds a lab from the sections of one document, in order.

@@ -50,7 +50,7 @@ func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 		noteUnchecked(&lab.Steps[i])
 	}
 	listImages(lab)
-	return lab, nil
+	return lab, checkSize(lab)
 }
 
 var minorVersion = lazy(`\d+\.\d+`)

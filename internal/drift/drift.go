@@ -222,8 +222,9 @@ func (c *Comparison) cluster(a, b []trouble) {
 	lines := map[group]*[2][]string{}
 	counts := map[group]bool{}
 	for side, runs := range [2][2][]trouble{{a, b}, {b, a}} {
+		other := newTroubleSet(runs[1])
 		for _, t := range runs[0] {
-			if slices.ContainsFunc(runs[1], t.sameAs) {
+			if other.has(t) {
 				continue
 			}
 			key := group{t.step, t.reason}
@@ -232,7 +233,7 @@ func (c *Comparison) cluster(a, b []trouble) {
 			}
 			lines[key][side] = append(lines[key][side], t.text)
 			// Trouble that the lab is about, and that the other run never met, is news.
-			counts[key] = counts[key] || t.meant && !slices.ContainsFunc(runs[1], func(other trouble) bool { return other.reason == t.reason })
+			counts[key] = counts[key] || t.meant && !other.reasons[t.reason]
 		}
 	}
 	for _, key := range order {

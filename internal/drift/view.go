@@ -36,6 +36,7 @@ type attempt struct {
 	lines  []string
 	status []string // the status of objects printed as JSON, and the events of described ones
 	moving bool     // it watched, listed events, or caught pods on their way up or down
+	room   int      // the bytes of paths that flatten may still write
 }
 
 // A trouble is something that the cluster reported.
@@ -51,9 +52,30 @@ const (
 	unanswered = "Unanswered"
 )
 
-// sameAs allows for the kubelet's habit of wrapping one failed pull in several messages.
-func (t trouble) sameAs(other trouble) bool {
-	return t.text == other.text || t.reason == pullFailed && other.reason == pullFailed && strings.Contains(other.text, t.text)
+// maxPulls is how many messages of failed pulls are searched for the message of another.
+const maxPulls = 100
+
+// A troubleSet is what the cluster reported in one run.
+type troubleSet struct {
+	texts, reasons map[string]bool
+	pulls          []string
+}
+
+func newTroubleSet(troubles []trouble) troubleSet {
+	set := troubleSet{texts: map[string]bool{}, reasons: map[string]bool{}}
+	for _, t := range troubles {
+		set.texts[t.text], set.reasons[t.reason] = true, true
+		if t.reason == pullFailed && len(set.pulls) < maxPulls {
+			set.pulls = append(set.pulls, t.text[:min(len(t.text), 4<<10)])
+		}
+	}
+	return set
+}
+
+// has allows for the kubelet's habit of wrapping one failed pull in several messages.
+func (s troubleSet) has(t trouble) bool {
+	wraps := func(pull string) bool { return strings.Contains(pull, t.text) }
+	return s.texts[t.text] || t.reason == pullFailed && slices.ContainsFunc(s.pulls, wraps)
 }
 
 func newView(g *grader.Grader, t *transcript.Transcript) *view {
@@ -83,6 +105,7 @@ func newView(g *grader.Grader, t *transcript.Transcript) *view {
 	for _, a := range v.last {
 		a.read()
 	}
+	known := map[string]bool{"": true}
 	for _, e := range g.Grade(t).Errors {
 		if e.Role != transcript.Observe {
 			continue
@@ -93,7 +116,8 @@ func newView(g *grader.Grader, t *transcript.Transcript) *view {
 		} else if noAnswer().MatchString(e.Text) {
 			found.reason = unanswered
 		}
-		if found.text != "" && !slices.ContainsFunc(v.cluster, func(known trouble) bool { return known.text == found.text }) {
+		if !known[found.text] {
+			known[found.text] = true
 			v.cluster = append(v.cluster, found)
 		}
 	}
@@ -110,19 +134,18 @@ func (a *attempt) read() {
 	}
 	a.errors = slices.Compact(a.errors)
 	text := a.Stdout
-	var value any
-	if strings.HasPrefix(text, "{") && json.Unmarshal([]byte(text), &value) == nil {
-		a.flatten("", value, false)
+	if a.readJSON() {
 		text = ""
 	}
+	var empties strings.Builder
 	for line := range strings.Lines(a.Stderr) {
 		if strings.HasPrefix(line, "No resources found") { // the rest is errors, or logging
-			text += "\n" + line
+			empties.WriteString("\n" + line)
 		}
 	}
 	a.moving = a.Ended == transcript.Stopped || listsEvents().MatchString(a.Text)
 	list := &a.lines
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(text + empties.String()) {
 		if strings.HasPrefix(line, "Events:") {
 			list = &a.status
 		} else if !strings.HasPrefix(line, " ") {
@@ -139,16 +162,43 @@ func (a *attempt) read() {
 	}
 }
 
+// Limits on output that is compared field by field. Past them it is compared line by line.
+const (
+	maxJSON   = 2 << 20 // bytes
+	maxGrowth = 16      // how many times longer than the output its fields' paths may be
+)
+
+// readJSON takes the lines from stdout's fields, and reports whether it could.
+func (a *attempt) readJSON() bool {
+	var value any
+	if !strings.HasPrefix(a.Stdout, "{") || len(a.Stdout) > maxJSON || json.Unmarshal([]byte(a.Stdout), &value) != nil {
+		return false
+	}
+	a.room = maxGrowth * len(a.Stdout)
+	a.flatten("", value, false)
+	if a.room < 0 {
+		a.lines, a.status = nil, nil
+	}
+	return a.room >= 0
+}
+
 // flatten writes each leaf of a JSON value as "path: value", so that a line says where it is from.
 func (a *attempt) flatten(path string, value any, status bool) {
+	a.room -= len(path)
 	switch v := value.(type) {
 	case map[string]any:
 		_, object := v["metadata"]
 		for _, key := range slices.Sorted(maps.Keys(v)) {
+			if a.room < 0 {
+				return
+			}
 			a.flatten(path+"."+key, v[key], status || object && key == "status")
 		}
 	case []any:
 		for _, item := range v {
+			if a.room < 0 {
+				return
+			}
 			a.flatten(path+"["+nameOf(item)+"]", item, status)
 		}
 	default:

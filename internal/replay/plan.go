@@ -80,15 +80,16 @@ func addLine(cues []cue, c *transcript.Command) []cue {
 		}
 		switch {
 		case l.Ended == transcript.Running:
-			l.Calls, l.Stdout = slices.Concat(l.Calls, c.Calls), c.Stdout
+			l.Calls, l.Stdout = append(l.Calls, c.Calls...), c.Stdout
 			l.Ended, l.Exit, l.Finish, l.beside = c.Ended, c.Exit, c.Finish, l.beside || i < len(cues)-1
 			return append(slices.Delete(cues, i, i+1), cue{step: c.Step, at: c.Finish, end: l})
 		case c.Stdout == "" && len(c.Calls) > 0 && l.inBackground():
-			l.Calls = slices.Concat(l.Calls, c.Calls) // a job of that line has ended
+			l.Calls = append(l.Calls, c.Calls...) // a job of that line has ended
 			return cues
 		}
 	}
 	l, at, step := &line{Command: *c}, len(cues), c.Step
+	l.Calls = slices.Clip(l.Calls) // later parts add to a copy
 	for at > floor && cues[at-1].at.After(c.Start.Add(overlap)) && cues[at-1].at.Before(c.Finish) {
 		at--
 		l.beside, step = true, cues[at].step

@@ -190,7 +190,7 @@ func (p *page) troubles(summary class.Summary) {
 // ClassJSON writes one line for each transcript, and for each learner who has none.
 func ClassJSON(w io.Writer, c *class.Class) error {
 	for _, line := range c.Lines() {
-		if err := writeJSON(w, line); err != nil {
+		if err := JSONLine(w, line); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ func Drift(w io.Writer, format string, r *drift.Report) error {
 		p.driftMarkdown(r)
 		return p.flush()
 	case "json":
-		return writeJSON(w, r)
+		return JSONLine(w, r)
 	}
 	return UnknownFormat(format, DriftFormats)
 }
@@ -118,6 +118,15 @@ func markdownText(text string) string {
 	return out.String()
 }
 
+// fenceFor returns a Markdown fence that is longer than any run of backticks in code.
+func fenceFor(code string) string {
+	longest := 2
+	for run := range strings.FieldsFuncSeq(code, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
+	}
+	return strings.Repeat("`", longest+1)
+}
+
 func (p *page) driftMarkdown(r *drift.Report) {
 	p.line("## ", markdownText(r.Lab))
 	for i, row := range p.driftTable(r, markdownText) {
@@ -136,10 +145,7 @@ func (p *page) driftMarkdown(r *drift.Report) {
 				body.command("", d.Command, "")
 			}
 			body.change("", safeLines(d.Before), safeLines(d.After))
-			fence := "```"
-			for strings.Contains(body.String(), fence) {
-				fence += "`"
-			}
+			fence := fenceFor(body.String())
 			p.line("\n**", markdownText(differenceTitle(d)), "**\n\n", fence, "diff\n", body.String(), fence)
 		}
 	}

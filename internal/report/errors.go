@@ -63,6 +63,10 @@ func (p *page) errors(r *grader.Result) {
 			p.capturedError(e)
 		}
 	}
+	if r.ErrorsLeftOut > 0 {
+		p.line()
+		p.line(fmt.Sprintf("Left out, as a step has too many: %d more. The transcript has them.", r.ErrorsLeftOut))
+	}
 }
 
 func sourceOf(e grader.CapturedError) string {

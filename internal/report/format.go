@@ -45,9 +45,10 @@ func UnknownFormat(format string, known []string) error {
 }
 
 // JSON writes the result as one line.
-func JSON(w io.Writer, r *grader.Result) error { return writeJSON(w, r) }
+func JSON(w io.Writer, r *grader.Result) error { return JSONLine(w, r) }
 
-func writeJSON(w io.Writer, value any) error {
+// JSONLine writes value as one line of JSON, with nothing in it that a terminal would obey.
+func JSONLine(w io.Writer, value any) error {
 	var line strings.Builder
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)

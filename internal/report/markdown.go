@@ -13,6 +13,8 @@ import (
 	tables "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"example.com/lab/internal/markdown"
 )
 
 // glue stands for a space inside inline code, where a line break would spoil a
@@ -20,8 +22,14 @@ import (
 const glue = "\x00"
 
 // Markdown writes a step's text for a terminal. Prose is wrapped; code never is.
-func Markdown(w io.Writer, markdown string) error {
-	m := markdownPage{newPage(w), []byte(Safe(markdown))}
+// Text that is past the limits of package markdown is written as it is.
+func Markdown(w io.Writer, source string) error {
+	source = Safe(source)
+	m := markdownPage{newPage(w), []byte(source), new(linkGrowth * len(source))}
+	if markdown.CheckLimits(source) != nil {
+		m.line(strings.TrimRight(source, "\n"))
+		return m.flush()
+	}
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(m.source))
 	for _, line := range m.children(document, m.width, true) {
 		m.WriteString(line + "\n")
@@ -29,9 +37,14 @@ func Markdown(w io.Writer, markdown string) error {
 	return m.flush()
 }
 
+// linkGrowth is how many times longer than a text its links' destinations may be.
+const linkGrowth = 16
+
 type markdownPage struct {
 	*page
 	source []byte
+	// linkRoom is how many more bytes of destinations may be shown, since many links can share a long one.
+	linkRoom *int
 }
 
 func (m markdownPage) children(parent ast.Node, width int, spaced bool) []string {
@@ -118,20 +131,21 @@ func (m markdownPage) table(table *tables.Table) []string {
 	return align(rows)
 }
 
-// align sets rows of cells in columns.
+// align sets rows of cells in columns. A cell that is wider than any screen widens its own row alone.
 func align(rows [][]string) []string {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], columns(cell))
+			widths[i] = max(widths[i], min(columns(cell), 2*maxWidth))
 		}
 	}
 	lines := make([]string, len(rows))
 	for n, row := range rows {
+		var line strings.Builder
 		for i, cell := range row {
-			lines[n] += pad(cell, widths[i]+2, 2)
+			line.WriteString(pad(cell, widths[i]+2, 2))
 		}
-		lines[n] = strings.TrimRight(lines[n], " ")
+		lines[n] = strings.TrimRight(line.String(), " ")
 	}
 	return lines
 }
@@ -159,7 +173,10 @@ func (m markdownPage) inline(parent ast.Node, style []color.Attribute) string {
 	}
 	link := func(n ast.Node, destination []byte) {
 		out.WriteString(m.inline(n, style))
-		words(" ("+string(destination)+")", color.Faint)
+		*m.linkRoom -= len(destination)
+		if *m.linkRoom >= 0 {
+			words(" ("+string(destination)+")", color.Faint)
+		}
 	}
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch n := node.(type) {
@@ -177,7 +194,11 @@ func (m markdownPage) inline(parent ast.Node, style []color.Attribute) string {
 			if n.Level > 1 {
 				weight = color.Bold
 			}
-			out.WriteString(m.inline(n, append(slices.Clone(style), weight)))
+			inner := style
+			if !slices.Contains(style, weight) {
+				inner = append(slices.Clone(style), weight)
+			}
+			out.WriteString(m.inline(n, inner))
 		case *ast.Link:
 			link(n, n.Destination)
 		case *ast.Image:
@@ -194,13 +215,13 @@ func (m markdownPage) inline(parent ast.Node, style []color.Attribute) string {
 }
 
 func (m markdownPage) code(span *ast.CodeSpan) string {
-	var code string
+	var text strings.Builder
 	for node := span.FirstChild(); node != nil; node = node.NextSibling() {
 		if t, ok := node.(*ast.Text); ok {
-			code += string(t.Value(m.source))
+			text.Write(t.Value(m.source))
 		}
 	}
-	code = strings.NewReplacer(" ", glue, "\n", glue).Replace(code)
+	code := strings.NewReplacer(" ", glue, "\n", glue).Replace(text.String())
 	if !m.colour {
 		return "`" + code + "`"
 	}

@@ -75,6 +75,7 @@ func Read(r io.Reader) (*Transcript, error) {
 type parser struct {
 	transcript Transcript
 	whole      int // the number of the last line that held a whole record
+	excess     excess
 }
 
 func (p *parser) parse(r io.Reader) error {
@@ -98,7 +99,8 @@ func (p *parser) parse(r io.Reader) error {
 			continue
 		}
 		err = fmt.Errorf("line %d: %w", n, err)
-		if p.whole == 0 || p.finished() || jsontext.Value(line).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+		whole := jsontext.Value(line).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+		if p.whole == 0 || p.finished() || whole {
 			return err
 		}
 		torn = err
@@ -144,11 +146,16 @@ type anyRecord struct {
 
 func (p *parser) add(line []byte) error {
 	t := &p.transcript
+	excess, err := p.excess.plus(line)
+	if err != nil {
+		return err
+	}
+	p.excess = excess
 	if t.Header.Format == 0 {
 		return p.addHeader(line)
 	}
 	var r anyRecord
-	err := json.Unmarshal(line, &r, jsontext.AllowInvalidUTF8(true))
+	err = json.Unmarshal(line, &r, jsontext.AllowInvalidUTF8(true))
 	switch {
 	case r.Type == typeHeader:
 		return errors.New("a second header: the file holds more than one transcript")
@@ -185,6 +192,10 @@ func (p *parser) addHeader(line []byte) error {
 	}
 	err := json.Unmarshal(line, &lead, jsontext.AllowInvalidUTF8(true))
 	switch {
+	case lead.Type == typeHeader && err != nil && bytes.Contains(line, []byte("\r{")):
+		return fault.WithHint(errors.New("its lines end in a carriage return alone"), "save it with LF or CRLF line ends")
+	case bytes.HasPrefix(line, []byte("{\x00")) || bytes.HasPrefix(line, []byte("\x00{")):
+		return fault.WithHint(errors.New("it is UTF-16 with no byte-order mark"), "save it as UTF-8")
 	case lead.Type == typeHeader && err != nil:
 		return damaged(err)
 	case lead.Type == typeCommand || lead.Type == typeEvent || lead.Type == typeEnd:

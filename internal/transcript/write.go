@@ -140,7 +140,8 @@ func (w *Writer) Command(c *Command) error {
 		if err != nil {
 			return err
 		}
-		if len(line) <= room || keep == 0 {
+		_, tooDense := w.parser.excess.plus(line)
+		if len(line) <= room && tooDense == nil || keep == 0 {
 			return w.writeLine(line)
 		}
 		c.cut(keep)
@@ -223,12 +224,19 @@ func orNow(t time.Time) time.Time {
 	return t
 }
 
-// cut shortens each stream of c and of its calls to about keep bytes, and drops larger files.
+// fewestArgs is how many of a call's arguments are always kept: enough to show its verb.
+const fewestArgs = 8
+
+// cut shortens each stream of c and of its calls to about keep bytes, and drops larger files
+// and the end of a longer list of arguments.
 func (c *Command) cut(keep int) {
 	c.Output.cut(keep)
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		call.cut(keep)
+		if most := max(keep/bytesPerValue, fewestArgs); len(call.Args) > most {
+			call.Args, call.Truncated = call.Args[:most], true
+		}
 		call.Files = slices.DeleteFunc(call.Files, func(f File) bool { return len(f.Content) > keep })
 	}
 }

@@ -47,7 +47,7 @@ func (r *Roster) assign(e *Entry) assignment {
 // or the name alone if the roster lacks such ids.
 func (r *Roster) confirmed(o handin.Owner) []*Person {
 	people := slices.DeleteFunc(slices.Clone(r.byLMS[o.System+idKey(o.ID)]), func(p *Person) bool {
-		return !r.bearsName(p, o.Name)
+		return !r.bearsName(p, o)
 	})
 	if len(people) > 0 || r.hasIDsOf(o.System) { // a namesake with another id is then another person
 		return people

@@ -126,6 +126,10 @@ func TestWhoseMarkItIs(t *testing.T) {
 			files:  files{"Ben Roy_7_assignsubmission_file/t": unsigned("b", exact)},
 			roster: worksheet, want: []string{"ana missing", "ben missing", "Ben Roy graded 10"}, flag: "another assignment's",
 		},
+		"a name that only holds another": {
+			files:  files{"Diana Núñezova_7_assignsubmission_file/t": unsigned("b", exact)},
+			roster: worksheet + "Total,,,17\n```\n", want: []string{"ana missing", "ben missing", "Diana Núñezova graded 10"}, flag: "7 is the id of ana",
+		},
 		"blind marking": {
 			files:  files{"Participant_8_assignsubmission_file/t": unsigned("b", exact)},
 			roster: worksheet, want: []string{"ana missing", "ben graded 10"},

@@ -52,6 +52,17 @@ func wordsOf(text string) []string {
 	})
 }
 
+// nameParts returns the nameKey of each part of a name that spaces, hyphens or underscores set apart.
+func nameParts(name string) []string {
+	var parts []string
+	for _, part := range strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '-' || r == '_' }) {
+		if key := nameKey(part); key != "" {
+			parts = append(parts, key)
+		}
+	}
+	return parts
+}
+
 // resembles reports whether a name holds a word of what a learner signed, as "nunezana" holds "ana".
 func resembles(name, signed string) bool {
 	signed, _, _ = strings.Cut(signed, "@")
@@ -67,12 +78,16 @@ func isPlaceholder(signed string) bool {
 	return slices.Contains([]string{"ada", "id", "learner", "me", "name", "student", "user", "yourid", "yourname"}, nameKey(signed))
 }
 
+// maxSigned is how many bytes of the name in a header are looked at, and shown.
+const maxSigned = 256
+
 // signed is the learner that the transcript's header names.
 func (e *Entry) signed() string {
 	if e.Result == nil {
 		return ""
 	}
-	return strings.TrimSpace(e.Result.Learner)
+	name := strings.TrimSpace(e.Result.Learner)
+	return strings.ToValidUTF8(name[:min(len(name), maxSigned)], "")
 }
 
 func (e *Entry) stem() string { return strings.TrimSuffix(e.Short, path.Ext(e.Short)) }

@@ -107,6 +107,7 @@ func ReadRoster(file string) (*Roster, error) {
 		case r.isPointsPossible(p):
 			r.PointsPossible = row
 		case key == "" || p.Name == "Student, Test" || p.Name == "Test Student":
+		case r.Worksheet != nil && !strings.ContainsAny(row.Cell(r.columns.participant), digits): // a total, say
 		case seen[key] != nil:
 			r.enrol(seen[key], row.Cell(r.columns.group))
 		default:
@@ -248,17 +249,23 @@ func (r *Roster) hasIDsOf(system string) bool {
 }
 
 // bearsName reports whether the name that an LMS gave a file holds every word of a person's.
-func (r *Roster) bearsName(p *Person, name string) bool {
-	name = nameKey(name)
+func (r *Roster) bearsName(p *Person, o handin.Owner) bool {
+	name := nameKey(o.Name)
 	if word, _ := participant(p.Cell(r.columns.participant)); word != "" && nameKey(word) == name {
 		return true // blind marking
 	}
+	if p.Name == "" {
+		return false
+	}
+	if o.System == handin.Moodle && !r.Western {
+		given := nameParts(o.Name)
+		return !slices.ContainsFunc(nameParts(p.Name), func(part string) bool { return !slices.Contains(given, part) })
+	}
+	// Canvas runs the words together.
 	own := p.Name
 	if r.Western {
 		// Letters that the code page lacks were lost or are misread.
 		own = strings.Map(func(letter rune) rune { return min(letter, unicode.MaxASCII) }, own)
 	}
-	return p.Name != "" && !slices.ContainsFunc(wordsOf(own), func(word string) bool {
-		return !strings.Contains(name, nameKey(word))
-	})
+	return !slices.ContainsFunc(wordsOf(own), func(word string) bool { return !strings.Contains(name, nameKey(word)) })
 }

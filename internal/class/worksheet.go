@@ -26,8 +26,11 @@ func worksheetOf(h sheet.Header) *Worksheet {
 	}
 }
 
-// IsWorksheet reports whether a sheet is a grading worksheet, in any language.
-func IsWorksheet(s *sheet.Sheet) bool { return worksheetOf(englishHeader(s)) != nil }
+// IsFilledWorksheet reports whether a sheet is a grading worksheet, in any language, with a grade in every row.
+func IsFilledWorksheet(s *sheet.Sheet) bool {
+	w := worksheetOf(englishHeader(s))
+	return w != nil && everyCell(s, w.Grade, func(cell string) bool { return cell != "" })
+}
 
 // participant parts an identifier such as "Participant 12" or "Teilnehmer/in12" into its word and its number.
 func participant(identifier string) (word, number string) {

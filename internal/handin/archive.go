@@ -161,6 +161,9 @@ func (f File) innerZipMembers() ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(z.File) > MaxFoundFiles { // with folders and litter, which are listed again at each reading
+		return nil, tooManyMembers(MaxInnerFiles)
+	}
 	// The zip is read again when needed, since a class's worth might not fit in memory.
 	files, err := f.zipMembers(z.File, MaxInnerFiles, func(i int) (io.ReadCloser, error) {
 		z, err := f.loadZip()

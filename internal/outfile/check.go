@@ -64,12 +64,12 @@ func Check(path string, kind Kind, inputs ...string) error {
 		return refuse(path, "is among the files that were handed in")
 	case len(head) == 0:
 		return nil
+	case kind == Autograder || kind == Bundle || isBinary(head):
+		return refuse(path, "exists, and is not what this command writes")
 	case isSheet(path):
 		return refuse(path, "is a roster or another sheet, and may hold your marks")
 	case isLab(path, head):
 		return refuse(path, "is a lab or other YAML file")
-	case kind == Autograder || kind == Bundle || bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF")):
-		return refuse(path, "exists, and is not what this command writes")
 	}
 	return nil
 }
@@ -168,9 +168,12 @@ func isImport(path string) bool {
 	if err != nil || !bytes.Equal(data, again.Bytes()) {
 		return false
 	}
+	if len(s.Rows) == 0 { // nobody had a mark
+		return true
+	}
 	last := len(s.Header) - 1
-	canvas := s.Header.Column("Section") == last-1 && len(s.Rows) > 0 && s.Rows[0].Cell(0) == "Points Possible"
-	return canvas || strings.HasSuffix(s.Header[last], " (Feedback)") || class.IsWorksheet(s)
+	canvas := s.Header.Column("Section") == last-1 && s.Rows[0].Cell(0) == "Points Possible"
+	return canvas || strings.HasSuffix(s.Header[last], " (Feedback)") || class.IsFilledWorksheet(s)
 }
 
 func isTable(h sheet.Header) bool { return len(h) > 1 }
@@ -189,12 +192,10 @@ func isSheet(path string) bool {
 		}
 		return isTable(h) && class.IsRosterHeader(h)
 	})
-	if err == nil {
-		return true
-	}
-	// A mistake further down does not make it any less a sheet.
-	return named && !errors.Is(err, sheet.ErrNoHeader)
+	return !errors.Is(err, sheet.ErrNoHeader) // a mistake further down does not make it any less a sheet
 }
+
+func isBinary(head []byte) bool { return bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF")) }
 
 func isLab(path string, head []byte) bool {
 	named := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))

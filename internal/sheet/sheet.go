@@ -118,11 +118,14 @@ func Read(path string, isHeader func(Header) bool) (*Sheet, error) {
 		if len(cells) > len(s.Header) && strings.Join(row.Cells[len(s.Header):], "") != "" {
 			return nil, fault.WithHint(s.Errorf(row, "%d cells under a header of %d", len(cells), len(s.Header)), "put a cell that holds a %q in quotes", rest.Comma)
 		}
-		if strings.Join(row.Cells, "") != "" && !slices.Equal(row.Cells, s.Header) {
+		if slices.ContainsFunc(row.Cells, hasWord) && !slices.Equal(row.Cells, s.Header) {
 			s.Rows = append(s.Rows, row)
 		}
 	}
 }
+
+// hasWord is false of an empty cell, and of a rule or a fence that someone has drawn.
+func hasWord(cell string) bool { return strings.Trim(cell, "`-=_ ") != "" }
 
 func readFile(path string) ([]byte, error) {
 	f, err := os.Open(path)

@@ -41,8 +41,10 @@ func addClassFlags(cmd *cobra.Command) *classFlags {
 	flags.StringVar(&f.groups, "groups", "", "a CSV `FILE` of who is in which group, if the roster does not say")
 	flags.StringVar(&f.overrides, "overrides", "", "a CSV `FILE` of your own marks and comments; --format overrides starts one")
 	flags.StringVar(&f.feedback, "feedback", "", "also write a text file for each learner into `DIR`")
-	flags.StringVar(&f.lms.Assignment, "assignment", "", "the gradebook column's `NAME` for canvas and moodle (default: the lab's title)")
-	flags.StringVar(&f.lms.Scale, "scale", "", "for a Moodle scale, the `PERCENTS` that earn each word after the first, such as 50,80")
+	flags.StringVar(&f.lms.Assignment, "assignment", "",
+		"the gradebook column's `NAME` for canvas and moodle (default: the lab's title)")
+	flags.StringVar(&f.lms.Scale, "scale", "",
+		"for a Moodle scale, the `PERCENTS` that earn each word after the first, such as 50,80")
 	flags.BoolVar(&f.rules.Best, "best", false, "count each learner's best attempt, and not their latest")
 	flags.BoolVar(&f.rules.AllowScripted, "allow-scripted", false, "give marks for transcripts that lab run made")
 	flags.BoolVar(&f.rules.CountPartial, "count-partial", false, "put in the gradebook the score so far, where something could not be checked")
@@ -56,8 +58,8 @@ func (f *classFlags) addShard(cmd *cobra.Command) {
 // isClass tells a class from one transcript, which gets the report that lab run printed.
 func (f *classFlags) isClass(paths []string) bool {
 	info, err := os.Stat(paths[0])
-	return len(paths) > 1 || err == nil && info.IsDir() || handin.IsArchive(paths[0]) || !slices.Contains(report.Formats, f.format) ||
-		!f.shard.Whole() || f.roster+f.overrides+f.feedback != ""
+	return len(paths) > 1 || err == nil && info.IsDir() || handin.IsArchive(paths[0]) ||
+		!slices.Contains(report.Formats, f.format) || !f.shard.Whole() || f.roster+f.overrides+f.feedback != ""
 }
 
 // check refuses flags that do not go together, before any work is done.

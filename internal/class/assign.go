@@ -86,9 +86,10 @@ func (r *Roster) byOwner(e *Entry) assignment {
 	switch {
 	case o.System == handin.Canvas && holder.Name == "":
 		return to(holder)
-	case o.System == handin.Canvas && r.columns.fromCanvas || signer == holder:
+	case signer == holder || o.System == handin.Canvas && r.columns.fromCanvas && len(r.called(o.Name)) == 0:
 		a := to(holder)
-		a.doubt = fmt.Sprintf("%s has this learner's id under another name; if that is a group's, list its members with --groups", e.Short)
+		a.doubt = e.Short + " has this learner's id under another name; " +
+			"if that is a group's, list its members with --groups"
 		return a
 	}
 	return toNobody("%s is given to nobody: %s is the id of %s, who has another name. It may be a group's, "+
@@ -105,7 +106,8 @@ func (r *Roster) byGroup(e *Entry, groups []string) assignment {
 			return !slices.Contains(r.members[group], holders[0])
 		})
 		if len(groups) == 0 {
-			return toNobody("%s is given to nobody: it has the id of %s, who is not in that group", e.Short, holders[0].handle())
+			return toNobody("%s is given to nobody: it has the id of %s, who is not in that group",
+				e.Short, holders[0].handle())
 		}
 	case slices.Contains(groups, o.Name):
 		groups = []string{o.Name}

@@ -131,7 +131,8 @@ func firstSigner(entries []*Entry) string {
 func (row *Row) mayBe(signer string) bool {
 	signed := row.signed()
 	return row.Owner.System == "" &&
-		(signed == "" || signed == signer || isPlaceholder(signed) || resembles(signed, signer) || resembles(signer, signed))
+		(signed == "" || signed == signer || isPlaceholder(signed) ||
+			resembles(signed, signer) || resembles(signer, signed))
 }
 
 func (row *Row) pileKey() pileKey {
@@ -237,7 +238,8 @@ func (p *pile) flagUnlike() {
 		case row.Result.Attempt == first.Result.Attempt && row.Result.Attempt != "":
 		case row.Group != first.Group || row.Group != "" && row.Owner.ID != first.Owner.ID:
 			why = "they are not one group's hand-in"
-		case row.Person == nil && row.signed() != "" && first.signed() != "" && idKey(row.signed()) != idKey(first.signed()):
+		case row.Person == nil && row.signed() != "" && first.signed() != "" &&
+			idKey(row.signed()) != idKey(first.signed()):
 			why = fmt.Sprintf("they were recorded as %s and %s", first.signed(), row.signed())
 		case vouched && (row.Person != nil || row.Owner.System != ""):
 		case row.Traces.Cluster != first.Traces.Cluster:
@@ -247,7 +249,8 @@ func (p *pile) flagUnlike() {
 			why = "only the name given to `lab start` says so"
 		}
 		if why != "" {
-			row.Flags = append(row.Flags, fmt.Sprintf("%s and %s count as one learner's, but %s", first.Short, row.Short, why))
+			row.Flags = append(row.Flags,
+				fmt.Sprintf("%s and %s count as one learner's, but %s", first.Short, row.Short, why))
 			return
 		}
 	}

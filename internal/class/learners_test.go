@@ -68,6 +68,18 @@ func TestWhoseMarkItIs(t *testing.T) {
 			files:  files{"tp_3_20231001_x.jsonl": by("ana", exact)},
 			roster: canvasRoster, want: []string{"ana graded 10", "ben missing", "cy missing"},
 		},
+		"a rule that begins with the learner's name": {
+			files:  files{"ana_3_2027_x.jsonl": by("ana", exact)},
+			roster: canvasRoster, want: []string{"ana graded 10", "ben missing", "cy missing"},
+		},
+		"one learner's name with another's id, in Canvas's download": {
+			files:  files{"nunezana_1_900_t": by("ana", exact), "royben_3_901_t": by("ben", wrong)},
+			roster: canvasRoster, want: []string{"ana graded 10", "ben missing", "cy missing", "royben graded 7"}, flag: "3 is the id of cy",
+		},
+		"Canvas's download, and a roster of logins": {
+			files:  files{"nunezana_1_900_t": by("ana", exact), "royben_2_901_t": by("ben", wrong)},
+			roster: "Login\nana\nben\ncy\n", want: both,
+		},
 		"a stranger in Canvas's download who signs as a learner": {
 			files:  files{"nunezana_1_900_t": by("ana", exact), "royben_2_901_t": by("ben", wrong), "lee_44_902_t": signedAs("ben", "x", exact)},
 			roster: canvasRoster, want: append(both, "lee graded 10"),

@@ -71,8 +71,8 @@ func (c *Class) Lines() []Line {
 	for _, row := range c.Rows {
 		l := Line{
 			Lab: c.Lab.Lab, Learner: row.Learner, Verdict: row.Verdict, Score: row.Score, MaxScore: c.MaxScore,
-			Status: row.Status, Name: row.FullName(), Group: row.Group, File: row.Name, LMS: row.Owner, Problem: row.Problem,
-			Notes: row.Notes, Flags: row.Flags, Overrides: row.Overrides, Replay: row.Replay,
+			Status: row.Status, Name: row.FullName(), Group: row.Group, File: row.Name, LMS: row.Owner,
+			Problem: row.Problem, Notes: row.Notes, Flags: row.Flags, Overrides: row.Overrides, Replay: row.Replay,
 			Result: row.Result, Steps: []grader.StepResult{}, Errors: []grader.CapturedError{},
 		}
 		if r := row.Result; r != nil {

@@ -49,10 +49,10 @@ func (c *Class) notCanvas(entries []*Entry) map[string]string {
 		switch {
 		case c.OneSubmitter || l.namesTask(c.Lab.Lab):
 			found[key] = ""
-		case download || l.namesSigner():
+		case download:
 		case c.Roster != nil && l.namesOthers(c.Roster):
 			found[key] = ""
-		case l.seemsSeveral(total):
+		case !l.namesSigner() && l.seemsSeveral(total):
 			found[key] = fmt.Sprintf("%d files are named as if one Canvas user, %s, had handed them in, "+
 				"and nothing bears that out; --roster would settle it", len(l.transcripts), l.owner.Name)
 		}
@@ -84,10 +84,11 @@ func (l *lookalike) namesOthers(r *Roster) bool {
 		if len(holders) == 0 || !r.columns.fromCanvas {
 			return slices.ContainsFunc(r.byOwnWords(e).people, other)
 		}
-		// A group's file has one member's id and may name another, but its upload's number is nobody's id.
+		// A group's file has one member's id and may name another,
+		// but neither the group's name nor the upload's number is anyone's.
 		_, rest, _ := strings.Cut(path.Base(e.Short), "_"+l.owner.ID+"_")
 		upload, _, _ := strings.Cut(rest, "_")
-		return slices.ContainsFunc(r.namedIn(upload), other)
+		return slices.ContainsFunc(r.namedIn(l.owner.Name+"_"+upload), other)
 	})
 }
 

@@ -55,7 +55,7 @@ func wordsOf(text string) []string {
 // nameParts returns the nameKey of each part of a name that spaces, hyphens or underscores set apart.
 func nameParts(name string) []string {
 	var parts []string
-	for _, part := range strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '-' || r == '_' }) {
+	for part := range strings.FieldsSeq(strings.NewReplacer("-", " ", "_", " ").Replace(name)) {
 		if key := nameKey(part); key != "" {
 			parts = append(parts, key)
 		}
@@ -75,7 +75,8 @@ func resembles(name, signed string) bool {
 
 // isPlaceholder knows what several learners may copy from an example: the manual's name, and the like.
 func isPlaceholder(signed string) bool {
-	return slices.Contains([]string{"ada", "id", "learner", "me", "name", "student", "user", "yourid", "yourname"}, nameKey(signed))
+	examples := []string{"ada", "id", "learner", "me", "name", "student", "user", "yourid", "yourname"}
+	return slices.Contains(examples, nameKey(signed))
 }
 
 // maxSigned is how many bytes of the name in a header are looked at, and shown.

@@ -44,7 +44,8 @@ func isForeignWorksheet(s *sheet.Sheet) bool {
 	if len(s.Header) < fewestWorksheetColumns || len(s.Rows) == 0 {
 		return false
 	}
-	if c := columnsOf(s.Header); c.name >= 0 || c.last >= 0 || s.Header.Column("Grade", "Login", "Username", "Learner") >= 0 {
+	c := columnsOf(s.Header)
+	if c.name >= 0 || c.last >= 0 || s.Header.Column("Grade", "Login", "Username", "Learner") >= 0 {
 		return false
 	}
 	first, _ := participant(s.Rows[0].Cell(0))

@@ -18,7 +18,8 @@ import (
 // Canvas writes a gradebook import. The class's roster is a gradebook export.
 func (m Import) Canvas(w io.Writer, c *class.Class) error {
 	h := c.Roster.Header
-	columns, header := present(h, "Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section")
+	columns, header := present(h,
+		"Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section")
 	if h.Column("Student", "LastName") < 0 || h.Column("ID") < 0 || h.Column("Section") < 0 {
 		return fault.WithHint(fault.Inputf("%s lacks the Student, ID or Section column that Canvas needs", c.Roster.File),
 			"in Canvas, use Grades > Export, with the language set to English")
@@ -35,7 +36,8 @@ func (m Import) Canvas(w io.Writer, c *class.Class) error {
 	if column >= 0 {
 		title = h[column]
 	} else {
-		fmt.Fprintf(m.Notes, "The roster has no assignment %q, so Canvas will offer to make one; --assignment names another.\n", title)
+		fmt.Fprintf(m.Notes,
+			"The roster has no assignment %q, so Canvas will offer to make one; --assignment names another.\n", title)
 	}
 	possible := append(make([]string, len(columns)), sheet.Number(most))
 	possible[0] = "Points Possible"
@@ -72,7 +74,8 @@ func (m Import) canvasColumn(c *class.Class) (int, error) {
 			continue
 		}
 		if found >= 0 {
-			return 0, fault.WithHint(fault.Inputf("the assignment may be %q or %q", c.Roster.Header[found], cell), "give one of them as --assignment")
+			return 0, fault.WithHint(fault.Inputf("the assignment may be %q or %q", c.Roster.Header[found], cell),
+				"give one of them as --assignment")
 		}
 		found = i
 	}

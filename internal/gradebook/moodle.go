@@ -22,10 +22,12 @@ func (m Import) Moodle(w io.Writer, c *class.Class) error {
 	if c.Roster.Worksheet != nil {
 		return m.worksheet(w, c)
 	}
-	columns, header := present(h, "First name", "Last name", "Surname", "Full name", "Username", "ID number", "Email address", "Email")
+	columns, header := present(h,
+		"First name", "Last name", "Surname", "Full name", "Username", "ID number", "Email address", "Email")
 	if h.Column("Username", "ID number", "Email address", "Email") < 0 {
-		return fault.WithHint(fault.Inputf("%s has no Email address, ID number or Username column for Moodle to match", c.Roster.File),
-			"in Moodle, use the assignment's Download grading worksheet, or Grades > Export with the language set to English")
+		return fault.WithHint(
+			fault.Inputf("%s has no Email address, ID number or Username column for Moodle to match", c.Roster.File),
+			"in Moodle, use the assignment's Download grading worksheet, or Grades > Export in English")
 	}
 	title := cmp.Or(m.Assignment, c.Lab.Title)
 	rows := [][]string{append(header, title, title+" (Feedback)")}

@@ -195,7 +195,9 @@ func isSheet(path string) bool {
 	return !errors.Is(err, sheet.ErrNoHeader) // a mistake further down does not make it any less a sheet
 }
 
-func isBinary(head []byte) bool { return bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF")) }
+func isBinary(head []byte) bool {
+	return bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF"))
+}
 
 func isLab(path string, head []byte) bool {
 	named := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))

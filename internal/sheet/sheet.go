@@ -140,7 +140,7 @@ func readFile(path string) ([]byte, error) {
 	case len(data) > MaxSize:
 		return nil, fmt.Errorf("%s: larger than %d MiB, the limit for a sheet", path, MaxSize>>20)
 	case bytes.IndexByte(data, 0) >= 0:
-		return nil, fault.WithHint(fmt.Errorf("%s: a workbook or other file, not CSV text", path), `save it as "CSV UTF-8"`)
+		return nil, fault.WithHint(fmt.Errorf("%s: a workbook or other binary file", path), `save it as "CSV UTF-8"`)
 	}
 	return data, nil
 }

@@ -46,10 +46,10 @@ faults: build
 	@scripts/deps.sh run test
 	SEED=$(SEED) go test -tags faults -count=1 -timeout 120m -v ./e2e
 
-# BENCH picks suites by name.
+# BENCH picks suites by name. GUESTS is how many the crowd suite starts at once.
 bench: build
 	@scripts/deps.sh run test
-	@go run ./bench -lab bin/lab -only '$(BENCH)'
+	@go run ./bench -lab bin/lab -only '$(BENCH)' $(if $(GUESTS),-guests $(GUESTS))
 
 lint: go actionlint
 	@scripts/deps.sh lint

@@ -38,6 +38,7 @@ var suites = []suite{
 	{"runner", benchRunner},
 	{"recording", benchRecording},
 	{"exercise", benchExercise},
+	{"crowd", benchCrowd},
 	{"sharing", benchSharing},
 }
 
@@ -45,26 +46,29 @@ var suites = []suite{
 type bench struct {
 	lab string // the binary
 	dir string // scratch; the working directory of lab, and its state folder's parent
+	// guests is how many may run at once.
+	guests int
 }
 
 func main() {
 	lab := flag.String("lab", "bin/lab", "the binary to measure")
 	only := flag.String("only", "", "a regular expression for the suites to run")
+	guests := flag.Int("guests", crowdSize, "how many guests the crowd suite starts at once")
 	flag.Parse()
-	if err := run(*lab, *only); err != nil {
+	if err := run(*lab, *only, *guests); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(lab, only string) (err error) {
+func run(lab, only string, guests int) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	wanted, err := regexp.Compile(only)
 	if err != nil {
 		return err
 	}
-	b := &bench{}
+	b := &bench{guests: guests}
 	if b.lab, err = filepath.Abs(lab); err != nil {
 		return err
 	}

@@ -137,7 +137,7 @@ func TestPruneKeepsWhatIsCurrentHeldOrInUse(t *testing.T) {
 	put(t, filepath.Join(c.scratch("killed"), "file"), "12345")
 	want := sizeOf(c.path(old)) + 5
 
-	freed, err := c.Prune(func() []string { return []string{c.path(underGuest)} })
+	freed, err := c.Prune(func() ([]string, error) { return []string{c.path(underGuest)}, nil })
 	must(t, err)
 	if left := c.entries("parts"); freed != want || !slices.Equal(left, []string{claimed.id(), underGuest.id(), locked.id(), nodePart().id()}) {
 		t.Errorf("freed %d, want %d, and left %v", freed, want, left)

@@ -149,7 +149,7 @@ func (c *Cache) Current(image *Image) bool {
 // Prune deletes parts of other recipes, scratch folders and the blobs of removed images,
 // unless a command is making or using them, and returns their size. inUse lists the folders
 // of images that must stay; it is called once no command can start to use those at stake.
-func (c *Cache) Prune(inUse func() []string) (freed int64, err error) {
+func (c *Cache) Prune(inUse func() ([]string, error)) (freed int64, err error) {
 	current := c.current()
 	for _, id := range c.entries("parts") {
 		if slices.Contains(current, id) {
@@ -157,8 +157,12 @@ func (c *Cache) Prune(inUse func() []string) (freed int64, err error) {
 		}
 		err = errors.Join(err, c.ifUnlocked([]string{id, id + claimSuffix}, func() error {
 			// A command that has just ended may have made it current, or left a guest on it.
-			if slices.Contains(c.current(), id) || slices.ContainsFunc(inUse(), func(dir string) bool { return filepath.Base(dir) == id }) {
+			if slices.Contains(c.current(), id) {
 				return nil
+			}
+			used, err := inUse()
+			if err != nil || slices.ContainsFunc(used, func(dir string) bool { return filepath.Base(dir) == id }) {
+				return err
 			}
 			return c.free(filepath.Join(c.Dir, "parts", id), &freed)
 		}))

@@ -60,7 +60,7 @@ func TestPruneKeepsWhatAnUnreadableRecordMayName(t *testing.T) {
 		_, err := c.RemoveRelease(t.Context(), "1.30")
 		must(t, err)
 		put(t, paths[record.name], record.text)
-		_, err = c.Prune(func() []string { return nil })
+		_, err = c.Prune(func() ([]string, error) { return nil, nil })
 		if err == nil || !strings.Contains(err.Error(), record.name) || !strings.Contains(err.Error(), record.want) {
 			t.Errorf("%v: prune says %v", record, err)
 		}

@@ -39,6 +39,14 @@ func (g *Guest) SSHConfig(ctx context.Context) (string, error) {
 `, Address, at.Addr(), at.Port(), User, quoted(g.host.keyFile()), HostName, quoted(g.path("known_hosts"))), nil
 }
 
+// updateKnownHosts keeps a block from SSHConfig working when the guest's host key changes.
+func (g *Guest) updateKnownHosts() error {
+	if !g.record().Shared {
+		return nil
+	}
+	return g.writeKnownHosts()
+}
+
 func (g *Guest) writeKnownHosts() error {
 	return os.WriteFile(g.path("known_hosts"), []byte(HostName+" "+g.record().HostKey+"\n"), 0o600)
 }

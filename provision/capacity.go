@@ -4,11 +4,7 @@ package provision
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"runtime"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -39,26 +35,6 @@ func checkPrograms() error {
 	return nil
 }
 
-// availableMemory is what the host can give without swapping, within a container's limit.
-func availableMemory() (int64, error) {
-	meminfo, err := os.ReadFile("/proc/meminfo")
-	if err != nil {
-		return 0, err
-	}
-	match := regexp.MustCompile(`MemAvailable:\s+(\d+) kB`).FindSubmatch(meminfo)
-	if match == nil {
-		return 0, fmt.Errorf("/proc/meminfo has no MemAvailable")
-	}
-	kib, err := strconv.ParseInt(string(match[1]), 10, 64)
-	available := kib << 10
-	if text, err := os.ReadFile("/sys/fs/cgroup/memory.max"); err == nil {
-		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			available = min(available, limit)
-		}
-	}
-	return available, err
-}
-
 func checkMemory(need int64) error {
 	available, err := availableMemory()
 	if err == nil && available < need {
@@ -80,12 +56,15 @@ func (h *Host) checkDisk(need int64) error {
 	return nil
 }
 
-func (h *Host) checkRoom(kubernetes string) error {
-	memory := int64(guestMemory)
+func memoryFor(kubernetes string) int64 {
 	if kubernetes == guestimages.Plain {
-		memory = plainMemory
+		return plainMemory
 	}
-	if err := checkMemory(memory); err != nil {
+	return guestMemory
+}
+
+func (h *Host) checkRoom(kubernetes string) error {
+	if err := checkMemory(memoryFor(kubernetes)); err != nil {
 		return err
 	}
 	return h.checkDisk(guestDisk)
@@ -95,5 +74,5 @@ func (h *Host) checkRoom(kubernetes string) error {
 // as far as free memory allows.
 func Capacity() int {
 	available, _ := availableMemory() // unknown counts as none
-	return max(1, min(runtime.NumCPU()/2, int(available/(memoryMiB<<20))))
+	return max(1, min(runtime.NumCPU()/coresPerGuest, int(available/(memoryMiB<<20))))
 }

@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"example.com/lab/internal/fault"
 )
 
-// checkpointBudget bounds the memory images of all checkpoints together. The oldest go first.
+// checkpointBudget bounds the memory images of one guest's checkpoints, and those of all
+// lasting ones together. The oldest go first.
 const checkpointBudget = 16 << 30
 
 // A Mark is the caller's side of a checkpoint.
@@ -26,7 +25,7 @@ type Mark struct {
 }
 
 // Checkpoint saves the whole guest, which pauses for a moment and goes on. Connections
-// to it survive.
+// to it survive. The guest need not answer.
 func (g *Guest) Checkpoint(ctx context.Context, mark Mark) error {
 	release, err := g.Hold()
 	if err != nil {
@@ -37,34 +36,53 @@ func (g *Guest) Checkpoint(ctx context.Context, mark Mark) error {
 	if !mark.Lasting {
 		s.Owner = g.name
 	}
-	if err := g.host.makeRoom(); err != nil {
+	if err := g.host.makeRoom(s.Owner); err != nil {
 		return err
 	}
 	if err := g.save(ctx, s); err != nil {
 		return err
 	}
-	client, err := g.SSH(ctx)
-	if err != nil {
-		return err
+	// Its clock stood still. Without a connection, the next one sets it.
+	if client := g.connection(); client != nil {
+		_ = g.setClock(ctx, client) // a guest that does not answer stays a moment behind
 	}
-	return setClock(ctx, client)
+	return nil
 }
 
-// makeRoom drops old checkpoints until one more fits in the budget and on the disk.
-func (h *Host) makeRoom() error {
-	checkpoints := slices.DeleteFunc(h.snapshots(), func(s snapshot) bool { return s.Kept })
+// checkpointsOf lists a guest's own checkpoints, or with "" the lasting ones, the oldest first.
+func (h *Host) checkpointsOf(owner string) []snapshot {
+	return slices.DeleteFunc(h.snapshots(), func(s snapshot) bool { return s.Kept || s.Owner != owner })
+}
+
+// makeRoom drops old checkpoints until one more of that owner's fits in its budget and on the
+// disk. Lasting ones can be made again, and go first. A guest's own are a learner's work: they
+// never go for another guest's sake, and its newest does not go at all.
+func (h *Host) makeRoom(owner string) error {
+	own := h.checkpointsOf(owner)
 	used := int64(saveRoom)
-	for _, s := range checkpoints {
+	for _, s := range own {
 		used += s.Seals[s.Memory].Size
 	}
-	for _, oldest := range checkpoints {
-		if used <= checkpointBudget && h.checkDisk(2*saveRoom) == nil {
-			break
-		}
-		if _, err := h.dropSnapshots(func(s *snapshot) bool { return s.Key == oldest.Key }); err != nil {
+	own = own[:max(len(own)-1, 0)]
+	for ; len(own) > 0 && used > checkpointBudget; own = own[1:] {
+		if err := h.dropSnapshot(own[0].Key); err != nil {
 			return err
 		}
-		used -= oldest.Seals[oldest.Memory].Size
+		used -= own[0].Seals[own[0].Memory].Size
+	}
+	return h.freeDisk(2*saveRoom, append(h.checkpointsOf(""), own...))
+}
+
+// freeDisk drops checkpoints, in their order, until the disk has that much room.
+func (h *Host) freeDisk(room int64, checkpoints []snapshot) error {
+	for _, s := range checkpoints {
+		// While a record cannot be read, dropping one frees nothing.
+		if h.checkDisk(room) == nil || h.checkRecords() != nil {
+			break
+		}
+		if err := h.dropSnapshot(s.Key); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -82,8 +100,7 @@ func (h *Host) Lineage(ctx context.Context, spec Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	g := &Guest{host: h, rec: rec}
-	now, err := g.needs()
+	now, err := rec.Machine.needs()
 	if err != nil {
 		return "", err
 	}
@@ -91,7 +108,7 @@ func (h *Host) Lineage(ctx context.Context, spec Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	agent, err := g.agent(ctx)
+	agent, err := h.agent(ctx, rec.Machine)
 	return short(fmt.Sprint(rec.clusterKey(), rec.Network, now, workloads, agent.ID)), err
 }
 
@@ -103,164 +120,48 @@ func (h *Host) DropCheckpoints(prefix string, keep ...string) error {
 	return err
 }
 
-// Restore takes the guest back to a checkpoint, whether it is running, stopped or dead.
-// Connections to it end. If the checkpoint is missing or damaged, or there is no room
-// for it, the guest is left alone.
+// Restore takes the guest back to a checkpoint, whether it is running, stopped or dead, and
+// whether or not it answers. Connections to it end. If the checkpoint is missing or damaged,
+// or there is no room for it, the guest is left alone.
 func (g *Guest) Restore(ctx context.Context, key string) error {
 	release, err := g.Hold()
 	if err != nil {
 		return err
 	}
 	defer release()
-	s, err := g.host.readSnapshot(key)
-	if err != nil {
-		return err
-	}
-	if err := g.site().checkVacant(ctx, s.Machine); err != nil {
-		return err
-	}
-	if g.site().running() { // otherwise there is nothing to lose, and restore checks it
-		if err := g.host.verify(s); err != nil {
-			return fmt.Errorf("the checkpoint is damaged: %w", err)
-		}
-	}
 	if err := g.settleLayers(ctx); err != nil {
 		return err
 	}
-	before := g.record()
-	if s, err = g.adopt(key, func(*snapshot) error { return nil }); err != nil {
+	s, err := g.pinSnapshot(key)
+	if err != nil {
 		return err
 	}
-	if launched, err := g.restore(ctx, s); err != nil {
-		if errors.As(err, new(damagedError)) {
-			_, dropErr := g.host.dropSnapshots(func(s *snapshot) bool { return s.Key == key })
-			err = errors.Join(fmt.Errorf("the checkpoint is damaged: %w", err), dropErr)
-		}
-		// With files still pinned, a killed restore may have left the record untrue already.
-		return errors.Join(err, g.afterFailedRestore(before, launched || len(before.Pinned) > 0))
+	err = g.restore(ctx, s, func(ctx context.Context) error { return g.wakeCheckpoint(ctx, s) })
+	if isUnusableFor(err, damaged) {
+		err = errors.Join(fmt.Errorf("the checkpoint is damaged: %w", err), g.host.dropSnapshot(key))
 	}
-	// The API server is not waited for: it may have been down when the checkpoint was made.
-	if err := errors.Join(g.Serve(ctx, g.record().Served), g.openNetwork(ctx)); err != nil {
-		return err
+	if err == nil {
+		err = g.set(func(rec *record) { rec.State, rec.Touched = Running, true })
 	}
-	return g.set(func(rec *record) { rec.State, rec.Touched = Running, true })
+	if err == nil { // what it was when it stopped is in the past now
+		err = g.host.dropSnapshot(g.stopKey())
+	}
+	return g.thenUnpin(err)
 }
 
-// afterFailedRestore makes the record true again: its layers must be those of the QEMU that runs, if one does.
-func (g *Guest) afterFailedRestore(before record, launched bool) error {
-	err := g.set(func(rec *record) {
-		if !launched {
-			rec.contents, rec.Cluster, rec.Installed = before.contents, before.Cluster, before.Installed
-		} else if rec.State == Running {
-			rec.State = Dead
+// wakeCheckpoint does not wait for the API server, which may have been down when s was saved.
+func (g *Guest) wakeCheckpoint(ctx context.Context, s *snapshot) error {
+	if !g.owns(s) {
+		if err := g.Serve(ctx, g.record().Served); err != nil {
+			return err
 		}
+		return g.openNetwork(ctx)
+	}
+	// Its mirror is as it was told to be.
+	return g.goOnWithout(ctx, 2*briefWait, func(ctx context.Context) error {
+		if _, err := g.SSH(ctx); err != nil {
+			return err
+		}
+		return g.openNetwork(ctx)
 	})
-	if launched {
-		err = errors.Join(err, g.site().halt())
-	}
-	return errors.Join(err, g.unpin())
-}
-
-func (g *Guest) stopKey() string { return "stopped " + g.name }
-
-// Stop saves the guest to disk, safe from a crash of the host, and ends its processes.
-func (g *Guest) Stop(ctx context.Context) error {
-	release, err := g.Hold()
-	if err != nil {
-		return err
-	}
-	defer release()
-	// So that the disk is whole even without the memory.
-	if _, err := g.Run(ctx, "sync", nil); err != nil {
-		return err
-	}
-	g.disconnect()
-	if err := g.saveStopped(ctx); err != nil {
-		return err
-	}
-	if err := g.set(func(rec *record) { rec.State = Stopped }); err != nil {
-		return err
-	}
-	return g.site().halt()
-}
-
-func (g *Guest) saveStopped(ctx context.Context) error {
-	if err := g.save(ctx, snapshot{Mark: Mark{Key: g.stopKey()}, Owner: g.name, Kept: true}); err != nil {
-		return err
-	}
-	s, err := g.host.readSnapshot(g.stopKey())
-	if err != nil {
-		return err
-	}
-	return g.host.flush(s.files())
-}
-
-// Resume runs a stopped or dead guest again. If there is no memory to restore, or it cannot
-// be, the guest boots from its disk; its shells are then gone, and Resume reports that.
-func (g *Guest) Resume(ctx context.Context) (rebooted bool, err error) {
-	release, err := g.Hold()
-	if err != nil {
-		return false, err
-	}
-	defer release()
-	if err := g.reload(); err != nil || g.Info().State == Running {
-		return false, err
-	}
-	stopped := g.record().State == Stopped
-	if stopped {
-		err = g.host.Log.Stage("Restore the guest", 0, func() error { return g.Restore(ctx, g.stopKey()) })
-		if blameless(ctx, err) {
-			return false, err
-		}
-	}
-	if rebooted = !stopped || err != nil; rebooted {
-		if err != nil {
-			g.host.Log.Notef("The guest's memory cannot be restored, so it boots from its disk: %v", err)
-		}
-		if err := g.host.Log.Stage("Boot the guest from its disk", 0, func() error { return g.reboot(ctx) }); err != nil {
-			return true, err
-		}
-	}
-	_, err = g.host.dropSnapshots(func(s *snapshot) bool { return s.Key == g.stopKey() })
-	return rebooted, err
-}
-
-// coverLayers readies the guest's layers for a boot. A killed command may have left one on
-// top that was never made, or one that is a snapshot's and must not be written to.
-func (g *Guest) coverLayers(ctx context.Context) error {
-	if err := errors.Join(g.settleLayers(ctx), g.site().halt()); err != nil {
-		return err
-	}
-	if err := g.site().fetch(ctx, g.record().Layers...); err != nil {
-		return err
-	}
-	err := g.update(func(rec *record) error {
-		if len(rec.Layers) == 0 {
-			return fault.WithHint(errors.New("the guest has no disk"), "`lab teardown --force --name %s` gives it up", g.name)
-		}
-		saved := slices.ContainsFunc(g.host.snapshots(), func(s snapshot) bool { return slices.Contains(s.Layers, rec.Layers[0]) })
-		// What was written after a stop's save was never flushed, or came from damaged memory.
-		if rec.State == Stopped && !saved || g.host.sizeOf(rec.Layers[:1]) == 0 {
-			rec.Layers = rec.Layers[1:]
-		}
-		rec.State = Dead // so that a second try drops no second layer
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return g.addLayer(ctx)
-}
-
-func (g *Guest) reboot(ctx context.Context) error {
-	if err := g.coverLayers(ctx); err != nil {
-		return err
-	}
-	if err := g.boot(ctx); err != nil {
-		return err
-	}
-	if err := g.set(func(rec *record) { rec.State = Running }); err != nil {
-		return err
-	}
-	return errors.Join(g.wake(ctx), g.openNetwork(ctx), g.unpin())
 }

@@ -11,19 +11,17 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/internal/fault"
 )
 
 // maxAge keeps a saved cluster well inside the year that its certificates last.
 const maxAge = 30 * 24 * time.Hour
-
-// wakeLimit is long because running out of it costs the saved cluster, and a crowded host
-// is no reason for that.
-const wakeLimit = 5 * time.Minute
 
 // needs are what a snapshot was made with, in the order in which a change is worth naming.
 type needs struct {
@@ -33,8 +31,7 @@ type needs struct {
 	Install string `json:"install"` // the recipe, the domain and the user's key
 }
 
-func (g *Guest) needs() (needs, error) {
-	m := g.record().Machine
+func (m machine) needs() (needs, error) {
 	qemu, err := qemuIdentity()
 	if err != nil {
 		return needs{}, err
@@ -82,39 +79,52 @@ func (rec record) clusterKey() string {
 
 // makeClean gives the guest a clean cluster: the saved one if it can, a new one otherwise.
 func (g *Guest) makeClean(ctx context.Context, fresh bool) error {
-	h, planned := g.host, g.record()
-	agent, err := g.agent(ctx)
+	planned := g.record()
+	agent, err := g.host.agent(ctx, planned.Machine)
 	if err != nil {
 		return err
 	}
-	tried := "" // the saved cluster that was no good
-	if !fresh {
-		tried, err = g.restoreCluster(ctx, agent)
-		if errors.Is(err, errTaken) {
-			h.Log.Notef("Installing afresh, because %v.", err)
-			if err := g.install(ctx, planned.Machine, agent); err != nil {
-				return err
+	key := planned.clusterKey()
+	// Each further round is for a cluster that another command has saved meanwhile.
+	for {
+		tried := g.host.savedMemory(key)
+		var reason error
+		if !fresh {
+			reason = g.restoreCluster(ctx, planned, agent)
+			if errors.Is(reason, errTaken) {
+				g.host.Log.Notef("Installing afresh, because %v.", reason)
+				return g.installUnsaved(ctx, planned, agent)
 			}
-			return errors.Join(g.unpin(), g.Serve(ctx, planned.Served))
-		} else if err == nil || blameless(ctx, err) {
+			if !isUnusable(reason) && !errors.Is(reason, ErrNoCheckpoint) {
+				return reason
+			}
+		}
+		// One command installs; the others wait, with no QEMU, and restore what it saves.
+		lock, err := g.host.waitFor(ctx, "install-"+short(key), "Wait for another command to install this cluster")
+		if err != nil {
 			return err
 		}
-	}
-	// One command installs; the others wait and restore what it saves.
-	lock, lockErr := h.waitFor(ctx, "install-"+short(planned.clusterKey()), "Wait for another command to install this cluster")
-	if lockErr != nil {
-		return lockErr
-	}
-	defer lock.Close()
-	if s, readErr := h.readSnapshot(planned.clusterKey()); !fresh && readErr == nil && s.Memory != tried {
-		if err := g.set(func(rec *record) { rec.Machine = planned.Machine }); err != nil {
-			return err
+		if fresh || g.host.savedMemory(key) == tried {
+			defer lock.Close()
+			return g.replaceCluster(ctx, planned, agent, reason)
 		}
 		lock.Close()
-		return g.makeClean(ctx, false)
 	}
-	if err != nil && !errors.Is(err, ErrNoCheckpoint) {
-		h.Log.Notef("Replacing the saved cluster: %s.", regexp.MustCompile(`\n(?s:.*)`).ReplaceAllString(err.Error(), ""))
+}
+
+// savedMemory tells one snapshot of a key from the next. It is empty if none can be read.
+func (h *Host) savedMemory(key string) string {
+	if s, err := h.readSnapshot(key); err == nil {
+		return s.Memory
+	}
+	return ""
+}
+
+// replaceCluster installs and saves. The old saved cluster stays until the new one is whole.
+func (g *Guest) replaceCluster(ctx context.Context, planned record, agent guestimages.Agent, reason error) error {
+	if isUnusable(reason) {
+		firstLine, _, _ := strings.Cut(reason.Error(), "\n")
+		g.host.Log.Notef("Replacing the saved cluster: %s.", firstLine)
 	}
 	if err := g.install(ctx, planned.Machine, agent); err != nil {
 		return err
@@ -122,35 +132,39 @@ func (g *Guest) makeClean(ctx context.Context, fresh bool) error {
 	return g.saveCluster(ctx, planned.Served)
 }
 
-// restoreCluster returns the memory file of the saved cluster that it found, if any.
-func (g *Guest) restoreCluster(ctx context.Context, agent guestimages.Agent) (found string, err error) {
-	now, err := g.needs()
+// installUnsaved gives the guest a cluster of its own.
+func (g *Guest) installUnsaved(ctx context.Context, planned record, agent guestimages.Agent) error {
+	if err := g.install(ctx, planned.Machine, agent); err != nil {
+		return err
+	}
+	return g.Serve(ctx, planned.Served)
+}
+
+func (g *Guest) restoreCluster(ctx context.Context, planned record, agent guestimages.Agent) error {
+	now, err := planned.Machine.needs()
 	if err != nil {
-		return "", err
+		return err
 	}
-	s, err := g.adopt(g.record().clusterKey(), func(s *snapshot) error {
-		found = s.Memory
-		return s.staleness(now)
-	})
-	if err == nil {
-		err = g.site().checkVacant(ctx, s.Machine)
+	s, err := g.pinSnapshot(planned.clusterKey())
+	if errors.As(err, new(unreadableError)) { // it holds nobody's work
+		return unusableError{err, damaged}
+	} else if err != nil {
+		return err
 	}
-	if err != nil {
-		return found, err
+	if err := s.staleness(now); err != nil {
+		return g.thenUnpin(unusableError{err, stale})
 	}
-	err = g.host.Log.Stage("Restore the saved cluster", 0, func() error {
-		if _, err := g.restore(ctx, s); err != nil {
-			return err
-		}
-		return g.wake(ctx)
-	})
-	if err != nil || s.Agent == agent.ID {
-		return found, err
+	err = g.host.Log.Stage("Restore the saved cluster", 0, func() error { return g.restore(ctx, s, g.wake) })
+	if errors.As(err, new(timeoutError)) {
+		err = fault.WithHint(err, "the saved cluster is kept: try again, and if it still does not answer, replace it with --fresh")
+	}
+	if err := g.thenUnpin(err); err != nil || s.Agent == agent.ID {
+		return err
 	}
 	if err := g.host.Log.Stage("Update the guest's agent", 0, func() error { return g.installAgent(ctx, agent) }); err != nil {
-		return found, err
+		return err
 	}
-	return found, g.saveCluster(ctx, g.record().Served)
+	return g.saveCluster(ctx, planned.Served)
 }
 
 // saveCluster saves a guest that no lab has been near, and only then tells it a lab's images.
@@ -171,18 +185,28 @@ func (g *Guest) saveCluster(ctx context.Context, served []guestimages.Name) erro
 	return g.Serve(ctx, served)
 }
 
-// wake readies a guest that has just been restored. What its cluster last said of itself
-// was saved along with it, so the API server and the kubelet are asked afresh.
+// wake readies a clean guest that has just been restored.
 func (g *Guest) wake(ctx context.Context) error {
-	rec := g.record()
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return g.Serve(ctx, rec.Served) })
-	if rec.Kubernetes != guestimages.Plain && !rec.Variant.NoCluster {
-		group.Go(func() error {
-			return g.await(ctx, "the API server", fmt.Sprintf("https://127.0.0.1:%d/readyz", apiPort))
-		})
-		group.Go(func() error { return g.await(ctx, "the kubelet", "http://127.0.0.1:10248/healthz") })
+	if _, err := g.SSH(ctx); err != nil { // one connection, for all that follows
+		return err
 	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return g.Serve(ctx, g.record().Served) })
+	group.Go(func() error { return g.awaitCluster(ctx) })
+	return group.Wait()
+}
+
+// awaitCluster asks the API server and the kubelet afresh, since what a cluster last said of
+// itself was saved along with it.
+func (g *Guest) awaitCluster(ctx context.Context) error {
+	if rec := g.record(); rec.Kubernetes == guestimages.Plain || rec.Variant.NoCluster {
+		return nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return g.await(ctx, "the API server", fmt.Sprintf("https://127.0.0.1:%d/readyz", apiPort))
+	})
+	group.Go(func() error { return g.await(ctx, "the kubelet", "http://127.0.0.1:10248/healthz") })
 	return group.Wait()
 }
 
@@ -200,7 +224,7 @@ func (g *Guest) await(ctx context.Context, what, url string) error {
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519}},
 	}
 	defer transport.CloseIdleConnections()
-	return poll(ctx, "wait for "+what, wakeLimit, 100*time.Millisecond, func(ctx context.Context) error {
+	return g.poll(ctx, "wait for "+what, patience, 100*time.Millisecond, func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 		if err != nil {
 			return permanent(err)

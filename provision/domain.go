@@ -38,6 +38,8 @@ type ports struct {
 const (
 	sshPort = 22
 	apiPort = 6443
+	// diskName is what libvirt and the guest call its disk.
+	diskName = "vda"
 	// The kernel's defences against its own users guard nothing here: they all have sudo.
 	kernelArgs = "console=ttyS0 quiet net.ifnames=0 audit=0 lsm=capability systemd.ssh_auto=no"
 )
@@ -54,6 +56,8 @@ func newDomain(m machine, disks []string, p ports, console string) *libvirtxml.D
 		VCPU:   &libvirtxml.DomainVCPU{Value: uint(m.CPUs)},
 		// A new generation id at each restore makes the kernel reseed its random numbers.
 		GenID: &libvirtxml.DomainGenID{},
+		// Nobody is there to press the power button again.
+		OnPoweroff: "restart",
 		OS: &libvirtxml.DomainOS{
 			Type:   &libvirtxml.DomainOSType{Type: "hvm", Arch: "x86_64", Machine: "pc"},
 			Kernel: image.Kernel(), Initrd: image.Initrd(), Cmdline: m.Cmdline,
@@ -99,7 +103,7 @@ func diskXML(chain []string) libvirtxml.DomainDisk {
 		Driver:       &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "qcow2", Cache: "unsafe"},
 		Source:       fileSource(chain[0]),
 		BackingStore: backing,
-		Target:       &libvirtxml.DomainDiskTarget{Dev: "vda", Bus: "virtio"},
+		Target:       &libvirtxml.DomainDiskTarget{Dev: diskName, Bus: "virtio"},
 	}
 }
 
@@ -121,7 +125,7 @@ func snapshotXML(memory, newDisk string) (string, error) {
 	snapshot := libvirtxml.DomainSnapshot{
 		Memory: &libvirtxml.DomainSnapshotMemory{Snapshot: "external", File: memory},
 		Disks: &libvirtxml.DomainSnapshotDisks{Disks: []libvirtxml.DomainSnapshotDisk{{
-			Name: "vda", Snapshot: "external", Driver: &libvirtxml.DomainDiskDriver{Type: "qcow2"}, Source: fileSource(newDisk),
+			Name: diskName, Snapshot: "external", Driver: &libvirtxml.DomainDiskDriver{Type: "qcow2"}, Source: fileSource(newDisk),
 		}}},
 	}
 	return snapshot.Marshal()

@@ -72,11 +72,11 @@ func TestNoTuningForEmulationReachesKVM(t *testing.T) {
 	}
 	files, tuned := installed(t, settings{Kubernetes: "1.37.2"}), installed(t, settings{Kubernetes: "1.37.2", Emulated: true})
 	for name := range files {
-		if strings.HasPrefix(name, "emulation/") {
+		if strings.Contains(name, "emulat") {
 			t.Errorf("a KVM guest gets %s", name)
 		}
 	}
-	for _, tuning := range []string{"patches", "ECDSA", "housekeeping", "heartbeat"} {
+	for _, tuning := range []string{"ECDSA", "housekeeping", "heartbeat"} {
 		if strings.Contains(files["kubeadm.yaml"], tuning) || !strings.Contains(tuned["kubeadm.yaml"], tuning) {
 			t.Errorf("%s must be in the emulated kubeadm.yaml alone", tuning)
 		}

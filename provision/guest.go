@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -36,6 +37,8 @@ const (
 	Running  State = "running"
 	Stopped  State = "stopped" // saved to disk by Stop
 	Dead     State = "dead"    // its QEMU has gone, or the command that was starting it has
+	// Unreadable is for a guest whose record cannot be read. It is left alone, unless it is destroyed.
+	Unreadable State = "unreadable"
 )
 
 // A Variant is how a cluster differs from the usual one.
@@ -65,6 +68,8 @@ type Info struct {
 	Shared bool `json:"shared"`
 	// Attempt, if set, marks a learner's unfinished work. Its meaning is the caller's.
 	Attempt string `json:"attempt,omitempty"`
+	// Problem says why the guest is Unreadable.
+	Problem string `json:"problem,omitempty"`
 }
 
 // Clean reports whether the guest is known to be as it was installed.
@@ -72,6 +77,7 @@ func (i Info) Clean() bool { return i.State == Running && !i.Touched && !i.Share
 
 // A record is a guest as it is kept on disk.
 type record struct {
+	Format jsonfile.Format1 `json:"format"`
 	Info
 	contents
 	Installed time.Time `json:"installed"` // when its cluster was
@@ -79,7 +85,7 @@ type record struct {
 	Tenancy   *tenancy  `json:"tenancy,omitempty"`
 	// NextLayer is the one that a save has asked QEMU to go on to.
 	NextLayer string `json:"next_layer,omitempty"`
-	// Pinned are files of the store in use beside Layers: memory that is being saved or restored.
+	// Pinned are files of the store in use beside Layers, by a save or a restore that is under way.
 	Pinned []string           `json:"pinned,omitempty"`
 	Served []guestimages.Name `json:"served,omitempty"`
 	// Temporary guests end with the command that made them.
@@ -97,6 +103,8 @@ type contents struct {
 	Layers  []string `json:"layers"` // files of the store, the top one first
 	HostKey string   `json:"host_key"`
 	Agent   string   `json:"agent"`
+	// BootTime is the running time of the guest's first boot, which shows how slow its host is.
+	BootTime time.Duration `json:"boot_time,omitempty"`
 }
 
 // A Guest is a handle on one guest, which other processes may have too. Its connections
@@ -104,13 +112,14 @@ type contents struct {
 type Guest struct {
 	host *Host
 	name string
-	held *flock.Flock // set while this handle has the guest to itself
+	// held is set while this handle has the guest to itself.
+	held atomic.Pointer[flock.Flock]
+	// lastQEMU is the process that was last found to run the guest in an existing libvirt.
+	lastQEMU atomic.Int64
 
-	mu  sync.Mutex
-	rec record
-
-	dialing sync.Mutex
-	client  *remote.Client
+	mu     sync.Mutex
+	rec    record
+	client *remote.Client
 }
 
 // ErrNoGuest is what Find's error wraps when there is no guest of that name.
@@ -128,32 +137,34 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Find returns the guest of that name, whatever its state.
+// Find returns the guest of that name, whatever its state, if its record can be read.
 func (h *Host) Find(name string) (*Guest, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
 	g := &Guest{host: h, name: name}
-	if _, err := os.Stat(g.path()); errors.Is(err, fs.ErrNotExist) {
+	err := g.reload()
+	if errors.Is(err, errTornDown) {
 		return nil, fault.WithHint(fmt.Errorf("%w named %s is up", ErrNoGuest, name), "`lab up` starts one, and `lab status` lists them")
-	}
-	if err := g.reload(); err != nil {
-		// Nothing can be done with it but tear it down.
-		g.rec = record{Info: Info{Name: name, State: Dead}}
+	} else if err != nil {
+		return nil, err
 	}
 	return g, nil
 }
 
-// Guests returns all the user's guests, by name.
+// Guests returns all the user's guests, by name, Unreadable ones included.
 func (h *Host) Guests() []*Guest {
-	found, unreadable := records[record](h, "guests", recordFile)
-	names := append(slices.Collect(maps.Keys(found)), unreadable...)
-	slices.Sort(names)
+	names, _ := h.entries("guests") // whatever deletes anything checks for itself
 	var guests []*Guest
 	for _, name := range names {
-		if g, err := h.Find(name); err == nil {
-			guests = append(guests, g)
+		g := &Guest{host: h, name: name}
+		err := g.reload()
+		if errors.Is(err, errTornDown) {
+			continue
+		} else if err != nil {
+			g.remember(record{Info: Info{Name: name, State: Unreadable, Problem: err.Error()}})
 		}
+		guests = append(guests, g)
 	}
 	return guests
 }
@@ -190,13 +201,29 @@ func (g *Guest) remember(rec record) {
 	g.rec = rec
 }
 
-// reload takes in what other processes have changed.
+var errTornDown = errors.New("has been torn down")
+
+func (g *Guest) exists() bool {
+	_, err := os.Lstat(g.path())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// reload takes in what other processes have changed. A later guest of the same name is another guest.
 func (g *Guest) reload() error {
-	rec, err := jsonfile.Read[record](g.path(recordFile))
-	if created := g.record().Created; errors.Is(err, fs.ErrNotExist) || err == nil && !created.IsZero() && !created.Equal(rec.Created) {
-		return fmt.Errorf("the guest %s has been torn down", g.name)
-	} else if err != nil {
-		return err
+	tornDown := fmt.Errorf("the guest %s %w", g.name, errTornDown)
+	if !g.exists() {
+		return tornDown
+	}
+	rec, err := readRecord[record](g.path(recordFile))
+	created := g.record().Created
+	switch {
+	case err != nil && !g.exists():
+		return tornDown
+	case err != nil:
+		return fault.WithHint(fmt.Errorf("the record of the guest %s cannot be read: %w", g.name, err),
+			"its disk is kept: upgrade lab or repair that file, or give the guest up with `lab teardown --force --name %s`", g.name)
+	case !created.IsZero() && !created.Equal(rec.Created):
+		return tornDown
 	}
 	g.remember(rec)
 	return nil
@@ -212,8 +239,11 @@ func (g *Guest) update(change func(*record) error) error {
 		if err := change(&rec); err != nil {
 			return err
 		}
+		if err := jsonfile.Write(g.path(recordFile), rec); err != nil {
+			return err
+		}
 		g.remember(rec)
-		return jsonfile.Write(g.path(recordFile), rec)
+		return nil
 	})
 }
 
@@ -225,15 +255,26 @@ func (g *Guest) set(change func(*record)) error {
 // Info describes the guest as it was last seen, with its state as it is now.
 func (g *Guest) Info() Info {
 	info := g.record().Info
-	if info.State == Running && !g.site().running() || info.State == Starting && g.held == nil && !g.Busy() {
+	if info.State == Running && !g.site().running() || info.State == Starting && g.held.Load() == nil && !g.Busy() {
 		info.State = Dead
 	}
 	return info
 }
 
+// State reads the guest's record again, since another command may have changed it.
+func (g *Guest) State() State {
+	err := g.reload()
+	if errors.Is(err, errTornDown) {
+		return Dead
+	} else if err != nil {
+		return Unreadable
+	}
+	return g.Info().State
+}
+
 // Busy reports whether another command has the guest to itself.
 func (g *Guest) Busy() bool {
-	if g.held != nil {
+	if g.held.Load() != nil {
 		return false
 	}
 	lock := g.host.lock("guest-" + g.name)
@@ -243,9 +284,22 @@ func (g *Guest) Busy() bool {
 }
 
 // Hold keeps other commands from resetting, saving or tearing down the guest until
-// release is called. It may be nested.
+// release is called, and takes in what they have done to it so far. It may be nested.
 func (g *Guest) Hold() (release func(), err error) {
-	if g.held != nil {
+	release, err = g.lock()
+	if err != nil {
+		return nil, err
+	}
+	if err := g.reload(); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
+// lock is Hold for a guest that may have no record.
+func (g *Guest) lock() (release func(), err error) {
+	if g.held.Load() != nil {
 		return func() {}, nil
 	}
 	if err := g.host.makeDirs(); err != nil {
@@ -257,7 +311,7 @@ func (g *Guest) Hold() (release func(), err error) {
 		if got, err := lock.TryLock(); err != nil {
 			return nil, err
 		} else if got {
-			g.held = lock
+			g.held.Store(lock)
 			return g.release, nil
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -266,9 +320,8 @@ func (g *Guest) Hold() (release func(), err error) {
 }
 
 func (g *Guest) release() {
-	if g.held != nil {
-		g.held.Close()
-		g.held = nil
+	if lock := g.held.Swap(nil); lock != nil {
+		lock.Close()
 	}
 }
 

@@ -40,8 +40,17 @@ func TestGuests(t *testing.T) {
 		{"RaceForAName", testRaceForAName},
 		{"Interrupted", testInterrupted},
 		{"KilledProcesses", testKilledProcesses},
-		{"KilledWhileSaving", testKilledWhileSaving},
 		{"KilledWhileRestoring", testKilledWhileRestoring},
+		{"StaleHandleSaves", testStaleHandleSaves},
+		{"StaleHandleFailsToRestore", testStaleHandleFailsToRestore},
+		{"StaleHandleTearsDown", testStaleHandleTearsDown},
+		{"LongChains", testLongChains},
+		{"OlderMachine", testOlderMachine},
+		{"PowerOff", testPowerOff},
+		{"KernelPanic", testKernelPanic},
+		{"Deaf", testDeaf},
+		{"WaitsItsTurn", testWaitsItsTurn},
+		{"SilentSavedCluster", testSilentSavedCluster},
 		{"DamagedSavedCluster", testDamagedSavedCluster},
 		{"WillNotBoot", testWillNotBoot},
 		{"StateDeleted", testStateDeleted},
@@ -66,7 +75,7 @@ func testFreshGuest(t *testing.T, r *rig) {
 
 	key, err := r.key()
 	check(t, err)
-	impostor := remote.Target{Address: loopback(g.record().Ports.SSH), User: User, Key: key, HostKey: key.PublicKey()}
+	impostor := remote.Target{Address: loopback(g.record().Ports.SSH), User: User, Key: key, HostKey: key.PublicKey(), WithTimeout: g.WithTimeout}
 	if _, err := remote.Dial(t.Context(), impostor); !errors.Is(err, remote.ErrHostKey) {
 		t.Errorf("with another host key pinned: %v", err)
 	}
@@ -282,24 +291,11 @@ func testKilledProcesses(t *testing.T, r *rig) {
 	expect(t, r.up(t, "a"), "echo next", "next")
 }
 
-func testKilledWhileSaving(t *testing.T, r *rig) {
-	g := r.up(t, "a")
-	before := g.record()
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "cut short"}))
-	// The record as it stays if the command dies while libvirt is at work.
-	check(t, g.set(func(rec *record) { rec.NextLayer, rec.Layers = rec.Layers[0], before.Layers }))
-	check(t, r.DropCheckpoints("cut short"))
-	output(t, g, "echo since >file; sync")
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "next"}))
-	check(t, g.Restore(t.Context(), "next"))
-	expect(t, g, "echo 3 | sudo tee /proc/sys/vm/drop_caches >/dev/null; cat file", "since")
-}
-
 func testKilledWhileRestoring(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	s, err := g.adopt(g.record().clusterKey(), func(*snapshot) error { return nil })
+	s, err := g.pinSnapshot(g.record().clusterKey())
 	check(t, err)
-	check(t, g.set(func(rec *record) { rec.Layers = append([]string{newFile("qcow2")}, rec.Layers...) }))
+	check(t, g.set(func(rec *record) { rec.Layers = append([]string{newFile("qcow2")}, s.Layers...) }))
 	check(t, r.stopDaemon(g.name))
 	if rebooted, err := g.Resume(t.Context()); err != nil || !rebooted {
 		t.Fatalf("rebooted is %v: %v", rebooted, err)
@@ -329,9 +325,9 @@ func testWillNotBoot(t *testing.T, r *rig) {
 	defer func() { check(t, g.Teardown()) }()
 	check(t, g.set(func(rec *record) { rec.Machine.Cmdline += " rdinit=/bin/busybox" }))
 	check(t, g.addLayer(t.Context()))
-	err := fmt.Sprint(g.boot(t.Context()))
-	contains(t, err, "the guest did not boot: its kernel panicked")
-	contains(t, err, "Attempted to kill init")
+	_, err := g.boot(t.Context())
+	contains(t, fmt.Sprint(err), "the guest did not boot: its kernel panicked")
+	contains(t, fmt.Sprint(err), "Attempted to kill init")
 }
 
 func testStateDeleted(t *testing.T, r *rig) {

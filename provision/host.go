@@ -44,6 +44,8 @@ type Host struct {
 	dir string
 	// emulating is said once, however many guests a command starts.
 	emulating *sync.Once
+	// keepingAll is said once, however often collection is put off.
+	keepingAll *sync.Once
 	// slept is how long the host has been suspended since Open.
 	slept func() time.Duration
 }
@@ -61,7 +63,7 @@ func Open(log *progress.Log) (*Host, error) {
 	opened := time.Now()
 	return &Host{
 		Images: &guestimages.Cache{Dir: cache, Log: log}, Log: log, dir: state, emulating: new(sync.Once),
-		slept: func() time.Duration { return sleptSince(opened) },
+		slept: func() time.Duration { return sleptSince(opened) }, keepingAll: new(sync.Once),
 	}, nil
 }
 

@@ -4,12 +4,14 @@ package provision
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strings"
 	"time"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/internal/fault"
 )
 
 // A Saved describes a saved cluster, a checkpoint or a stopped guest.
@@ -74,7 +76,7 @@ func (h *Host) useless(s *snapshot) error {
 			return errors.New("it is damaged")
 		}
 	}
-	now, err := (&Guest{host: h, rec: record{contents: s.contents}}).needs()
+	now, err := s.Machine.needs()
 	if err != nil { // no QEMU to compare with, so only its age can count against it
 		now = s.Needs
 	}
@@ -85,19 +87,21 @@ func (h *Host) useless(s *snapshot) error {
 // its size. With all, saved clusters and lasting checkpoints go even if they are of use.
 // Whatever a guest stands on stays, be it running, stopped or still starting.
 func (h *Host) Prune(all bool) (int64, error) {
+	if err := h.checkRecords(); err != nil {
+		return 0, fault.WithHint(fmt.Errorf("nothing is deleted while a record cannot be read: %w", err),
+			"upgrade lab or repair that file; to give it up, delete it, or for a guest run `lab teardown --force --name NAME`")
+	}
 	state, err := h.dropSnapshots(func(s *snapshot) bool { return all && s.Owner == "" || h.useless(s) != nil })
 	if err != nil {
 		return state, err
 	}
-	cache, err := h.Images.Prune(func() (dirs []string) {
-		guests, _ := records[record](h, "guests", recordFile)
-		for _, g := range guests {
-			dirs = append(dirs, g.Machine.ImageDir)
-		}
-		for _, s := range h.snapshots() {
-			dirs = append(dirs, s.Machine.ImageDir)
-		}
-		return dirs
+	cache, err := h.Images.Prune(func() (dirs []string, err error) {
+		err = h.locked(func() error {
+			used, err := h.references()
+			dirs = used.imageDirs
+			return err
+		})
+		return dirs, err
 	})
 	return state + cache, err
 }

@@ -16,12 +16,12 @@ func TestPruneDropsOnlyUselessSnapshots(t *testing.T) {
 	r := newRig(t)
 	planned, err := r.plan(t.Context(), Spec{Kubernetes: guestimages.Plain, Accelerator: Emulation})
 	check(t, err)
-	now, err := (&Guest{host: r.Host, rec: planned}).needs()
+	now, err := planned.Machine.needs()
 	check(t, err)
 	r.Images = &guestimages.Cache{Dir: t.TempDir(), Log: r.Log} // the user's cache is not the test's to prune
 
 	check(t, os.Mkdir(r.path("guests", "learner"), 0o700))
-	planned.Layers = []string{"under-guest"}
+	planned.Name, planned.Layers = "learner", []string{"under-guest"}
 	check(t, jsonfile.Write(r.path("guests", "learner", recordFile), planned))
 	old := time.Now().Add(-maxAge - time.Hour)
 	for key, change := range map[string]func(*snapshot){

@@ -167,18 +167,26 @@ func converse(ctx context.Context, limit time.Duration, dial func(context.Contex
 	}
 }
 
+func createDomain(l *libvirt.Libvirt, description *libvirtxml.Domain) (libvirt.Domain, error) {
+	xml, err := description.Marshal()
+	if err != nil {
+		return libvirt.Domain{}, err
+	}
+	domain, err := l.DomainCreateXML(xml, 0)
+	if err != nil {
+		return domain, fmt.Errorf("start the guest: %w", err)
+	}
+	return domain, nil
+}
+
 // bootDomain starts a domain and waits for sign on its console. If none comes, the error
 // ends with the console.
 func bootDomain(ctx context.Context, l *libvirt.Libvirt, description *libvirtxml.Domain,
 	console consoleReader, sign *regexp.Regexp, limit time.Duration,
 ) error {
-	xml, err := description.Marshal()
+	domain, err := createDomain(l, description)
 	if err != nil {
 		return err
-	}
-	domain, err := l.DomainCreateXML(xml, 0)
-	if err != nil {
-		return fmt.Errorf("start the guest: %w", err)
 	}
 	err = poll(ctx, "the guest did not boot", limit, 50*time.Millisecond, func(context.Context) error {
 		if output := console(); sign.Match(output) {

@@ -12,28 +12,34 @@ import (
 
 // Teardown ends the guest and deletes all that is its alone. It may be called again.
 func (g *Guest) Teardown() error {
-	release, err := g.Hold()
+	release, err := g.lock()
 	if err != nil {
 		return err
 	}
 	defer release()
+	if err := g.reload(); err != nil && !errors.Is(err, errTornDown) {
+		return err
+	}
 	return g.Destroy()
 }
 
-// Destroy is Teardown even while another command is using the guest.
+// Destroy is Teardown even while another command is using the guest, or its record cannot be read.
 func (g *Guest) Destroy() error {
 	defer g.Close()
 	h := g.host
-	_ = g.reload() // without a record, its run folder says what there is to end
-	if err := g.site().remove(); err != nil {
-		return err
+	// Without a record, its run folder says what there is to end.
+	if err := g.reload(); errors.Is(err, errTornDown) && g.exists() {
+		return nil // its name is another guest's now
 	}
-	if err := g.dropOwnSnapshots(); err != nil {
+	if err := g.site().remove(); err != nil {
 		return err
 	}
 	return h.locked(func() error {
 		_ = os.Remove(h.runRoot()) // works only for the last guest
-		if err := os.RemoveAll(g.path()); err != nil {
+		if err := h.removeSnapshots(g.owns); err != nil {
+			return err
+		}
+		if err := g.removeFolder(); err != nil {
 			return err
 		}
 		_, err := h.collect()
@@ -41,17 +47,18 @@ func (g *Guest) Destroy() error {
 	})
 }
 
-// sweep tears down what killed commands left behind. A learner's attempt is never that.
+// sweep tears down what killed commands left behind. A learner's attempt is never that, and
+// nor is a guest whose record cannot be read.
 func (h *Host) sweep() {
 	for _, g := range h.Guests() {
+		if !g.leftOver() { // so that no command finds a guest that is in use busy with this one
+			continue
+		}
 		release, err := g.Hold()
 		if err != nil {
 			continue
 		}
-		// Only with the guest held is its record the last word.
-		err = g.reload()
-		rec := g.record()
-		if _, gone := os.Stat(g.path()); gone == nil && rec.Attempt == "" && (err != nil || rec.Temporary || rec.State == Starting || g.Info().State == Dead) {
+		if g.leftOver() { // only with the guest held is its record the last word
 			h.Log.Notef("Removing what was left of the guest %s.", g.name)
 			if err := g.Teardown(); err != nil {
 				h.Log.Notef("That failed: %v", err)
@@ -59,6 +66,12 @@ func (h *Host) sweep() {
 		}
 		release()
 	}
+}
+
+// leftOver reports whether the guest is of no use, unless a command holds it.
+func (g *Guest) leftOver() bool {
+	rec := g.record()
+	return rec.Attempt == "" && (rec.Temporary || rec.State == Starting || g.Info().State == Dead)
 }
 
 // EndStrays ends the guests that have no record, as when the state folder was deleted
@@ -71,9 +84,13 @@ func (h *Host) EndStrays() (int, error) {
 	}
 	ended := 0
 	err := h.locked(func() error {
+		names, err := h.entries("guests")
+		if err != nil {
+			return err
+		}
 		var known []string
-		for _, g := range h.Guests() {
-			known = append(known, h.runDir(g.name))
+		for _, name := range names {
+			known = append(known, h.runDir(name))
 		}
 		probing := h.lock("kvm")
 		defer probing.Close()

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"regexp"
 	"runtime"
 	"strings"
@@ -20,7 +19,6 @@ import (
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/jsonfile"
 )
 
 // A Spec asks for a guest.
@@ -75,11 +73,11 @@ func (h *Host) Up(ctx context.Context, spec Spec) (_ *Guest, err error) {
 	}
 	h.sweep()
 	g := &Guest{host: h, name: spec.Name}
-	release, err := g.Hold()
+	release, err := g.lock()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(g.path()); err == nil {
+	if g.exists() {
 		release()
 		return nil, fmt.Errorf("the guest %s %w", spec.Name, ErrExists)
 	}
@@ -134,7 +132,7 @@ func (h *Host) plan(ctx context.Context, spec Spec) (record, error) {
 	}
 	m := machine{
 		Accelerator: accelerator, CPUs: min(maxCPUs, runtime.NumCPU()), MemoryMiB: memoryMiB,
-		UUID: uuid.NewString(), ImageDir: image.Dir, ImageBuild: image.Build, Cmdline: kernelArgs,
+		UUID: uuid.NewString(), ImageDir: image.Dir, ImageBuild: image.Build, Cmdline: kernelArgs + rebootOnPanic,
 	}
 	if accelerator == Emulation {
 		m.Cmdline += emulationKernelArgs
@@ -164,13 +162,7 @@ func (g *Guest) create(ctx context.Context, spec Spec) error {
 	if err := g.host.checkRoom(rec.Kubernetes); err != nil {
 		return err
 	}
-	g.remember(rec)
-	return g.host.locked(func() error {
-		if err := os.Mkdir(g.path(), 0o700); err != nil {
-			return err
-		}
-		return jsonfile.Write(g.path(recordFile), rec)
-	})
+	return g.writeFirstRecord(rec)
 }
 
 func (g *Guest) startClean(ctx context.Context, fresh bool) error {
@@ -198,10 +190,20 @@ func (g *Guest) Reset(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(g.dropOwnSnapshots(), g.startClean(ctx, false)); err != nil {
+	if err := g.startOver(ctx); err != nil {
 		return errors.Join(err, g.Teardown())
 	}
 	return g.set(func(rec *record) { rec.State, rec.Touched = Running, false })
+}
+
+func (g *Guest) startOver(ctx context.Context) error {
+	if err := g.site().halt(); err != nil { // it would only take processors from others
+		return err
+	}
+	if _, err := g.host.dropSnapshots(g.owns); err != nil {
+		return err
+	}
+	return g.startClean(ctx, false)
 }
 
 func minor(release string) string {
@@ -215,7 +217,7 @@ func (g *Guest) launch(ctx context.Context, start func(*libvirt.Libvirt, *libvir
 	site := g.site()
 	for try := 1; ; try++ {
 		if err := site.prepare(ctx); err != nil {
-			return hostError{err}
+			return err
 		}
 		if err := g.update(func(rec *record) error { return rec.Ports.pick() }); err != nil {
 			return err
@@ -230,15 +232,6 @@ func (g *Guest) launch(ctx context.Context, start func(*libvirt.Libvirt, *libvir
 			return err
 		}
 	}
-}
-
-// chain lists the paths of a guest's disk layers, down to its image's.
-func chain(path func(file string) string, layers []string, image string) []string {
-	var paths []string
-	for _, layer := range layers {
-		paths = append(paths, path(layer))
-	}
-	return append(paths, image)
 }
 
 // pick keeps each port if it is free, and otherwise finds one that is.
@@ -257,50 +250,48 @@ func (p *ports) pick() error {
 	return nil
 }
 
-// addLayer puts a new, writable layer on top of the guest's disks.
-func (g *Guest) addLayer(ctx context.Context) error {
-	image, err := g.image()
-	if err != nil {
-		return err
-	}
-	size, err := image.DiskSize()
-	if err != nil {
-		return err
-	}
-	layer := newFile("qcow2")
-	if err := g.set(func(rec *record) { rec.Layers = append([]string{layer}, rec.Layers...) }); err != nil {
-		return err
-	}
-	layers := g.record().Layers
-	if err := g.host.makeLayer(ctx, layer, chain(g.host.stored, layers, image.Disk())[1], size); err != nil {
-		return err
-	}
-	return g.site().shelve(ctx, layers...)
-}
+// bootLimit is several times what a boot takes on the slowest host known, KVM inside an emulator.
+const bootLimit = 5 * time.Minute
 
-// boot starts the guest's kernel on its disks, and pins the host key that it shows.
-func (g *Guest) boot(ctx context.Context) error {
+// boot starts the guest's kernel on its disks, and pins the host key that it shows. It
+// returns the running time that this took.
+func (g *Guest) boot(ctx context.Context) (time.Duration, error) {
 	// Another guest of an existing libvirt may be running under the one that it was restored with.
 	if err := g.set(func(rec *record) { rec.Machine.UUID = uuid.NewString() }); err != nil {
-		return err
+		return 0, err
 	}
-	console, sign := g.site().console(), regexp.MustCompile(`lab: host key (ssh-ed25519 [\w+/=]+) ?;`)
-	var shown [][]byte
-	watched := func() []byte { output := console(); shown = sign.FindSubmatch(output); return output }
-	err := g.launch(ctx, func(l *libvirt.Libvirt, domain *libvirtxml.Domain) error {
-		return bootDomain(ctx, l, domain, watched, sign, 4*time.Minute)
+	err := g.launch(ctx, func(l *libvirt.Libvirt, description *libvirtxml.Domain) error {
+		_, err := createDomain(l, description)
+		return err
 	})
 	if err != nil {
-		return err
+		return 0, err
+	}
+	site, watch := g.site(), g.startStopwatch()
+	console, sign := site.console(), regexp.MustCompile(`lab: host key (ssh-ed25519 [\w+/=]+) ?;`)
+	var shown [][]byte
+	err = g.poll(ctx, "the guest did not boot", bootLimit, 100*time.Millisecond, func(context.Context) error {
+		watch.lap()
+		output := console()
+		shown = sign.FindSubmatch(output)
+		switch {
+		case shown != nil:
+			return nil
+		case panicked(output):
+			return permanent(errors.New("its kernel panicked"))
+		case !site.running():
+			return permanent(errors.New("its QEMU has ended"))
+		}
+		if err := g.checkWrites(); err != nil {
+			return permanent(err)
+		}
+		return errors.New("it is silent")
+	})
+	if err != nil {
+		return 0, withConsole(err, console)
 	}
 	if err := g.set(func(rec *record) { rec.HostKey = string(shown[1]) }); err != nil {
-		return err
+		return 0, err
 	}
-	if g.record().Shared {
-		if err := g.writeKnownHosts(); err != nil {
-			return err
-		}
-	}
-	_, err = g.SSH(ctx)
-	return err
+	return watch.total, g.updateKnownHosts()
 }

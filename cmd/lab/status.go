@@ -43,6 +43,10 @@ func writeStatus(w io.Writer, infos []provision.Info) {
 	}
 	fmt.Fprintln(w, "NAME\tSTATE\tKUBERNETES\tACCELERATOR\tNETWORK\tLIBVIRT\tUSE\tAGE")
 	for _, info := range infos {
+		if info.State == provision.Unreadable {
+			fmt.Fprintf(w, "%s\t%s\t\t\t\t\t\t%s\n", info.Name, info.State, info.Problem)
+			continue
+		}
 		use := "worked in"
 		if info.Attempt != "" {
 			use = "unfinished attempt"

@@ -36,6 +36,8 @@ type Target struct {
 	Key     ssh.Signer
 	HostKey ssh.PublicKey
 	Ciphers []string // nil for the library's order
+	// WithTimeout sets the limits on the guest's answers, as context.WithTimeout does.
+	WithTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
 }
 
 // A Client is one connection.
@@ -47,7 +49,7 @@ type Client struct {
 // Dial makes one try at connecting.
 func Dial(ctx context.Context, t Target) (*Client, error) {
 	// A forwarded port accepts before sshd is up, so the deadline covers the handshake.
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	ctx, cancel := t.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.Address)
 	if err != nil {
@@ -67,7 +69,7 @@ func Dial(ctx context.Context, t Target) (*Client, error) {
 		},
 	})
 	if !keep() {
-		return nil, fmt.Errorf("ssh handshake: %w", ctx.Err())
+		return nil, fmt.Errorf("ssh handshake: %w", context.Cause(ctx))
 	} else if err != nil {
 		conn.Close()
 		return nil, err
@@ -77,20 +79,22 @@ func Dial(ctx context.Context, t Target) (*Client, error) {
 		_ = c.Wait() // why it closed reaches those who were using it
 		close(c.closed)
 	}()
-	go c.keepAlive()
+	go c.keepAlive(t)
 	return c, nil
 }
 
-func (c *Client) keepAlive() {
+func (c *Client) keepAlive(t Target) {
 	for {
 		select {
 		case <-c.closed:
 			return
 		case <-time.After(keepaliveEvery):
 		}
-		giveUp := time.AfterFunc(keepaliveTimeout, func() { c.Close() })
+		limit, cancel := t.WithTimeout(context.Background(), keepaliveTimeout)
+		keep := context.AfterFunc(limit, func() { c.Close() })
 		_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
-		giveUp.Stop()
+		keep()
+		cancel()
 	}
 }
 

@@ -5,14 +5,14 @@ cd "$(dirname "$0")"
 
 # As zain, so that kubectl's cache of the API is there for the first command of a lab.
 kubectl() { setpriv --reuid zain --regid zain --clear-groups env HOME=/home/zain GOGC=400 kubectl "$@"; }
-trap 'kubectl get pods -A -o wide' ERR
 
-kubectl wait --for=create serviceaccount/default --timeout=10m
+# Only lab can tell a slow host from a stuck install, so these waits have no limit to speak of.
+kubectl wait --for=create serviceaccount/default --timeout=24h
 kubectl create -f ready-pod.yaml
 # The API server builds this description of itself on first request, which a lab would wait for.
 kubectl explain pod.kind --output=plaintext-openapiv2 >/dev/null
-kubectl wait --for=condition=Ready pods --all -n kube-system --timeout=10m &
-kubectl wait --for=jsonpath='{.status.phase}'=Succeeded pod/lab-ready --timeout=10m
+kubectl wait --for=condition=Ready pods --all -n kube-system --timeout=24h &
+kubectl wait --for=jsonpath='{.status.phase}'=Succeeded pod/lab-ready --timeout=24h
 kubectl delete pod/lab-ready
 # The kubelet would collect its sandbox later, and so in every guest restored from this one.
 crictl pods --quiet --name lab-ready | xargs -r crictl rmp --force || true # unless it just has

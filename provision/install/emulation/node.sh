@@ -9,6 +9,7 @@ for unit in containerd kubelet; do
 	install -D -m 644 $unit.conf $units/$unit.service.d/50-emulation.conf
 done
 install -D -m 644 containerd.toml /etc/containerd/conf.d/emulation.toml
+cp patches/* ../patches/
 
 # kubectl would otherwise collect garbage several times before it has read its arguments.
 echo GOGC=400 >>/etc/environment

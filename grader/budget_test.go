@@ -153,3 +153,12 @@ func TestDeepBashIsNotParsed(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatTheClusterSaidIsRememberedUpToALimit(t *testing.T) {
+	p := scripted(t, "points: 0")
+	p.step = "" // before setup, so that none is an error
+	p.tries(transcript.Observe, "errors", numbered(`{"uid": "%d", "message": "m"}`+"\n", maxReported+3))
+	if got := p.Grade(&p.Transcript).ErrorsLeftOut; got != 3 {
+		t.Errorf("%d left out, want 3", got)
+	}
+}

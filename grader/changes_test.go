@@ -63,6 +63,7 @@ func TestOnlyWhatAStepAsksAffectsIt(t *testing.T) {
 	}{
 		"a last comment":    {[]string{"1m}]\n", "1m}]\n\n# a comment\n"}, same, same},
 		"a longer comment":  {[]string{"draft.\n", "draft.\n#\n# More.\n\n"}, same, same},
+		"blank lines":       {[]string{"steps:", "\nsteps:", "  - id: s4", "\n  - id: s4"}, same, same},
 		"several comments":  {[]string{"# The", "# a\n# The", "id: s2", "id: s2  # b", "  - id: s4", "  # c\n  - id: s4"}, same, same},
 		"prose":             {[]string{"Make it.", "Make a file.", "How many", "Count them"}, same, unknown},
 		"a command's shape": {[]string{"test -e a && echo yes", "|\n          # probe\n          test -e a &&\n            echo  yes"}, same, unknown},

@@ -10,7 +10,8 @@ import (
 
 // Limits on the errors of one result.
 const (
-	maxErrors = 5000 // different ones in a step
+	maxErrors   = 5000    // different ones in a step
+	maxReported = 100_000 // different things that the cluster said
 	// maxRepeated is how many bytes a command's text may take when its errors after the first repeat it.
 	// Past that they all have its start alone.
 	maxRepeated = 16 << 10
@@ -249,8 +250,12 @@ func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*acti
 }
 
 func (c *collector) fromCluster(command *transcript.Command) {
-	for _, o := range observations(command) {
+	for o := range observations(command) {
 		if c.reported[o] || c.before[o.UID] {
+			continue
+		}
+		if len(c.reported) == maxReported {
+			c.leftOut++
 			continue
 		}
 		c.reported[o] = true

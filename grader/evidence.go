@@ -2,6 +2,7 @@ package grader
 
 import (
 	"errors"
+	"iter"
 	"math"
 	"strconv"
 	"strings"
@@ -186,13 +187,13 @@ func readJSON(in *jsontext.Decoder) (any, error) {
 }
 
 // observations reads an observe record, passing over lines that are damaged.
-func observations(c *transcript.Command) []transcript.Observation {
-	var all []transcript.Observation
-	for line := range strings.Lines(c.Stdout) {
-		var o transcript.Observation
-		if json.Unmarshal([]byte(line), &o) == nil && o.Message != "" {
-			all = append(all, o)
+func observations(c *transcript.Command) iter.Seq[transcript.Observation] {
+	return func(yield func(transcript.Observation) bool) {
+		for line := range strings.Lines(c.Stdout) {
+			var o transcript.Observation
+			if strings.Contains(line, "{") && json.Unmarshal([]byte(line), &o) == nil && o.Message != "" && !yield(o) {
+				return
+			}
 		}
 	}
-	return all
 }

@@ -48,7 +48,7 @@ type Result struct {
 	Steps    []StepResult    `json:"steps"`
 	Teardown []Check         `json:"teardown,omitempty"`
 	Errors   []CapturedError `json:"errors"`
-	// ErrorsLeftOut counts those that were met after a step had reached its limit of different ones.
+	// ErrorsLeftOut counts those that were met past the limits on different ones.
 	ErrorsLeftOut int `json:"errors_left_out,omitempty"`
 
 	// Share is for the caller to set when this is one of several runs that are spread over shards.

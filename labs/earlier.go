@@ -9,25 +9,27 @@ import (
 	"strings"
 )
 
-// maxSearched is how many bytes of guesses Earlier hashes for one lab.
+// maxSearched is how many bytes of guesses Earlier hashes for one lab, for each kind of addition.
 const maxSearched = 64 << 20
 
 func digestOf(source []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(source)) }
 
 // Earlier returns a function that finds the lab whose file had a digest, or nil. It finds the bundled lab
-// of the same id, as it is and as it was first released, and this lab as it was before comments were added.
-// The digest proves what it finds.
+// of the same id, as it is and as it was first released, and this lab as it was before comments, or else
+// blank lines, were added. The digest proves what it finds.
 func (lab *Lab) Earlier() func(digest string) *Lab {
 	guesses := map[string][]span{}
 	var guess []byte
-	tries := maxSearched / (len(lab.source) + 1<<10)
-	for cuts := range choices(comments(lab.source)) {
-		if tries == 0 {
-			break
+	for _, spans := range [][]span{comments(lab.source), blankLines(lab.source)} {
+		tries := maxSearched / (len(lab.source) + 1<<10)
+		for cuts := range choices(spans) {
+			if tries == 0 {
+				break
+			}
+			tries--
+			guess = appendWithout(guess[:0], lab.source, cuts)
+			guesses[digestOf(guess)] = slices.Clone(cuts)
 		}
-		tries--
-		guess = appendWithout(guess[:0], lab.source, cuts)
-		guesses[digestOf(guess)] = slices.Clone(cuts)
 	}
 	builtIn, _ := bundled.ReadFile(lab.ID + ".yaml") // empty if the id is not bundled
 	return func(digest string) *Lab {
@@ -75,6 +77,18 @@ func comments(source string) []span {
 	}
 	if commented {
 		found = append(found, run...)
+	}
+	return found
+}
+
+func blankLines(source string) []span {
+	var found []span
+	start := 0
+	for line := range strings.Lines(source) {
+		if strings.TrimSpace(line) == "" {
+			found = append(found, span{start, start + len(line)})
+		}
+		start += len(line)
 	}
 	return found
 }

@@ -65,7 +65,7 @@ func (p *page) errors(r *grader.Result) {
 	}
 	if r.ErrorsLeftOut > 0 {
 		p.line()
-		p.line(fmt.Sprintf("Left out, as a step has too many: %d more. The transcript has them.", r.ErrorsLeftOut))
+		p.line(fmt.Sprintf("Left out, as there are too many: %d more. The transcript has them.", r.ErrorsLeftOut))
 	}
 }
 

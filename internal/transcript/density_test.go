@@ -35,6 +35,16 @@ func TestADenseTranscriptIsRefusedUndecoded(t *testing.T) {
 	}
 }
 
+func TestCallsAreLimitedOverAllRecords(t *testing.T) {
+	p := parser{transcript: Transcript{Header: Header{Format: Format}}, calls: MaxCalls - 1}
+	if err := p.add([]byte(lineWithCalls(""))); err != nil {
+		t.Fatal(err)
+	}
+	if err := p.add([]byte(lineWithCalls(""))); err == nil || !strings.Contains(err.Error(), "1000000 calls") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhatIsWrittenIsNeverTooDense(t *testing.T) {
 	w, err := Create(filepath.Join(t.TempDir(), "run.jsonl"), Header{})
 	if err != nil {
@@ -63,6 +73,7 @@ func TestWhatIsWrittenIsNeverTooDense(t *testing.T) {
 func TestAnUnreadableFormIsNamed(t *testing.T) {
 	text := leastHeader + lineWithCalls("")
 	for want, saved := range map[string]string{
+		"a JSON list":                    "[" + leastHeader + "]",
 		"carriage return alone":          strings.ReplaceAll(text, "\n", "\r"),
 		"UTF-16 with no byte-order mark": strings.Join(strings.Split(text, ""), "\x00") + "\x00",
 	} {

@@ -22,6 +22,7 @@ const (
 	MaxSize    = 256 << 20 // bytes in a file
 	MaxLine    = 32 << 20  // bytes in one record
 	MaxRecords = 500_000
+	MaxCalls   = 1_000_000
 )
 
 // ErrForeign marks a file that does not begin as a transcript does.
@@ -76,6 +77,7 @@ type parser struct {
 	transcript Transcript
 	whole      int // the number of the last line that held a whole record
 	excess     excess
+	calls      int
 }
 
 func (p *parser) parse(r io.Reader) error {
@@ -165,7 +167,10 @@ func (p *parser) add(line []byte) error {
 		return damaged(err)
 	case len(t.Records) >= MaxRecords && r.Type != typeEnd:
 		return fmt.Errorf("more than %d records, the limit for a transcript", MaxRecords)
+	case p.calls+len(r.Calls) > MaxCalls:
+		return fmt.Errorf("more than %d calls, the limit for a transcript", MaxCalls)
 	}
+	p.calls += len(r.Calls)
 	// An attempt that was interrupted may be taken up again.
 	t.End = nil
 	switch r.Type {
@@ -200,6 +205,9 @@ func (p *parser) addHeader(line []byte) error {
 		return damaged(err)
 	case lead.Type == typeCommand || lead.Type == typeEvent || lead.Type == typeEnd:
 		return errors.New("the header is missing")
+	case bytes.HasPrefix(line, []byte(`[{"type"`)) || string(line) == "[":
+		return fault.WithHint(fmt.Errorf("%w: it is a JSON list, not one record a line", ErrForeign),
+			"if its records were gathered into one, `jq -c '.[]' FILE` undoes that")
 	case string(line) == "{":
 		return fault.WithHint(fmt.Errorf("%w: a record must be on one line", ErrForeign), "if it was pretty-printed, `jq -c . FILE` undoes that")
 	case lead.Type != typeHeader || lead.Format < 1:

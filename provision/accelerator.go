@@ -6,16 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
-	"github.com/gofrs/flock"
-	"github.com/google/uuid"
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
@@ -25,31 +20,27 @@ import (
 
 const qemuProgram = "qemu-system-x86_64"
 
-// A kvmVerdict remembers whether KVM booted a guest, until the host or QEMU changes.
-type kvmVerdict struct {
-	For   string `json:"for"`
-	Fault string `json:"fault"`
-}
-
 // accelerator chooses KVM if it works and wanted allows it. wanted may be empty.
 func (h *Host) accelerator(ctx context.Context, wanted string, image *guestimages.Image) (string, error) {
-	if wanted == Emulation {
-		return Emulation, nil
+	if isEmulated(wanted) {
+		return wanted, nil
 	}
-	err := h.checkKVM(ctx, image)
+	err := h.checkKVM(ctx, image, wanted == KVM)
 	switch {
 	case err == nil:
 		return KVM, nil
-	case wanted == KVM || fault.Hint(err) == "" || ctx.Err() != nil:
+	case wanted == KVM || !isKVMs(err):
 		return "", err
 	}
 	h.emulating.Do(func() {
-		h.Log.Notef("Emulating the guest, which is slower, because %v. For KVM, %s.", err, fault.Hint(err))
+		reason, details, _ := strings.Cut(err.Error(), "\n")
+		if details != "" {
+			reason += " (`lab doctor` shows more)"
+		}
+		h.Log.Notef("Emulating the guest, which is slower, because %s. For KVM, %s.", reason, fault.Hint(err))
 	})
 	return Emulation, nil
 }
-
-var errKVMForbidden = errors.New("you may not open /dev/kvm")
 
 // takesKVMOnTrust is for the system's libvirt, which can have KVM where this user cannot try
 // it, and says so if it has not.
@@ -58,115 +49,87 @@ func takesKVMOnTrust(connect string) bool {
 	return e.Driver == libvirt.QEMUSystem && errors.Is(openKVM(), errKVMForbidden)
 }
 
-// openKVM says why this user cannot open /dev/kvm, if so.
-func openKVM() error {
-	device, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return fault.WithHint(errKVMForbidden, "run `sudo usermod -aG kvm $USER` and log in again")
-	case err != nil:
-		return fault.WithHint(errors.New("this host has no usable /dev/kvm"),
-			"turn on virtualisation in the firmware or the outer hypervisor, and run `sudo modprobe kvm_intel` or `kvm_amd`")
-	}
-	return device.Close()
+// A kvmVerdict remembers whether KVM booted a guest, until the host, QEMU or the probe changes.
+type kvmVerdict struct {
+	Format jsonfile.Format1 `json:"format"`
+	For    string           `json:"for"`
+	// Fault is how QEMU or the kernel gave up.
+	Fault string `json:"fault"`
+	// Outrun says that KVM got nowhere in more time than emulation needs for a whole boot. That is
+	// a reason to prefer emulation, and none to refuse KVM to someone who asks for it.
+	Outrun string `json:"outrun,omitempty"`
 }
 
-// checkKVM boots a kernel, since a /dev/kvm that opens may still be unable to run one. An
-// error that is KVM's own has a hint.
-func (h *Host) checkKVM(ctx context.Context, image *guestimages.Image) error {
+const verdictFile = "kvm.json"
+
+// checkKVM boots a kernel, since a /dev/kvm that opens may still be unable to run one.
+// insist is for when emulation will not do.
+func (h *Host) checkKVM(ctx context.Context, image *guestimages.Image, insist bool) error {
 	if err := openKVM(); err != nil {
 		return err
 	}
-	qemu, err := qemuIdentity()
+	situation, err := kvmSituation()
 	if err != nil {
 		return err
 	}
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, a reboot goes unnoticed
-	situation := qemu + " " + strings.TrimSpace(string(boot))
 	lock, err := h.lockProbe(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	verdict, err := jsonfile.Read[kvmVerdict](h.path("kvm.json"))
-	if err != nil || verdict.For != situation {
-		verdict = kvmVerdict{For: situation}
-		if err := h.probe(ctx, KVM, image, kvmLimit); err != nil {
-			// It is KVM's fault only if the same guest boots without it.
-			if err := h.probe(ctx, Emulation, image, emulationLimit); err != nil {
-				return fmt.Errorf("this host boots no guest: %w", err)
-			}
-			verdict.Fault = err.Error()
-		}
-		if err := jsonfile.Write(h.path("kvm.json"), verdict); err != nil {
-			return err
-		}
-	}
-	if verdict.Fault != "" {
-		return fault.WithHint(errors.New("/dev/kvm opens but a kernel does not boot in it"),
-			"turn on nested virtualisation in the outer hypervisor (there: `sudo modprobe kvm_intel nested=1`, or `kvm_amd`)")
+	verdict, err := jsonfile.Read[kvmVerdict](h.path(verdictFile))
+	switch {
+	case err != nil || verdict.For != situation || verdict.Outrun != "" && insist:
+		return h.judgeKVM(ctx, image, kvmVerdict{For: situation})
+	case verdict.Fault != "" || verdict.Outrun != "":
+		return bootsNoKernel(errors.New(verdict.Fault + verdict.Outrun))
 	}
 	return nil
 }
 
-// probe boots a guest that has no disk and only says that it has booted.
-func (h *Host) probe(ctx context.Context, accelerator string, image *guestimages.Image, limit time.Duration) (err error) {
-	defer func() { err = errors.Join(err, h.stopDaemon(probeName)) }()
-	d, err := h.startDaemon(ctx, probeName)
-	if err != nil {
+// judgeKVM probes KVM, and fills in and stores the verdict unless the host may only have been busy.
+func (h *Host) judgeKVM(ctx context.Context, image *guestimages.Image, verdict kvmVerdict) error {
+	failure := h.probe(ctx, KVM, image, briefSilence)
+	if failure == nil {
+		return jsonfile.Write(h.path(verdictFile), verdict)
+	}
+	// It is KVM's fault only if the same guest boots without it, which also shows how slow the host is.
+	start := time.Now()
+	if err := h.probe(ctx, Emulation, image, longSilence); err != nil {
+		return fmt.Errorf("this host boots no guest: %w", err)
+	}
+	emulated := time.Since(start)
+	if errors.As(failure, new(silenceError)) && 2*emulated > briefSilence {
+		failure = h.probe(ctx, KVM, image, 2*emulated)
+	}
+	if err := openKVM(); err != nil { // another hypervisor has started meanwhile
 		return err
 	}
-	console := filepath.Join(d.dir, "console.log")
-	return d.call(ctx, func(l *libvirt.Libvirt) error {
-		domain := newDomain(probeMachine(accelerator, image), nil, ports{}, console)
-		return bootDomain(ctx, l, domain, consoleFile(console), regexp.MustCompile(probeSign), limit)
-	})
-}
-
-// What a probe says, and how long it has to say it.
-const (
-	probeSign      = "lab: probe booted"
-	kvmLimit       = 10 * time.Second
-	emulationLimit = 2 * time.Minute
-)
-
-func probeMachine(accelerator string, image *guestimages.Image) machine {
-	return machine{Accelerator: accelerator, CPUs: 1, MemoryMiB: 256, UUID: uuid.NewString(), ImageDir: image.Dir, Cmdline: kernelArgs + " lab_probe=1"}
-}
-
-// probeTenant is probe in an existing libvirt, with the pool that any guest there needs.
-func (h *Host) probeTenant(ctx context.Context, uri, accelerator string, image *guestimages.Image, limit time.Duration) (err error) {
-	t, err := planTenancy(ctx, Spec{Name: "probe", Connect: uri})
-	if err != nil {
+	switch {
+	case errors.As(failure, new(crashError)):
+		verdict.Fault = failure.Error()
+	case errors.As(failure, new(silenceError)):
+		failure = fmt.Errorf("emulation boots one in %s, but with KVM %w", emulated.Round(time.Second), failure)
+		verdict.Outrun = failure.Error()
+	case failure != nil:
+		return bootsNoKernel(failure)
+	}
+	if err := jsonfile.Write(h.path(verdictFile), verdict); err != nil || failure == nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, h.inRunDir(probeName, endStray)) }()
-	if err := t.register(h, probeName); err != nil {
-		return err
-	}
-	m := probeMachine(accelerator, image)
-	kernel, initrd, _ := imageVolumes(m)
-	return t.inPool(ctx, func(l *libvirt.Libvirt, pool libvirt.StoragePool) error {
-		if err := errors.Join(upload(l, pool, kernel, image.Kernel()), upload(l, pool, initrd, image.Initrd()), t.emptyConsole(l)); err != nil {
-			return err
-		}
-		domain := t.domain(contents{Machine: m}, ports{})
-		domain.Devices.Disks, domain.QEMUCommandline.Args = nil, nil
-		return bootDomain(ctx, l, domain, t.console(), regexp.MustCompile(probeSign), limit)
-	})
+	return bootsNoKernel(failure)
 }
 
-// lockProbe must be held around probe.
-func (h *Host) lockProbe(ctx context.Context) (*flock.Flock, error) {
-	lock, err := h.waitFor(ctx, "kvm", "Wait for another command's test of this host")
-	if err == nil {
-		_ = h.inRunDir(probeName, endStray) // what a killed probe left is no reason to refuse the next
-	}
-	return lock, err
+func bootsNoKernel(cause error) error {
+	return blameKVM(fmt.Errorf("KVM boots no kernel: %w", cause), nestingHint)
 }
 
-// probeName cannot be a guest's.
-const probeName = ".probe"
+// kvmSituation is what a verdict holds for.
+func kvmSituation() (string, error) {
+	qemu, err := qemuIdentity()
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, a reboot goes unnoticed
+	return strings.Join([]string{qemu, strings.TrimSpace(string(boot)), short(probeArgs)}, " "), err
+}
 
 // qemuIdentity changes when QEMU is upgraded, and takes no process to find out.
 func qemuIdentity() (string, error) {

@@ -3,7 +3,6 @@
 package provision
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,8 +12,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -35,6 +34,8 @@ const (
 	// longestSocket is the longest path that libvirt makes under a daemon's folder.
 	longestSocket = "/config/libvirt/qemu/lib/domain-10-solo/monitor.sock"
 	socketPathMax = 107
+	// idleExit has a daemon end by itself, this many seconds after it has neither a guest nor a client.
+	idleExit = "--timeout=2"
 
 	qemuConf = `stdio_handler = "file"
 security_driver = "none"
@@ -71,7 +72,8 @@ func (h *Host) makeRunDir(name string) (daemon, error) {
 	})
 }
 
-func (h *Host) startDaemon(ctx context.Context, name string) (daemon, error) {
+// prepareDaemon makes a new folder for a daemon, which the first call starts.
+func (h *Host) prepareDaemon(name string) (daemon, error) {
 	d, err := h.makeRunDir(name)
 	if err != nil {
 		return d, err
@@ -84,10 +86,7 @@ func (h *Host) startDaemon(ctx context.Context, name string) (daemon, error) {
 		os.MkdirAll(config, 0o700),
 		os.WriteFile(filepath.Join(config, "qemu.conf"), []byte(qemuConf), 0o600),
 	)
-	if err != nil {
-		return d, err
-	}
-	return d, d.start(ctx)
+	return d, err
 }
 
 // findDaemon returns the modular daemon where there is one, and the whole libvirtd otherwise.
@@ -110,50 +109,67 @@ func (d daemon) start(ctx context.Context) error {
 	}
 	defer log.Close()
 	// Not tied to ctx or to this process: a guest outlives the command that brought it up.
-	cmd := exec.Command(path, "--pid-file", d.pidFile())
+	cmd := exec.Command(path, idleExit, "--pid-file", d.pidFile())
 	cmd.Dir, cmd.Stdout, cmd.Stderr = d.dir, log, log
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + d.dir, "XDG_RUNTIME_DIR=" + d.dir,
 		"XDG_CONFIG_HOME=" + d.dir + "/config", "XDG_CACHE_HOME=" + d.dir + "/cache",
 		"DBUS_SYSTEM_BUS_ADDRESS=unix:path=/nonexistent", "DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent",
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if os.Geteuid() == 0 {
-		// libvirtd makes itself the system's daemon if it sees uid 0. Here it sees another,
-		// and has none of root's capabilities.
-		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: 0, Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: os.Getegid(), Size: 1}}
-	}
-	return startService(ctx, path, cmd, log.Name(), func(ctx context.Context) error {
+	cmd.SysProcAttr = daemonAttributes()
+	err = startService(ctx, path, cmd, log.Name(), func(ctx context.Context) error {
 		conn, err := d.dial(ctx)
 		if err == nil {
 			conn.Close()
 		}
 		return err
 	})
-}
-
-// startService starts a process that is to outlive this one, and waits until it is ready.
-func startService(ctx context.Context, what string, cmd *exec.Cmd, log string, ready func(context.Context) error) error {
-	if err := cmd.Start(); err != nil {
-		return fault.WithHint(fmt.Errorf("start %s: %w", what, err), "`lab doctor` checks this host")
-	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	err := poll(ctx, "start "+what, patience, 5*time.Millisecond, func(ctx context.Context) error {
-		select {
-		case err := <-exited:
-			output, _ := os.ReadFile(log) // what there is of it
-			return permanent(fmt.Errorf("it ended: %w%s", cmp.Or(err, os.ErrProcessDone), program.Tail(string(output))))
-		default:
-			return ready(ctx)
-		}
-	})
-	if err != nil {
-		_ = cmd.Process.Kill() // it may not have written its pid file yet; it may be gone
+	if errors.Is(err, errExited) { // it was ready, and has been idle since: call starts another
+		return nil
 	}
 	return err
+}
+
+func daemonAttributes() *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Setsid: true}
+	if os.Geteuid() == 0 {
+		// libvirtd makes itself the system's daemon if it sees uid 0. Here it sees another,
+		// and has none of root's capabilities.
+		attributes.Cloneflags = syscall.CLONE_NEWUSER
+		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: 0, Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: os.Getegid(), Size: 1}}
+	}
+	return attributes
+}
+
+// checkDaemonsReach refuses folders that root can enter, but its daemons cannot. It makes
+// nothing, since what root made in a user's home would be in that user's way.
+func (h *Host) checkDaemonsReach() error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	for _, dir := range []string{h.dir, h.Images.Dir, h.runRoot()} {
+		visit := exec.Command("/bin/sh", "-c", ":")
+		visit.Dir, visit.SysProcAttr = nearestFolder(dir), daemonAttributes()
+		if err := visit.Run(); err != nil {
+			return fault.WithHint(
+				fmt.Errorf("root's guests run in a user namespace without its privileges, and cannot get into %s: %w",
+					visit.Dir, cmp.Or(errors.Unwrap(err), err)),
+				"run lab without sudo, or with LAB_STATE_DIR and LAB_CACHE_DIR in folders of root's own")
+		}
+	}
+	return nil
+}
+
+// nearestFolder returns dir, or the nearest folder above it that exists.
+func nearestFolder(dir string) string {
+	for dir != filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
 
 func (d daemon) dial(ctx context.Context) (net.Conn, error) {
@@ -164,36 +180,31 @@ func (d daemon) dial(ctx context.Context) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(d.dir, "libvirt", socket))
 }
 
+// call tries again if the daemon ends, being idle, just as it is called.
 func (d daemon) call(ctx context.Context, do func(*libvirt.Libvirt) error) error {
-	if livePid(d.pidFile(), d.dir) == 0 {
-		// A new daemon takes over the QEMU that a killed one left.
-		if err := d.start(ctx); err != nil {
+	for try := 1; ; try++ {
+		if d.pid() == 0 {
+			// A new daemon takes over the QEMU that a killed one left.
+			if err := d.start(ctx); err != nil {
+				return err
+			}
+		}
+		pid := d.pid()
+		var reached atomic.Bool
+		err := converse(ctx, longCall, d.dial, libvirt.QEMUSession, func(l *libvirt.Libvirt) error {
+			reached.Store(true)
+			return do(l)
+		})
+		if reached.Load() || try == 3 || awaitEnd(ctx, pid) != nil {
 			return err
 		}
 	}
-	return converse(ctx, longCall, d.dial, libvirt.QEMUSession, do)
 }
+
+func (d daemon) pid() int { return livePid(d.pidFile(), d.dir) }
 
 // running reports whether the guest's QEMU is there.
 func (d daemon) running() bool { return livePid(d.qemuPidFile(), d.dir) != 0 }
-
-// livePid returns the process that a pid file names, or 0 unless it lives and was started
-// for the folder dir. The id alone may have passed to someone else's process.
-func livePid(pidFile, dir string) int {
-	text, err := os.ReadFile(pidFile)
-	if err != nil {
-		return 0
-	}
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		return 0
-	}
-	cmdline, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	if err != nil || !bytes.Contains(cmdline, []byte(dir+"/")) {
-		return 0
-	}
-	return pid
-}
 
 func (h *Host) stopDaemon(name string) error {
 	return h.inRunDir(name, func(dir string) error { return daemon{dir}.stop() })
@@ -213,35 +224,43 @@ func (h *Host) inRunDir(name string, do func(dir string) error) error {
 // libvirt for nothing: a throwaway guest has no work to lose, and this way also serves
 // when the daemon is dead or stuck.
 func (d daemon) stop() error {
-	// The daemon goes first, so that it starts nothing more.
-	err := d.kill(d.pidFile())
-	_ = filepath.WalkDir(d.dir, func(path string, _ fs.DirEntry, _ error) error { // what cannot be read holds no pid
-		if strings.HasSuffix(path, ".pid") {
-			err = errors.Join(err, d.kill(path))
-		}
-		return nil
-	})
-	if err != nil {
+	pid := d.pid()
+	err := kill(pid) // first, so that it starts nothing more
+	if errors.Is(err, fs.ErrPermission) && hasArgument(pid, idleExit) {
+		err = d.starve(pid, err)
+	}
+	if err := errors.Join(err, d.killOthers()); err != nil {
 		return err
 	}
 	return os.RemoveAll(d.dir)
 }
 
-func (d daemon) kill(pidFile string) error {
-	pid := livePid(pidFile, d.dir)
-	if pid == 0 {
-		return nil
+// starve has a daemon end for want of a guest. libvirt's AppArmor profile takes no signal from
+// a program that has a profile's name of its own, as all have that VS Code starts.
+func (d daemon) starve(pid int, refusal error) error {
+	err := poll(context.Background(), "end libvirtd", endLimit, 50*time.Millisecond, func(context.Context) error {
+		if err := d.killOthers(); err != nil { // each time, since it may be starting one
+			return permanent(err)
+		}
+		return checkEnded(pid)
+	})
+	if errors.As(err, new(timeoutError)) {
+		return refusal
 	}
-	// Each is the leader of its own group, which holds its helpers.
-	_ = syscall.Kill(-pid, syscall.SIGKILL)
-	_ = syscall.Kill(pid, syscall.SIGKILL) // whether it worked is seen below
-	return poll(context.Background(), fmt.Sprint("end process ", pid), 30*time.Second, 2*time.Millisecond, func(context.Context) error {
-		// Its ports and disk locks are free only once its last thread has gone.
-		tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		if err != nil || len(tasks) <= 1 && bytes.Contains(stat, []byte(") Z ")) {
+	return err
+}
+
+// killOthers ends each process but the daemon that has a pid file in the folder.
+func (d daemon) killOthers() error {
+	var failures []error
+	_ = filepath.WalkDir(d.dir, func(path string, _ fs.DirEntry, _ error) error { // what cannot be read holds no pid
+		if !strings.HasSuffix(path, ".pid") {
 			return nil
 		}
-		return errors.New("it is still there")
+		if pid := livePid(path, d.dir); pid != d.pid() {
+			failures = append(failures, kill(pid))
+		}
+		return nil
 	})
+	return errors.Join(failures...)
 }

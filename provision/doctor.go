@@ -3,11 +3,12 @@
 package provision
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"time"
 
 	guestimages "example.com/lab/guest-images"
@@ -75,100 +76,141 @@ func family(osRelease string) string {
 	return ""
 }
 
+// An examination collects findings.
+type examination struct {
+	*Host
+	connect  string
+	family   string
+	findings []Finding
+}
+
 // Examine checks everything that a guest needs of this host, and then boots a tiny one: in
 // the libvirt that connect names, if any.
 func (h *Host) Examine(ctx context.Context, connect string) []Finding {
 	osRelease, _ := os.ReadFile("/etc/os-release") // without it, every family's fix is shown
-	var findings []Finding
-	broken := false
-	note := func(check, fine string, err error, ifNot Health, all fixes) {
-		finding := Finding{Check: check, Health: Fine, Detail: fine}
-		if err != nil {
-			finding = Finding{Check: check, Health: ifNot, Detail: err.Error(), Fix: fault.Hint(err), Fixes: all}
-			if all != nil {
-				finding.Fix = all[family(string(osRelease))]
-			}
-			broken = broken || ifNot == Broken
-		}
-		findings = append(findings, finding)
-	}
-
+	e := &examination{Host: h, connect: connect, family: family(string(osRelease))}
 	image := h.Images.AnyImage()
-	forBuilding := Broken
-	if image != nil {
-		forBuilding = Warning
+	e.programs(image != nil)
+	if os.Geteuid() != 0 {
+		e.add(readNamespaceSetup().finding())
 	}
+	e.room()
+	if connect != "" {
+		_, err := planTenancy(ctx, Spec{Connect: connect})
+		e.note("libvirt", connect+" answers", err, Broken)
+	}
+	if AnyBroken(e.findings) {
+		e.note("KVM", kvmDevice+" opens", openKVM(), Warning)
+	} else {
+		e.guest(ctx, image)
+	}
+	return e.findings
+}
+
+// AnyBroken reports whether the findings keep a guest from running.
+func AnyBroken(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Health == Broken })
+}
+
+func (e *examination) add(f Finding) {
+	f.Fix = cmp.Or(f.Fix, f.Fixes[e.family])
+	e.findings = append(e.findings, f)
+}
+
+// note adds a finding that is fine unless there is an error.
+func (e *examination) note(check, fine string, err error, ifNot Health) {
+	if err != nil {
+		e.add(Finding{Check: check, Health: ifNot, Detail: err.Error(), Fix: fault.Hint(err)})
+	} else {
+		e.add(Finding{Check: check, Health: Fine, Detail: fine})
+	}
+}
+
+func (e *examination) programs(hasImage bool) {
 	for _, r := range requirements() {
 		path, err := program.Find(r.program)
 		if r.program == "libvirtd" {
 			path, _, err = findDaemon()
 		}
-		if r.building && err != nil {
-			note(r.program, "", fmt.Errorf("%w, and building an image needs it", err), forBuilding, r.fixes)
-		} else {
-			note(r.program, path, err, Broken, r.fixes)
+		if err == nil {
+			e.add(Finding{Check: r.program, Health: Fine, Detail: path})
+			continue
 		}
-	}
-	if os.Geteuid() != 0 {
-		var err error
-		if guestimages.NeedsSudo() {
-			err = errors.New("they are restricted or have no subordinate ids, so building an image takes sudo")
+		missing := Finding{Check: r.program, Health: Broken, Detail: err.Error(), Fixes: r.fixes}
+		if r.building {
+			missing.Detail += ", and building an image needs it"
 		}
-		ids := " && sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 $USER"
-		all := install("uidmap"+ids, "shadow-utils"+ids, "shadow"+ids)
-		all["ubuntu"] += " && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
-		note("user namespaces", "images are built without root", err, Warning, all)
+		if r.building && hasImage {
+			missing.Health = Warning
+		}
+		e.add(missing)
 	}
-	available, _ := availableMemory() // checkMemory reports it
-	note("memory", gib(available)+" available", checkMemory(guestMemory), Broken, nil)
-	err := h.makeDirs()
-	if err == nil {
-		err = h.checkDisk(guestDisk + saveRoom)
-	}
-	note("disk", h.dir, err, Broken, nil)
-	note("socket paths", h.runRoot(), daemon{h.runDir(probeName)}.checkPath(), Broken, nil)
-	if connect != "" {
-		_, err := planTenancy(ctx, Spec{Connect: connect})
-		note("libvirt", connect+" answers", err, Broken, nil)
-	}
-	if broken {
-		note("KVM", "/dev/kvm opens", openKVM(), Warning, nil)
-		return findings
-	}
+}
 
+func (e *examination) room() {
+	available, _ := availableMemory() // checkMemory reports it
+	e.note("memory", gib(available)+" available", checkMemory(guestMemory), Broken)
+	e.note("disk", e.dir, e.checkFolders(), Broken)
+	e.note("socket paths", e.runRoot(), daemon{e.runDir(probeName)}.checkPath(), Broken)
+}
+
+func (e *examination) checkFolders() error {
+	if e.connect == "" {
+		if err := e.checkDaemonsReach(); err != nil {
+			return err
+		}
+	}
+	if err := e.makeDirs(); err != nil {
+		return err
+	}
+	return e.checkDisk(guestDisk + saveRoom)
+}
+
+// guest tries KVM afresh, and emulation if that fails. image is nil if there is none yet.
+func (e *examination) guest(ctx context.Context, image *guestimages.Image) {
 	if image == nil {
-		if image, err = h.Images.Image(ctx, guestimages.Plain); err != nil {
-			note("guest image", "", err, Broken, nil)
-			return findings
+		var err error
+		if image, err = e.Images.Image(ctx, guestimages.Plain); err != nil {
+			e.note("guest image", "", err, Broken)
+			return
 		}
 	}
 	start := time.Now()
-	boot := func(accelerator string, limit time.Duration) error {
-		lock, err := h.lockProbe(ctx)
-		if err != nil {
-			return err
+	err := e.bootKVM(ctx, image)
+	if err == nil || isKVMs(err) {
+		e.note("KVM", "it boots a kernel", err, Warning)
+	}
+	if isKVMs(err) {
+		start = time.Now()
+		err = e.boot(ctx, Emulation, image)
+	}
+	e.note("guest", fmt.Sprintf("a tiny one booted in %.1fs", time.Since(start).Seconds()), err, Broken)
+}
+
+func (e *examination) bootKVM(ctx context.Context, image *guestimages.Image) error {
+	if takesKVMOnTrust(e.connect) {
+		if err := e.boot(ctx, KVM, image); err != nil {
+			return blameKVM(err, "give lab `--accel tcg`")
 		}
-		defer lock.Close()
-		if start = time.Now(); connect != "" {
-			return h.probeTenant(ctx, connect, accelerator, image, limit)
-		}
-		return h.probe(ctx, accelerator, image, limit)
+		return nil
 	}
-	onTrust := takesKVMOnTrust(connect)
-	if onTrust {
-		err = fault.WithHint(boot(KVM, kvmLimit), "give lab `--accel tcg`")
-	} else {
-		err = errors.Join(removeFile(h.path("kvm.json")), h.checkKVM(ctx, image))
+	if err := removeFile(e.path(verdictFile)); err != nil {
+		return err
 	}
-	if err == nil || fault.Hint(err) != "" { // otherwise it is not KVM's fault
-		note("KVM", "it boots a kernel", err, Warning, nil)
+	if err := e.checkKVM(ctx, image, true); err != nil || e.connect == "" {
+		return err
 	}
-	switch {
-	case fault.Hint(err) != "" || err != nil && connect != "":
-		err = boot(Emulation, emulationLimit)
-	case connect != "" && !onTrust: // only a private daemon has booted one so far
-		err = boot(KVM, emulationLimit)
+	return e.boot(ctx, KVM, image) // only a private daemon has booted one so far
+}
+
+func (e *examination) boot(ctx context.Context, accelerator string, image *guestimages.Image) error {
+	lock, err := e.lockProbe(ctx)
+	if err != nil {
+		return err
 	}
-	note("guest", fmt.Sprintf("a tiny one booted in %.1fs", time.Since(start).Seconds()), err, Broken, nil)
-	return findings
+	defer lock.Close()
+	if e.connect != "" {
+		return e.probeTenant(ctx, e.connect, accelerator, image)
+	}
+	return e.probe(ctx, accelerator, image, longSilence)
 }

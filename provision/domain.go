@@ -15,7 +15,11 @@ import (
 const (
 	KVM       = "kvm"
 	Emulation = "tcg"
+	// Untuned is for tests on a host without KVM: a KVM guest's settings on an emulated processor.
+	Untuned = "tcg-untuned"
 )
+
+func isEmulated(accelerator string) bool { return accelerator == Emulation || accelerator == Untuned }
 
 // A machine is all that a guest's saved memory depends on: restoring needs the same one.
 type machine struct {
@@ -80,7 +84,7 @@ func newDomain(m machine, disks []string, p ports, console string) *libvirtxml.D
 		domain.Devices.Disks = []libvirtxml.DomainDisk{diskXML(disks)}
 		domain.QEMUCommandline.Args = networkArgs(p)
 	}
-	if m.Accelerator == Emulation {
+	if isEmulated(m.Accelerator) {
 		emulate(&domain)
 	}
 	return &domain

@@ -277,7 +277,7 @@ func testInterrupted(t *testing.T, r *rig) {
 func testKilledProcesses(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	d := g.daemon()
-	check(t, d.kill(d.pidFile()))
+	check(t, kill(d.pid()))
 	check(t, g.Checkpoint(t.Context(), Mark{Key: "by a new daemon"}))
 
 	check(t, syscall.Kill(livePid(d.qemuPidFile(), d.dir), syscall.SIGKILL))

@@ -3,13 +3,11 @@
 package provision
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"regexp"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -83,8 +81,8 @@ func (private) find(l *libvirt.Libvirt) (libvirt.Domain, error) {
 	return l.DomainLookupByName(domainName)
 }
 
-func (p private) prepare(ctx context.Context) error {
-	if _, err := p.g.host.startDaemon(ctx, p.g.name); err != nil {
+func (p private) prepare(context.Context) error {
+	if _, err := p.g.host.prepareDaemon(p.g.name); err != nil {
 		return err
 	}
 	return os.WriteFile(p.g.console(), nil, 0o600)
@@ -177,32 +175,6 @@ func createDomain(l *libvirt.Libvirt, description *libvirtxml.Domain) (libvirt.D
 		return domain, fmt.Errorf("start the guest: %w", err)
 	}
 	return domain, nil
-}
-
-// bootDomain starts a domain and waits for sign on its console. If none comes, the error
-// ends with the console.
-func bootDomain(ctx context.Context, l *libvirt.Libvirt, description *libvirtxml.Domain,
-	console consoleReader, sign *regexp.Regexp, limit time.Duration,
-) error {
-	domain, err := createDomain(l, description)
-	if err != nil {
-		return err
-	}
-	err = poll(ctx, "the guest did not boot", limit, 50*time.Millisecond, func(context.Context) error {
-		if output := console(); sign.Match(output) {
-			return nil
-		} else if bytes.Contains(output, []byte("end Kernel panic")) {
-			return permanent(errors.New("its kernel panicked"))
-		}
-		if err := checkWrites(l, domain); err != nil {
-			return permanent(err)
-		}
-		if state, _, err := l.DomainGetState(domain, 0); err != nil || libvirt.DomainState(state) != libvirt.DomainRunning {
-			return permanent(errors.New("QEMU stopped running it"))
-		}
-		return errors.New("it is silent")
-	})
-	return withConsole(err, console)
 }
 
 func withConsole(err error, console consoleReader) error {

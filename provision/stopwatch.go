@@ -116,19 +116,25 @@ func (g *Guest) qemuPid() int {
 		d := g.daemon()
 		return livePid(d.qemuPidFile(), d.dir)
 	}
-	// An existing libvirt does not say which process it is.
-	runsGuest := func(process procfs.Proc) bool {
-		args, _ := process.CmdLine() // it may have ended
-		return slices.Contains(args, rec.Machine.UUID)
-	}
-	if known, err := procfs.NewProc(int(g.lastQEMU.Load())); err == nil && runsGuest(known) {
+	if known, err := procfs.NewProc(int(g.lastQEMU.Load())); err == nil && runsDomain(known, rec.Machine.UUID) {
 		return known.PID
 	}
+	pid := findQEMU(rec.Machine.UUID)
+	g.lastQEMU.Store(int64(pid))
+	return pid
+}
+
+func runsDomain(process procfs.Proc, uuid string) bool {
+	args, _ := process.CmdLine() // it may have ended
+	return slices.Contains(args, uuid)
+}
+
+// findQEMU looks for the process of a domain, which an existing libvirt does not name. It is 0 if none is seen.
+func findQEMU(uuid string) int {
 	all, _ := procfs.AllProcs() // without them, all time counts
-	i := slices.IndexFunc(all, runsGuest)
+	i := slices.IndexFunc(all, func(process procfs.Proc) bool { return runsDomain(process, uuid) })
 	if i < 0 {
 		return 0
 	}
-	g.lastQEMU.Store(int64(all[i].PID))
 	return all[i].PID
 }

@@ -4,9 +4,11 @@ package provision
 
 import (
 	"context"
+	"encoding/json"
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,6 +36,11 @@ type tenancy struct {
 
 // tenancyFile is a copy in the guest's run folder, for when the state folder is deleted.
 const tenancyFile = "tenancy.json"
+
+type storedTenancy struct {
+	Format jsonfile.Format1 `json:"format"`
+	tenancy
+}
 
 // errTaken is why one libvirt cannot run saved memory twice at once.
 var errTaken = errors.New("another domain in that libvirt has the saved one's name")
@@ -169,17 +176,27 @@ func (t *tenancy) register(h *Host, name string) error {
 	if err != nil {
 		return err
 	}
-	return jsonfile.Write(filepath.Join(d.dir, tenancyFile), t)
+	path := filepath.Join(d.dir, tenancyFile)
+	if err := jsonfile.Write(path, storedTenancy{tenancy: *t}); err != nil {
+		return err
+	}
+	// No process holds this folder, and systemd-tmpfiles spares a sticky file however old.
+	return os.Chmod(path, 0o600|os.ModeSticky)
 }
 
 // endStray ends what a run folder stands for. A libvirt that cannot be reached is reported
 // once, with the name to look for, since it may never be back.
 func endStray(dir string) error {
-	t, err := jsonfile.Read[tenancy](filepath.Join(dir, tenancyFile))
-	if err != nil { // it had a daemon of its own
+	t, err := jsonfile.Read[storedTenancy](filepath.Join(dir, tenancyFile))
+	// Without the file it had a daemon of its own, and a damaged one names nothing.
+	if errors.Is(err, fs.ErrNotExist) || errors.As(err, new(*json.SyntaxError)) {
 		return daemon{dir}.stop()
 	}
-	return errors.Join(t.evict(), daemon{dir}.stop())
+	if err != nil {
+		return fault.WithHint(err, "tear the guest down with the lab that brought it up")
+	}
+	evictErr := t.evict()
+	return errors.Join(evictErr, daemon{dir}.stop())
 }
 
 // tenant is the site of a guest in an existing libvirt.

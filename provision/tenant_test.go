@@ -59,3 +59,24 @@ func TestTenantsFollowLibvirtsSchema(t *testing.T) {
 		}
 	}
 }
+
+func TestStoredTenancies(t *testing.T) {
+	const firstRelease = `"driver": "qemu:///system", "sockets": ["/nonexistent/sock"],
+		"uuid": "01234567-89ab-4def-8123-456789abcdef", "name": "lab-a-01234567", "pool_dir": "/pools/a"}`
+	for text, want := range map[string]struct {
+		err  string
+		kept bool
+	}{
+		"{" + firstRelease:              {"remove lab-a-01234567 from libvirt", false},
+		`{"format": 1, ` + firstRelease: {"remove lab-a-01234567 from libvirt", false},
+		`{"format": 2, ` + firstRelease: {"a newer lab wrote", true},
+		`{"form`:                        {"<nil>", false},
+	} {
+		dir := t.TempDir()
+		check(t, os.WriteFile(filepath.Join(dir, tenancyFile), []byte(text), 0o600))
+		contains(t, fmt.Sprint(endStray(dir)), want.err)
+		if _, err := os.Stat(dir); want.kept != (err == nil) {
+			t.Errorf("%s: its folder: %v", text, err)
+		}
+	}
+}

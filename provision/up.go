@@ -71,6 +71,11 @@ func (h *Host) Up(ctx context.Context, spec Spec) (_ *Guest, err error) {
 	if err := CheckName(spec.Name); err != nil {
 		return nil, err
 	}
+	if spec.Connect == "" {
+		if err := h.checkDaemonsReach(); err != nil {
+			return nil, err
+		}
+	}
 	h.sweep()
 	g := &Guest{host: h, name: spec.Name}
 	release, err := g.lock()
@@ -110,7 +115,7 @@ func (h *Host) plan(ctx context.Context, spec Spec) (record, error) {
 	if err := checkPrograms(); err != nil {
 		return record{}, err
 	}
-	onTrust := spec.Accelerator != Emulation && takesKVMOnTrust(spec.Connect)
+	onTrust := !isEmulated(spec.Accelerator) && takesKVMOnTrust(spec.Connect)
 	if spec.Accelerator == KVM && !onTrust { // before an image is built for nothing
 		if err := openKVM(); err != nil {
 			return record{}, err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,7 @@ func doctorCommand() *cobra.Command {
 			if err := printAs(cmd.OutOrStdout(), format, findings, writeHealth); err != nil {
 				return err
 			}
-			if slices.ContainsFunc(findings, func(f provision.Finding) bool { return f.Health == provision.Broken }) {
+			if provision.AnyBroken(findings) {
 				return exitCannotCheck
 			}
 			return nil
@@ -43,7 +44,7 @@ func doctorCommand() *cobra.Command {
 func writeHealth(w io.Writer, findings []provision.Finding) error {
 	return writeTable(w, func(w io.Writer) {
 		for _, f := range findings {
-			fmt.Fprintf(w, "%s\t%s\t%s\n", f.Health, f.Check, f.Detail)
+			fmt.Fprintf(w, "%s\t%s\t%s\n", f.Health, f.Check, strings.ReplaceAll(f.Detail, "\n", "\n\t\t"))
 			if f.Fix != "" {
 				fmt.Fprintf(w, "\t\tfix: %s\n", f.Fix)
 				continue

@@ -87,7 +87,7 @@ func (f *guestFlags) add(cmd *cobra.Command) {
 func (f *guestFlags) spec(lab *labs.Lab) (provision.Spec, error) {
 	spec := provision.Spec{Name: f.name, Kubernetes: f.kubernetes, Fresh: f.fresh, Online: f.online}
 	switch f.accel {
-	case provision.KVM, provision.Emulation:
+	case provision.KVM, provision.Emulation, provision.Untuned:
 		spec.Accelerator = f.accel
 	case "auto":
 	default:

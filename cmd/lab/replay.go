@@ -162,7 +162,7 @@ func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec 
 			return replay.Guest{}, errors.Join(err, guest.Teardown())
 		}
 		return replay.Guest{
-			Shell: shell.New(guest.DialAgent), Header: trial.Header(r.Grader, guest.Info(), transcript.Person),
+			Shell: shell.For(guest), Header: trial.Header(r.Grader, guest.Info(), transcript.Person),
 			Paths: []string{disk, guest.Dir()}, Teardown: guest.Teardown,
 		}, nil
 	}

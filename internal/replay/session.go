@@ -281,9 +281,7 @@ func (s *session) catchUp(ctx context.Context, step *labs.Step) error {
 	for _, do := range []func() error{
 		func() error { return s.chore(ctx, t, "lab next; :") },
 		func() error { return s.shell.Lend(ctx, t.number) },
-		func() error {
-			return s.player.Play(ctx, step.ID, transcript.CatchUp, slices.Concat(step.Do, step.Verify))
-		},
+		func() error { return s.player.CatchUp(ctx, step, func(*labs.Action) {}) },
 		func() error { return s.shell.Return(ctx, t.number) },
 	} {
 		if err := do(); err != nil {

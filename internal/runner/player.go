@@ -36,8 +36,7 @@ type Player struct {
 // captures and the open jobs that those records left.
 func NewPlayer(lab *labs.Lab, g *grader.Grader, sh *shell.Client, w *transcript.Writer) *Player {
 	t := w.Transcript()
-	p := &Player{lab: lab, shell: sh, writer: w, scope: g.Scope(t.Header.Kubernetes)}
-	review(lab, p.scope, t, func(*labs.Action, *transcript.Command, bool) {})
+	p := &Player{lab: lab, shell: sh, writer: w, scope: g.ScopeAfter(t)}
 	for _, r := range t.Counted() {
 		if r.Command != nil {
 			p.followJobs(r.Command)
@@ -56,7 +55,7 @@ func (p *Player) Setup(ctx context.Context) error {
 	}
 	for i := range p.lab.Setup {
 		a := &p.lab.Setup[i]
-		last, met, err := p.act(ctx, "", transcript.Setup, a, nil)
+		last, met, err := p.act(ctx, part{role: transcript.Setup}, a, nil)
 		if err != nil {
 			return fmt.Errorf("setup: %w", err)
 		}
@@ -84,19 +83,69 @@ func (p *Player) setupError(a *labs.Action, c *transcript.Command) error {
 
 // Play carries out each action, whether or not the earlier ones went as expected.
 func (p *Player) Play(ctx context.Context, step string, role transcript.Role, actions []labs.Action) error {
+	probes := role == transcript.Verify || role == transcript.Probe
+	return p.play(ctx, part{step, role, probes}, actions)
+}
+
+// A part is the place of some actions in a lab, and why they are run.
+type part struct {
+	step   string
+	role   transcript.Role
+	probes bool // they are a verify, and so run in that shell
+}
+
+func (p *Player) play(ctx context.Context, in part, actions []labs.Action) error {
 	for i := range actions {
-		if _, _, err := p.act(ctx, step, role, &actions[i], nil); err != nil {
+		if _, _, err := p.act(ctx, in, &actions[i], nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// CatchUp runs a step's solution for a person. It calls show before each action of its `do`.
+func (p *Player) CatchUp(ctx context.Context, step *labs.Step, show func(*labs.Action)) error {
+	for i := range step.Do {
+		show(&step.Do[i])
+		if err := p.Play(ctx, step.ID, transcript.CatchUp, step.Do[i:i+1]); err != nil {
+			return err
+		}
+	}
+	// The next step starts from the state that these wait for, and may read what they capture.
+	if err := p.play(ctx, part{step.ID, transcript.CatchUp, true}, step.Verify); err != nil {
+		return err
+	}
+	// The errors that the solution causes are this step's, and not the next one's.
+	return p.Observe(ctx, step.ID)
+}
+
+// FailCheck records, in place of a Check, that a person's guest is in no state to be checked.
+func (p *Player) FailCheck(step *labs.Step) error {
+	for i := range step.Verify {
+		a := &step.Verify[i]
+		if !p.scope.Applies(a) {
+			continue
+		}
+		c := part{step.ID, transcript.Verify, true}.command(a, 1)
+		if err := p.record(c, shell.Result{Ended: transcript.Unanswered}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// command begins the record of an attempt at a.
+func (in part) command(a *labs.Action, attempt int) *transcript.Command {
+	return &transcript.Command{
+		Step: in.step, Role: in.role, Attempt: attempt, Text: a.Command(), Job: cmp.Or(a.Background, a.Stop), Start: now(),
+	}
+}
+
 // Check runs a step's verify for someone who is waiting, then reads the cluster's
 // errors. It gives a `within` its time only until hurry is closed or a probe has failed.
 func (p *Player) Check(ctx context.Context, step *labs.Step, hurry <-chan struct{}) error {
 	for i := range step.Verify {
-		_, met, err := p.act(ctx, step.ID, transcript.Verify, &step.Verify[i], hurry)
+		_, met, err := p.act(ctx, part{step.ID, transcript.Verify, true}, &step.Verify[i], hurry)
 		if err != nil {
 			return err
 		}
@@ -150,57 +199,71 @@ func (p *Player) Observe(ctx context.Context, step string) error {
 }
 
 // act makes as many attempts at an action as it calls for, and returns the last.
-func (p *Player) act(ctx context.Context, step string, role transcript.Role, a *labs.Action, hurry <-chan struct{}) (last *transcript.Command, met bool, err error) {
+func (p *Player) act(
+	ctx context.Context, in part, a *labs.Action, hurry <-chan struct{},
+) (last *transcript.Command, met bool, err error) {
 	if !p.scope.Applies(a) {
 		return nil, true, nil
 	}
-	deadline := time.Now().Add(a.Within)
+	within, cancel := p.shell.WithTimeout(context.WithoutCancel(ctx), a.Within)
+	defer cancel()
+	try := p.tryWork
+	if in.probes {
+		try = p.tryProbe
+	}
 	waiting := a.Within > 0 || a.Holds > 0 // a stop only looks at its job while this is so
 	var passingSince time.Time
 	for n, pause := 1, shortestPause; ; n, pause = n+1, min(2*pause, longestPause) {
-		last = &transcript.Command{Step: step, Role: role, Attempt: n, Text: a.Command(), Job: cmp.Or(a.Background, a.Stop), Start: now()}
-		result, err := p.try(ctx, role, a, waiting)
-		if err := errors.Join(err, p.record(last, result)); err != nil || role == transcript.Probe {
+		last = in.command(a, n)
+		result, err := try(ctx, last, a, waiting)
+		recordErr := p.record(last, result)
+		if err := errors.Join(err, recordErr); err != nil || in.role == transcript.Probe {
 			return last, false, err
 		}
 		met = p.scope.Met(a, last)
-		left := time.Until(deadline)
-		select {
-		case <-hurry:
-			left = 0
-		default:
-		}
 		if !met {
 			passingSince = time.Time{}
 		} else if passingSince.IsZero() {
 			passingSince = last.Start
 		}
-		settled := met && last.Start.Sub(passingSince) >= a.Holds || !met && left <= 0
+		outOfTime := a.Within == 0 || within.Err() != nil || closed(hurry)
+		settled := met && last.Start.Sub(passingSince) >= a.Holds || !met && outOfTime
 		switch {
 		case settled && last.Ended == transcript.Running:
 			waiting = false
 			continue
 		case settled, a.Run == "" && last.Ended != transcript.Running:
 			return last, met, nil
-		case met:
-			left = time.Until(passingSince.Add(a.Holds))
 		}
 		// Polling takes the CPU from the cluster, so rest as long as the attempt took.
-		rest := min(max(pause, last.Finish.Sub(last.Start)), longestPause, left)
-		if err := shell.Sleep(ctx, rest); err != nil {
+		rest := min(max(pause, last.Finish.Sub(last.Start)), longestPause)
+		timeUp := within.Done()
+		if met {
+			rest, timeUp = min(rest, time.Until(passingSince.Add(a.Holds))), nil
+		}
+		select {
+		case <-time.After(rest):
+		case <-timeUp:
+		case <-ctx.Done():
 			// The attempts so far do not show how the action would have ended.
-			lost := &transcript.Command{Step: step, Role: role, Attempt: n + 1, Text: last.Text, Job: last.Job, Start: now()}
-			return lost, false, errors.Join(err, p.record(lost, shell.Result{Ended: transcript.Lost}))
+			lost := in.command(a, n+1)
+			return lost, false, errors.Join(context.Cause(ctx), p.record(lost, shell.Result{Ended: transcript.Lost}))
 		}
 	}
 }
 
-// try makes one attempt.
-func (p *Player) try(ctx context.Context, role transcript.Role, a *labs.Action, waiting bool) (shell.Result, error) {
-	cmd := shell.Command{Shell: shell.Main, Text: a.Run, Timeout: a.Timeout, TTY: a.TTY}
-	if role == transcript.Verify || role == transcript.Probe {
-		cmd.Shell = shell.Verify
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
+}
+
+// try makes one attempt.
+func (p *Player) try(ctx context.Context, in shell.Name, a *labs.Action, waiting bool) (shell.Result, error) {
+	cmd := shell.Command{Shell: in, Text: a.Run, Timeout: a.Timeout, TTY: a.TTY}
 	for _, keys := range a.Send {
 		cmd.Send = append(cmd.Send, shell.Keys{Wait: keys.Wait, Type: keys.Type})
 	}
@@ -226,7 +289,10 @@ func (p *Player) stop(ctx context.Context, job string, waiting bool) (shell.Resu
 
 // record completes c and writes it, which also redacts it.
 func (p *Player) record(c *transcript.Command, r shell.Result) error {
-	c.Output, c.Exit, c.Ended, c.Finish = r.Output, r.Exit, r.Ended, now()
+	c.Output, c.Exit, c.Ended = r.Output, r.Exit, r.Ended
+	if c.Finish.IsZero() {
+		c.Finish = now()
+	}
 	p.followJobs(c)
 	return p.writer.Command(c)
 }

@@ -44,7 +44,9 @@ func Prove(lab *labs.Lab, g *grader.Grader, runs ...*transcript.Transcript) []la
 		if result.Reason != "" {
 			problems = append(problems, labs.Problem{File: lab.File, Line: 1, Message: "a run proves nothing: " + result.Reason})
 		}
-		review(lab, g.Scope(t.Header.Kubernetes), t, p.probe)
+		for _, probe := range g.Probes(t) {
+			p.probe(probe)
+		}
 	}
 	for _, t := range p.tallies {
 		if t.failed > 0 && t.failed < t.tested {
@@ -85,17 +87,15 @@ func (p proof) solution(where string, checks []grader.Check) {
 	}
 }
 
-func (p proof) probe(a *labs.Action, c *transcript.Command, met bool) {
-	if c.Role != transcript.Probe || c.Ended == transcript.Lost {
-		return
-	}
-	message := fmt.Sprintf("the verify %s passes before step %s has been done", brief(a.Run), c.Step)
+func (p proof) probe(probe grader.Probe) {
+	a := probe.Action
+	message := fmt.Sprintf("the verify %s passes before step %s has been done", brief(a.Run), probe.Step)
 	hint := "check something that the step changes, or mark it `invariant: true` if it must hold throughout"
 	if a.Invariant {
-		message = fmt.Sprintf("the invariant %s is false before step %s", brief(a.Run), c.Step)
+		message = fmt.Sprintf("the invariant %s is false before step %s", brief(a.Run), probe.Step)
 		hint = "remove `invariant` if it is the step that makes it true"
 	}
-	p.count(claim{a.Line, a.Run, true}, met == a.Invariant, message, hint)
+	p.count(claim{a.Line, a.Run, true}, probe.Met == a.Invariant, message, hint)
 }
 
 // brief quotes the start of a text, on one line and with nothing in it for a terminal to act on.

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
@@ -306,5 +308,149 @@ func TestProve(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
+	}
+}
+
+// newPersonRig is newRig with a person's transcript.
+func newPersonRig(t *testing.T, text string) *rig {
+	t.Helper()
+	r := newRig(t, text)
+	header := transcript.Header{Mode: transcript.Person, Lab: r.Lab.ID, LabDigest: r.Lab.Digest}
+	var err error
+	r.Transcript, err = transcript.Create(filepath.Join(t.TempDir(), "t.jsonl"), header)
+	r.check(err)
+	return r
+}
+
+func (r *rig) check(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// player returns a new one, as each of a learner's commands has.
+func (r *rig) player() *runner.Player {
+	return runner.NewPlayer(r.Lab, r.Grader, r.Shell, r.Transcript)
+}
+
+func (r *rig) graded(step string) grader.StepResult {
+	return r.Grader.GradeStep(r.Transcript.Transcript(), step)
+}
+
+const capturingLab = `
+steps:
+  - id: make
+    do: [{run: mkdir -p ~/away; cd ~/away; echo $RANDOM$RANDOM >~/made}]
+    verify: [{run: cat made, capture: {name: '(\d+)'}}]
+  - id: keep
+    verify: [{run: cat made, holds: 200ms, expect: {assert: stdout.trim() == vars.name}}]
+`
+
+func TestLaterStepsReadWhatACatchUpCaptured(t *testing.T) {
+	t.Parallel()
+	r := newPersonRig(t, capturingLab)
+	r.check(r.player().Check(t.Context(), &r.Lab.Steps[0], nil))
+	for range 2 { // the first may have been cut short, and undone
+		r.check(r.player().CatchUp(t.Context(), &r.Lab.Steps[0], func(*labs.Action) {}))
+	}
+	if probes := attempts(r.Transcript.Transcript(), "cat made"); probes[1].Exit != 0 {
+		t.Errorf("the catch-up's verify did not start at home: %+v", probes[1])
+	}
+	r.check(r.player().Check(t.Context(), &r.Lab.Steps[1], nil))
+	if step := r.graded("keep"); step.Verdict != grader.Pass {
+		t.Errorf("the step after the catch-up is %+v", step)
+	}
+}
+
+func TestBrokenGuestFailsEveryProbeAndExcusesNothing(t *testing.T) {
+	t.Parallel()
+	r := newPersonRig(t, capturingLab+`
+  - id: silence
+    verify:
+      - {run: "true"}
+      - {run: sleep 600, timeout: 50ms, expect: {exit: timeout}}
+`)
+	r.check(r.player().FailCheck(&r.Lab.Steps[0]))
+	r.check(os.WriteFile(filepath.Join(r.agent.Home, "made"), []byte("1\n"), 0o600))
+	r.check(r.player().Check(t.Context(), &r.Lab.Steps[1], nil))
+	r.check(r.player().FailCheck(&r.Lab.Steps[2]))
+	r.check(r.Transcript.End(transcript.Finished, ""))
+	recorded, err := transcript.ReadFile(r.Transcript.Path())
+	r.check(err)
+	result := r.Grader.Grade(recorded)
+	for _, step := range result.Steps {
+		for _, check := range step.Checks {
+			if check.Verdict != grader.Fail {
+				t.Errorf("in step %s: %+v", step.ID, check)
+			}
+		}
+	}
+	if result.HostFault || result.ExitStatus() != 1 {
+		t.Errorf("the result is %+v", result)
+	}
+}
+
+// A slowGuest is the local agent, with limits that run out only when the test says.
+type slowGuest struct {
+	*shelltest.Agent
+	timeUp context.Context
+}
+
+func (g slowGuest) DialAgent(ctx context.Context) (net.Conn, error) { return g.Dial(ctx) }
+
+func (slowGuest) CheckHost() error { return nil }
+
+func (g slowGuest) WithTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if limit < shell.Patience {
+		context.AfterFunc(g.timeUp, cancel)
+	}
+	return ctx, cancel
+}
+
+func TestLimitsGoByTheGuestsRunningTime(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `
+steps:
+  - id: starved
+    do:
+      - {run: sleep 0.2, timeout: 1ms}
+      - {run: 'n+=x; [ $n = xxxx ]', within: 1ms}
+  - id: running
+    do:
+      - {run: sleep 600, timeout: 1ms, expect: {exit: timeout}}
+      - {run: 'test $? = 124', timeout: 1h}
+`)
+	timeUp, end := context.WithCancel(t.Context())
+	defer end()
+	r.Shell = shell.For(slowGuest{r.agent, timeUp})
+	r.AfterStep = func(_ context.Context, step *labs.Step) error {
+		if step != nil {
+			end()
+		}
+		return nil
+	}
+	r.mustRun(grader.Pass)
+}
+
+func TestRunGoesOnWhenAnActionTakesTheAgentDown(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `
+steps:
+  - id: down
+    do: [{run: ': reboot; kill -9 $PPID'}]
+    verify: [{run: 'test -e looked || { >looked; kill -9 $PPID; }'}]
+  - {id: after, do: [{run: "true"}]}
+`)
+	r.Shell = shell.New(func(ctx context.Context) (net.Conn, error) {
+		if conn, err := r.agent.Dial(ctx); err == nil {
+			return conn, nil
+		}
+		r.agent.Restart()
+		return r.agent.Dial(ctx)
+	})
+	if got := outline(r.mustRun(grader.Pass)); !strings.Contains(got, "down do reboot: : reboot; kill\ndown verify exit:") {
+		t.Errorf("the transcript is\n%s", got)
 	}
 }

@@ -20,28 +20,40 @@ import (
 )
 
 const (
-	// patience is how long past a command's own time-out the guest may stay
-	// silent. It allows for a guest that was paused for a minute.
-	patience = 3 * time.Minute
+	// Patience is how long past a command's own time-out the guest may stay
+	// silent. It allows for a guest that was paused for a minute, or is rebooting.
+	Patience = 3 * time.Minute
 	// maxRedials bounds the connections in a row that the agent does not answer.
 	maxRedials  = 8
 	redialPause = 250 * time.Millisecond
 )
 
+// ErrBroken is wrapped by each error that lies with the guest: the host lets it run,
+// and yet it is silent, or its agent cannot do what is asked.
+var ErrBroken = errors.New("the guest is not working")
+
+type brokenError struct{ error }
+
+func (e brokenError) Unwrap() []error { return []error{e.error, ErrBroken} }
+
 // ErrRestarted means that the agent is not the one that a request was sent to,
 // so nobody can say whether it was carried out.
-var ErrRestarted = errors.New("the guest's agent restarted, and its shells were lost")
+var ErrRestarted = errors.New("the guest rebooted or its agent restarted, and its shells were lost")
 
-var errSilent = errors.New("the guest stopped answering")
+// ErrSilent is wrapped, beside ErrBroken, by the error for a guest that has had its time to answer.
+var ErrSilent = errors.New("the guest does not answer")
 
 // A Client talks to one guest's agent. It is safe for concurrent use.
 type Client struct {
-	dial     func(context.Context) (net.Conn, error)
-	name     string
-	requests atomic.Int64
+	dial        func(context.Context) (net.Conn, error)
+	withTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
+	checkHost   func() error
+	name        string
+	requests    atomic.Int64
 
-	mu   sync.Mutex
-	idle []*link
+	mu    sync.Mutex
+	idle  []*link
+	epoch string
 }
 
 type link struct {
@@ -52,7 +64,45 @@ type link struct {
 // New returns a Client that reaches the agent's socket with dial, which must
 // fail if the guest is gone. Nothing is dialled until it is needed.
 func New(dial func(context.Context) (net.Conn, error)) *Client {
-	return &Client{dial: dial, name: rand.Text()}
+	hostIsWell := func() error { return nil }
+	return &Client{dial: dial, withTimeout: context.WithTimeout, checkHost: hostIsWell, name: rand.Text()}
+}
+
+// WithTimeout is like context.WithTimeout, but counts only time in which the guest could run.
+func (c *Client) WithTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return c.withTimeout(ctx, limit)
+}
+
+// Epoch names the agent that greeted last. It changes when the guest reboots, and is empty at first.
+func (c *Client) Epoch() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.epoch
+}
+
+// blame puts err down to the guest, unless something on the host keeps that from running.
+func (c *Client) blame(err error) error {
+	if hostErr := c.checkHost(); hostErr != nil {
+		return fmt.Errorf("reach the guest: %w", hostErr)
+	}
+	return brokenError{err}
+}
+
+// Within runs do, and takes the guest to be silent if that outlasts limit.
+func (c *Client) Within(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	limited, cancel := c.withTimeout(ctx, limit)
+	defer cancel()
+	err := do(limited)
+	switch {
+	case err == nil || limited.Err() == nil:
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return c.blame(ErrSilent)
 }
 
 // Close drops the client's connections. Shells and jobs go on, and the client
@@ -78,16 +128,27 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 		stop := context.AfterFunc(ctx, func() { conn.Close() })
 		l.epoch, err = l.Greeted()
 		if stop() && err == nil {
+			c.greeted(l.epoch)
 			return l, nil
 		}
 		conn.Close()
 		if errors.Is(err, wire.ErrProtocol) || try == maxRedials {
-			return nil, fmt.Errorf("greet the guest's agent: %w", err)
+			return nil, c.blame(fmt.Errorf("greet the guest's agent: %w", err))
 		}
 		if err := Sleep(ctx, redialPause); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// greeted drops the connections to any earlier agent.
+func (c *Client) greeted(epoch string) {
+	if c.Epoch() != epoch {
+		c.Close()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.epoch = epoch
 }
 
 func (c *Client) take(ctx context.Context) (*link, error) {
@@ -102,40 +163,51 @@ func (c *Client) take(ctx context.Context) (*link, error) {
 	return c.connect(ctx)
 }
 
-// call has the agent carry out req exactly once.
-func (c *Client) call(ctx context.Context, req wire.Request) (wire.Reply, error) {
-	if err := context.Cause(ctx); err != nil {
-		return wire.Reply{}, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, req.Timeout+patience, errSilent)
-	defer cancel()
+// call has the agent carry out req exactly once, which may take as long as lasts.
+func (c *Client) call(ctx context.Context, req wire.Request, lasts time.Duration) (wire.Reply, error) {
 	req.ID = c.name + "-" + strconv.FormatInt(c.requests.Add(1), 10)
-	l, err := c.take(ctx)
-	for pause := time.Duration(0); err == nil; pause = redialPause {
-		var reply wire.Reply
-		if reply, err = l.exchange(ctx, req); err == nil {
-			c.keep(l)
-			return reply, refusal(reply)
-		}
-		l.Close()
-		if errors.Is(err, wire.ErrProtocol) || Sleep(ctx, pause) != nil {
-			break
-		}
-		epoch := l.epoch
-		if l, err = c.connect(ctx); err == nil && l.epoch != epoch {
-			l.Close()
-			err = ErrRestarted
-		}
-	}
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return wire.Reply{}, err
+	return c.send(ctx, req, lasts+Patience)
 }
 
-// do is call for a request whose reply says nothing.
+// do is call for a quick request whose reply says nothing.
 func (c *Client) do(ctx context.Context, req wire.Request) error {
-	_, err := c.call(ctx, req)
+	_, err := c.call(ctx, req, 0)
+	return err
+}
+
+// send repeats req until it is answered. A request with no ID must do no harm if it is
+// carried out twice: it takes no room in the agent's spool, and goes on to a new agent.
+func (c *Client) send(ctx context.Context, req wire.Request, limit time.Duration) (reply wire.Reply, err error) {
+	err = c.Within(ctx, limit, func(ctx context.Context) error {
+		l, err := c.take(ctx)
+		for pause := time.Duration(0); err == nil; pause = redialPause {
+			reply, err = l.exchange(ctx, req)
+			if err == nil {
+				c.keep(l)
+				return c.refusal(reply)
+			}
+			l.Close()
+			if errors.Is(err, wire.ErrProtocol) {
+				return c.blame(err)
+			}
+			if err := Sleep(ctx, pause); err != nil {
+				return err
+			}
+			epoch := l.epoch
+			l, err = c.connect(ctx)
+			if err == nil && l.epoch != epoch && req.ID != "" {
+				c.keep(l)
+				return brokenError{ErrRestarted}
+			}
+		}
+		return err
+	})
+	return reply, err
+}
+
+// Ping waits for the agent to answer, for at most that much of the guest's running time.
+func (c *Client) Ping(ctx context.Context, limit time.Duration) error {
+	_, err := c.send(ctx, wire.Request{Op: wire.Look}, limit) // at no job, which every agent answers
 	return err
 }
 
@@ -154,9 +226,9 @@ func (l *link) exchange(ctx context.Context, req wire.Request) (reply wire.Reply
 	return reply, err
 }
 
-func refusal(reply wire.Reply) error {
+func (c *Client) refusal(reply wire.Reply) error {
 	if reply.Error != "" {
-		return fmt.Errorf("the guest's agent: %.300q", reply.Error)
+		return c.blame(fmt.Errorf("the guest's agent: %.300q", reply.Error))
 	}
 	return nil
 }

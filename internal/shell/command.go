@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/lab/guest-images/agent/wire"
@@ -22,6 +23,9 @@ const (
 
 // maxText bounds a command or a file, so that it fits a frame however it is escaped.
 const maxText = wire.MaxFrame / 8
+
+// agentTimeout is when the agent itself ends a command, as it must if the host has gone.
+const agentTimeout = 24 * time.Hour
 
 // Keys are typed at a terminal once Wait has appeared on it.
 type Keys = wire.Keys
@@ -45,14 +49,53 @@ type Result struct {
 func (cmd Command) request(op wire.Op) wire.Request {
 	return wire.Request{
 		Op: op, Shell: string(cmd.Shell), Home: cmd.Shell == Verify,
-		Text: cmd.Text, Timeout: cmd.Timeout, TTY: cmd.TTY, Send: cmd.Send,
+		Text: cmd.Text, TTY: cmd.TTY, Send: cmd.Send,
 	}
 }
 
-// Run runs cmd and waits for it. If ctx ends first, the command runs on until
-// its time-out or the shell's next use.
+// Run runs cmd and waits for it. If ctx ends first, the command runs on until the shell's next use.
 func (c *Client) Run(ctx context.Context, cmd Command) (Result, error) {
-	return c.result(ctx, cmd.request(wire.Run), wire.Exited, wire.TimedOut)
+	// The time that a connection takes is not the command's.
+	if err := c.Within(ctx, Patience, c.preconnect); err != nil {
+		return Result{Ended: transcript.Lost}, err
+	}
+	// The agent's clock runs on while the host starves the guest, so the time is kept here.
+	req := cmd.request(wire.Run)
+	req.Timeout = max(cmd.Timeout, agentTimeout)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	running, ended := context.WithCancel(ctx)
+	var timer sync.WaitGroup
+	timer.Go(func() { c.timeOut(ctx, running, cmd) })
+	result, err := c.result(ctx, req, cmd.Timeout, wire.Exited, wire.TimedOut)
+	ended()
+	if err != nil {
+		cancel()
+	}
+	timer.Wait() // or a request of its own could end the shell's next command
+	return result, err
+}
+
+// preconnect has a connection ready for the next request.
+func (c *Client) preconnect(ctx context.Context) error {
+	l, err := c.take(ctx)
+	if err == nil {
+		c.keep(l)
+	}
+	return err
+}
+
+// timeOut ends cmd if it is still running when its time is up. The agent ends a
+// shell's command when it is given another, and this one changes nothing, not even $?.
+func (c *Client) timeOut(ctx, running context.Context, cmd Command) {
+	limit, cancel := c.withTimeout(running, cmd.Timeout)
+	defer cancel()
+	<-limit.Done()
+	nothing := wire.Request{Op: wire.Run, Shell: string(cmd.Shell), Text: `__lab_return "$?"`, Timeout: agentTimeout}
+	// More than once only if this overtakes cmd on the way.
+	for running.Err() == nil && c.do(ctx, nothing) == nil {
+		_ = Sleep(running, 100*time.Millisecond) // the loop's condition sees why it ended
+	}
 }
 
 // WriteFile returns the bash text that saves a file, with any folders that it
@@ -65,18 +108,18 @@ func WriteFile(path, content string) string {
 // Start runs cmd as a named job with a copy of its shell's state, and returns at once.
 func (c *Client) Start(ctx context.Context, job string, cmd Command) (Result, error) {
 	req := cmd.request(wire.Start)
-	req.Job, req.Timeout = job, 0
-	return c.result(ctx, req, wire.Started)
+	req.Job = job
+	return c.result(ctx, req, 0, wire.Started)
 }
 
 // Look returns all that a job has printed so far.
 func (c *Client) Look(ctx context.Context, job string) (Result, error) {
-	return c.result(ctx, wire.Request{Op: wire.Look, Job: job}, wire.Running, wire.Exited)
+	return c.result(ctx, wire.Request{Op: wire.Look, Job: job}, 0, wire.Running, wire.Exited)
 }
 
 // Stop ends a job and what it started, and returns all that it printed.
 func (c *Client) Stop(ctx context.Context, job string) (Result, error) {
-	return c.result(ctx, wire.Request{Op: wire.Stop, Job: job}, wire.Stopped, wire.Exited)
+	return c.result(ctx, wire.Request{Op: wire.Stop, Job: job}, 0, wire.Stopped, wire.Exited)
 }
 
 // ObserveText is the command in the guest that prints what Observe returns.
@@ -84,7 +127,7 @@ const ObserveText = "lab cluster-errors"
 
 // Observe returns the cluster's errors, one transcript.Observation a line.
 func (c *Client) Observe(ctx context.Context) (Result, error) {
-	return c.result(ctx, wire.Request{Op: wire.Observe}, wire.Exited)
+	return c.result(ctx, wire.Request{Op: wire.Observe}, 0, wire.Exited)
 }
 
 // Reset ends every shell and job in the guest, and all that they started.
@@ -94,17 +137,19 @@ func (c *Client) Reset(ctx context.Context) error {
 
 // result carries out req, whose reply must have one of the given endings. With
 // an error, the result's ending is Lost.
-func (c *Client) result(ctx context.Context, req wire.Request, endings ...wire.Ending) (Result, error) {
+func (c *Client) result(
+	ctx context.Context, req wire.Request, lasts time.Duration, endings ...wire.Ending,
+) (Result, error) {
 	lost := Result{Ended: transcript.Lost}
 	if len(req.Text) > maxText {
 		return lost, fmt.Errorf("a command or file of %d bytes is over the limit of %d", len(req.Text), maxText)
 	}
-	reply, err := c.call(ctx, req)
+	reply, err := c.call(ctx, req, lasts)
 	if err != nil {
 		return lost, err
 	}
 	if !slices.Contains(endings, reply.Ended) {
-		return lost, fmt.Errorf("%w: %s ended as %.40q", wire.ErrProtocol, req.Op, reply.Ended)
+		return lost, c.blame(fmt.Errorf("%w: %s ended as %.40q", wire.ErrProtocol, req.Op, reply.Ended))
 	}
 	return Result{output(reply.Output), reply.Exit, transcript.Ending(reply.Ended)}, nil
 }

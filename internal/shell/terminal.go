@@ -13,29 +13,34 @@ import (
 // A Terminal is one connection to a person's recorded shell, which outlives it.
 type Terminal struct {
 	conn *wire.Conn
+	// Epoch is that of the agent whose shell it is.
+	Epoch string
 	// Offset is how much of the shell's output has been shown, for the next
 	// Attach. It belongs to Show until that returns.
 	Offset int64
 }
 
 // Attach connects to the terminal of that number, and starts its shell if there is none.
-func (c *Client) Attach(ctx context.Context, number int, a wire.Attachment) (*Terminal, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
-	defer cancel()
-	l, err := c.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (c *Client) Attach(ctx context.Context, number int, a wire.Attachment) (t *Terminal, err error) {
 	a.Shell = string(Main)
-	reply, err := l.exchange(ctx, wire.Request{Op: wire.Attach, Terminal: number, Attachment: &a})
-	if err == nil {
-		err = refusal(reply)
-	}
-	if err != nil {
-		l.Close()
-		return nil, err
-	}
-	return &Terminal{l.Conn, a.Offset}, nil
+	err = c.Within(ctx, Patience, func(ctx context.Context) error {
+		l, err := c.connect(ctx)
+		if err != nil {
+			return err
+		}
+		reply, err := l.exchange(ctx, wire.Request{Op: wire.Attach, Terminal: number, Attachment: &a})
+		if err != nil {
+			l.Close()
+			return c.blame(fmt.Errorf("open a terminal in the guest: %w", err))
+		}
+		if err := c.refusal(reply); err != nil {
+			l.Close()
+			return err
+		}
+		t = &Terminal{conn: l.Conn, Epoch: l.epoch, Offset: a.Offset}
+		return nil
+	})
+	return t, err
 }
 
 // Show copies the terminal's output to screen, and gives each Status to changed.
@@ -77,12 +82,12 @@ func (t *Terminal) Close() error { return t.conn.Close() }
 // cursor on, and the cursor of the first. The agent forgets all earlier ones.
 // With flush, a line that is still running yields the calls that it has finished.
 func (c *Client) Lines(ctx context.Context, from wire.Cursor, flush bool) ([]transcript.Command, wire.Cursor, error) {
-	reply, err := c.call(ctx, wire.Request{Op: wire.Lines, Cursor: &from, Flush: flush})
+	reply, err := c.send(ctx, wire.Request{Op: wire.Lines, Cursor: &from, Flush: flush}, Patience)
 	if err != nil {
 		return nil, from, err
 	}
 	if reply.Cursor == nil {
-		return nil, from, fmt.Errorf("%w: lines with no cursor", wire.ErrProtocol)
+		return nil, from, c.blame(fmt.Errorf("%w: lines with no cursor", wire.ErrProtocol))
 	}
 	now := time.Now().UTC()
 	commands := make([]transcript.Command, len(reply.Lines))
@@ -109,7 +114,8 @@ func (c *Client) Lines(ctx context.Context, from wire.Cursor, flush bool) ([]tra
 
 // SetPrompt changes what each terminal's next prompt starts with.
 func (c *Client) SetPrompt(ctx context.Context, text string) error {
-	return c.do(ctx, wire.Request{Op: wire.Prompt, Text: text})
+	_, err := c.send(ctx, wire.Request{Op: wire.Prompt, Text: text}, Patience)
+	return err
 }
 
 // Say adds to the answer to a question that was typed at a terminal.

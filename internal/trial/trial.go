@@ -9,14 +9,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
@@ -56,10 +54,7 @@ func (t *Trial) Check() error {
 	if _, err := runner.Span(lab, t.From, t.To); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(t.Transcript); t.Transcript != "" && !errors.Is(err, fs.ErrNotExist) {
-		return fault.WithHint(fault.Inputf("%s exists, and a transcript is never overwritten", t.Transcript), "name a new file, or leave out --transcript")
-	}
-	return nil
+	return transcript.CheckPlace(t.Transcript)
 }
 
 func indexOf(lab *labs.Lab, id string) int {
@@ -105,7 +100,7 @@ func Header(g *grader.Grader, guest provision.Info, mode transcript.Mode) transc
 
 func (t Trial) walk(ctx context.Context, guest *provision.Guest, w *transcript.Writer, saves *checkpoints) error {
 	lab := t.Grader.Lab()
-	client := shell.New(guest.DialAgent)
+	client := shell.For(guest)
 	defer client.Close()
 	config := runner.Config{Lab: lab, Grader: t.Grader, Shell: client, Transcript: w, To: t.To, Probe: t.Probe}
 	next := 0 // the step that runs next

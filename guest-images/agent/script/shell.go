@@ -25,7 +25,8 @@ const (
 	// lateOutput is how long a command's pipes are read after it has ended, if
 	// a child of it still holds them.
 	lateOutput = 100 * time.Millisecond
-	// abortGrace is how long a shell has to drop a command before it is replaced.
+	// A shell is told abortTries times to drop a command, and has abortGrace each time. Then it is replaced.
+	abortTries = 2
 	abortGrace = 3 * time.Second
 	// saveEvery is how often at most the state is saved in a burst of quick
 	// commands. Saving costs more than all else that bash does for one.
@@ -181,13 +182,17 @@ func (s *shell) run(ctx context.Context, text string, home bool) (wire.Reply, er
 // interrupt ends the running command. A bash that will not drop it is killed,
 // and the next one starts from the state before the command.
 func (s *shell) interrupt(began proc.Mark) {
-	s.bash.Signal(unix.SIGVTALRM)
-	s.family.EndCommand(s.bash, began)
-	if !s.settle(strconv.Itoa(timedOutStatus)) {
-		s.bash.Signal(unix.SIGKILL)
-		<-s.bash.Done
+	// A command that had not quite started misses the first try.
+	for range abortTries {
+		s.bash.Signal(unix.SIGVTALRM)
 		s.family.EndCommand(s.bash, began)
+		if s.settle(strconv.Itoa(timedOutStatus)) {
+			return
+		}
 	}
+	s.bash.Signal(unix.SIGKILL)
+	<-s.bash.Done
+	s.family.EndCommand(s.bash, began)
 }
 
 // settle has bash set $? and save its state, and reports whether it did so in time.

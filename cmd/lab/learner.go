@@ -36,15 +36,6 @@ type learnerGuest struct {
 	host *provision.Host
 }
 
-// State reads the record again, since another terminal may have stopped or resumed the guest.
-func (g learnerGuest) State() provision.State {
-	now, err := g.host.Find(g.Info().Name)
-	if err != nil {
-		return provision.Dead
-	}
-	return now.Info().State
-}
-
 func (g learnerGuest) HasCheckpoint(key string) bool {
 	_, ok := g.host.LookUp(key)
 	return ok
@@ -57,7 +48,7 @@ func openAttempt(ctx context.Context, host *provision.Host, name string) (*attem
 	if errors.Is(err, provision.ErrNoGuest) || err == nil && guest.Info().Attempt == "" {
 		err = attempt.ErrNone
 	} else if err == nil {
-		a, err = attempt.Open(ctx, learnerGuest{guest, host})
+		a, err = attempt.Open(ctx, learnerGuest{guest, host}, host.Log, attempt.Voice{Out: os.Stderr})
 	}
 	if errors.Is(err, attempt.ErrNone) {
 		err = fault.WithHint(fault.Input(err), "`lab start LAB%s` begins one, and `lab list` shows the labs", nameArgument(name))
@@ -81,6 +72,11 @@ func startCommand() *cobra.Command {
 				return err
 			}
 			defer a.Close()
+			if flags.transcript != "" {
+				if err := a.FindTranscript(cmd.Context(), attempt.Voice{Out: os.Stderr}, flags.transcript); err != nil {
+					return err
+				}
+			}
 			if err := revive(cmd.Context(), a); err != nil {
 				return err
 			}
@@ -90,7 +86,8 @@ func startCommand() *cobra.Command {
 	}
 	flags.add(cmd)
 	cmd.Flags().StringVar(&flags.learner, "learner", "", "your `id`, as your instructor knows it")
-	cmd.Flags().StringVar(&flags.transcript, "transcript", "", "write the transcript to this new `file`, and not under ./"+transcript.DefaultDir)
+	cmd.Flags().StringVar(&flags.transcript, "transcript", "",
+		"write the transcript to this new `file`, and not under ./"+transcript.DefaultDir+"; or say where it has been moved to")
 	return cmd
 }
 
@@ -137,7 +134,7 @@ func (f *startFlags) attempt(ctx context.Context, host *provision.Host, args []s
 		a, err := openAttempt(ctx, host, f.name)
 		switch {
 		case errors.Is(err, attempt.ErrNone):
-			a, err = f.begin(ctx, host, spec, args[0], g)
+			a, err = f.begin(ctx, host, spec, g)
 		case err != nil:
 		case a.Lab.ID != lab.ID:
 			return nil, fault.WithHint(fault.Inputf("the guest %s holds an unfinished attempt at %s", f.name, a.Lab.ID),
@@ -164,14 +161,15 @@ func (f *startFlags) checkJoining(host *provision.Host, a *attempt.Attempt, dige
 			"leave the flag out to go on with it, or pick another --name to begin your own")
 	}
 	if digest != a.Lab.Digest {
-		host.Log.Notef("The lab's file has changed. This attempt goes on with the lab as it was when it began.")
+		host.Log.Notef("The lab has changed. This attempt goes on with the lab as it was when it began.")
 	}
 	return nil
 }
 
-func (f *startFlags) begin(ctx context.Context, host *provision.Host, spec provision.Spec, source string, g *grader.Grader) (_ *attempt.Attempt, err error) {
-	if _, err := os.Lstat(f.transcript); err == nil { // before a guest is brought up for nothing
-		_, err := transcript.Create(f.transcript, transcript.Header{})
+func (f *startFlags) begin(
+	ctx context.Context, host *provision.Host, spec provision.Spec, g *grader.Grader,
+) (_ *attempt.Attempt, err error) {
+	if err := transcript.CheckPlace(f.transcript); err != nil { // before a guest is brought up for nothing
 		return nil, err
 	}
 	guest, err := host.Up(ctx, spec)
@@ -211,7 +209,7 @@ func (f *startFlags) begin(ctx context.Context, host *provision.Host, spec provi
 	}
 	var a *attempt.Attempt
 	err = host.Log.Stage("Set the lab up", 0, func() (err error) {
-		a, err = attempt.Begin(ctx, learnerGuest{guest, host}, source, g, w, attempt.Voice{Out: os.Stderr})
+		a, err = attempt.Begin(ctx, learnerGuest{guest, host}, host.Log, g, w, attempt.Voice{Out: os.Stderr})
 		return err
 	})
 	return a, err

@@ -5,9 +5,8 @@ package attempt_test
 import (
 	"context"
 	"errors"
-	"net"
+	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/attempt"
+	"example.com/lab/internal/progress"
 	"example.com/lab/internal/shell/shelltest"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
@@ -22,88 +22,6 @@ import (
 )
 
 func TestMain(m *testing.M) { os.Exit(shelltest.Main(m)) }
-
-// A localGuest is the real agent on this machine. Its checkpoints hold the home
-// directory but no memory, so going back to one is a boot from an earlier disk.
-// The tests under e2e use a real guest.
-type localGuest struct {
-	*shelltest.Agent
-	dir, saved string
-
-	mu    sync.Mutex
-	state provision.State
-	conns []net.Conn
-}
-
-func (g *localGuest) Dir() string { return g.dir }
-
-func (g *localGuest) State() provision.State {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.state
-}
-
-func (g *localGuest) become(state provision.State) {
-	g.cutConnections()
-	if g.Agent.Stop(); state == provision.Running {
-		g.Restart()
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.state = state
-}
-
-func (g *localGuest) DialAgent(ctx context.Context) (net.Conn, error) {
-	conn, err := g.Dial(ctx)
-	if err == nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.conns = append(g.conns, conn)
-	}
-	return conn, err
-}
-
-func (g *localGuest) cutConnections() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, conn := range g.conns {
-		conn.Close()
-	}
-}
-
-func replace(to, from string) error {
-	return errors.Join(os.RemoveAll(to), exec.Command("cp", "-a", from, to).Run())
-}
-
-func (g *localGuest) Checkpoint(_ context.Context, mark provision.Mark) error {
-	return replace(filepath.Join(g.saved, mark.Key), g.Home)
-}
-
-func (g *localGuest) HasCheckpoint(key string) bool {
-	_, err := os.Stat(filepath.Join(g.saved, key))
-	return err == nil
-}
-
-func (g *localGuest) Restore(_ context.Context, key string) error {
-	g.become(provision.Dead)
-	defer g.become(provision.Running)
-	return replace(g.Home, filepath.Join(g.saved, key))
-}
-
-func (g *localGuest) Stop(context.Context) error {
-	g.become(provision.Stopped)
-	return nil
-}
-
-func (g *localGuest) Resume(context.Context) (bool, error) {
-	g.become(provision.Running)
-	return true, nil
-}
-
-func (g *localGuest) Teardown() error {
-	g.become(provision.Dead)
-	return os.RemoveAll(g.dir)
-}
 
 // A class is an attempt at testdata/local.yaml.
 type class struct {
@@ -128,12 +46,16 @@ func compile(t *testing.T, file string) *grader.Grader {
 
 func begin(t *testing.T) *class {
 	t.Parallel()
-	const file = "testdata/local.yaml"
+	return beginAt(t, "testdata/local.yaml")
+}
+
+func beginAt(t *testing.T, file string) *class {
 	c := &class{t: t, grader: compile(t, file), path: filepath.Join(t.TempDir(), "t.jsonl")}
 	c.guest = &localGuest{dir: t.TempDir(), saved: t.TempDir(), Agent: shelltest.Start(t), state: provision.Running}
-	w, err := transcript.Create(c.path, transcript.Header{Mode: transcript.Person, Lab: "local", LabDigest: c.grader.Lab().Digest})
+	lab := c.grader.Lab()
+	w, err := transcript.Create(c.path, transcript.Header{Mode: transcript.Person, Lab: lab.ID, LabDigest: lab.Digest})
 	c.check(err)
-	_, err = attempt.Begin(t.Context(), c.guest, file, c.grader, w, attempt.Voice{Out: t.Output()})
+	_, err = attempt.Begin(t.Context(), c.guest, progress.New(t.Output()), c.grader, w, attempt.Voice{Out: t.Output()})
 	c.check(err)
 	return c
 }
@@ -147,9 +69,13 @@ func (c *class) check(err error) {
 
 func (c *class) open() *attempt.Attempt {
 	c.t.Helper()
-	a, err := attempt.Open(c.t.Context(), c.guest)
+	a, err := c.tryOpen()
 	c.check(err)
 	return a
+}
+
+func (c *class) tryOpen() (*attempt.Attempt, error) {
+	return attempt.Open(c.t.Context(), c.guest, progress.New(io.Discard), attempt.Voice{Out: io.Discard})
 }
 
 // A seat is one `lab start`.
@@ -174,10 +100,30 @@ func (c *class) sit() *seat {
 // host runs a command as `lab` on the host does.
 func (c *class) host(args ...string) (string, attempt.Outcome) {
 	c.t.Helper()
+	out, outcome, err := c.try(args...)
+	c.check(err)
+	return out, outcome
+}
+
+func (c *class) try(args ...string) (string, attempt.Outcome, error) {
+	c.t.Helper()
 	var out strings.Builder
 	outcome, err := c.open().Do(c.t.Context(), attempt.Voice{Out: &out}, args)
-	c.check(err)
-	return out.String(), outcome
+	return strings.Join(strings.Fields(out.String()), " "), outcome, err
+}
+
+// hostSays runs a command on the host, which must end with that status and say each of the texts.
+func (c *class) hostSays(line string, status int, texts ...string) {
+	c.t.Helper()
+	out, outcome := c.host(strings.Fields(line)...)
+	for _, text := range texts {
+		if !strings.Contains(out, text) {
+			c.t.Errorf("lab %s said no %q: %s", line, text, out)
+		}
+	}
+	if outcome.Exit != status {
+		c.t.Errorf("lab %s gave %+v: %s", line, outcome, out)
+	}
 }
 
 func (c *class) transcript() *transcript.Transcript {
@@ -223,6 +169,9 @@ func TestWholeAttempt(t *testing.T) {
 	if welcome := s.Text(); !strings.Contains(welcome, "This shell is recorded") || !strings.Contains(welcome, "Step 1 of 3: Meet an error") {
 		t.Errorf("the welcome was\n%s", welcome)
 	}
+	if welcome := strings.Join(strings.Fields(s.Text()), " "); !strings.Contains(welcome, "with any password") {
+		t.Errorf("the welcome does not say that a password is recorded: %s", welcome)
+	}
 	s.Says("echo $from_setup ${PWD##*/}", "yes work", "[1/3 refused]")
 	s.Says("echo 'fatal: not a git repository'; git --version")
 	s.Says("lab check; echo status $?", "to do", "status 1")
@@ -245,7 +194,7 @@ func TestWholeAttempt(t *testing.T) {
 	if first := result.Steps[0]; result.Verdict != grader.Pass || len(first.Hints) != 2 || first.Answers[0].Text != "no repository here" {
 		t.Errorf("the result is %+v", result)
 	}
-	if _, err := attempt.Open(t.Context(), c.guest); !errors.Is(err, attempt.ErrNone) {
+	if _, err := c.tryOpen(); !errors.Is(err, attempt.ErrNone) {
 		t.Errorf("after the end, Open gave %v", err)
 	}
 }
@@ -255,7 +204,7 @@ func TestGuestCanAskForNothingElse(t *testing.T) {
 	for line, want := range map[string]string{
 		"lab teardown":      "not a command of this shell",
 		"lab check now":     "usage: lab check",
-		"lab next --yes":    "usage: lab next [--solve|--skip]",
+		"lab next --yes":    "usage: lab next [--solve|--solve-here|--skip]",
 		"lab answer why":    "usage: lab answer ID TEXT",
 		"lab answer sum 2":  "no question",
 		"lab answer why ''": "between 1 and",
@@ -276,11 +225,14 @@ func TestCatchUp(t *testing.T) {
 	s.Says("n", "[1/3 refused]")
 	s.Says("name=made; lab next --skip", "[2/3 make]")
 
-	// With no checkpoint the solution runs in place, with the shell's variables.
+	// With no checkpoint the solution runs in place, with the shell's variables, but only if that is asked for.
 	c.check(os.RemoveAll(c.guest.saved))
 	c.check(os.Mkdir(c.guest.saved, 0o700))
+	s.Says("lab next --solve </dev/null; echo status $?; ls made", "cannot be undone", "status 1", "No such file", "[2/3 make]")
 	s.Type("lab next\r")
-	s.Await(`\[y/N\] `)
+	if offer := s.Await(`on top of your work, and go on\? \[y/N\] `); strings.Contains(offer, "undoes") {
+		t.Errorf("with no checkpoint, the offer is\n%s", offer)
+	}
 	s.Says("y", `$ mkdir "$name"`, "[3/3 count]")
 	s.Says("echo $solved *; touch spoilt", "made made")
 	s.Type("lab finish\r")

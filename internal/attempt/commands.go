@@ -15,7 +15,6 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/runner"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 	"example.com/lab/provision"
@@ -32,9 +31,10 @@ const (
 type Command struct {
 	Name, Operands, Summary string
 	Flags                   []Flag
-	// Offline commands work while the guest is stopped.
+	// Offline commands work while the guest is stopped or has gone down.
 	Offline bool
 
+	urgent   bool   // it does not wait for the end of another terminal's check
 	operands [2]int // at least, at most; -1 for any number
 	run      func(t *turn, ctx context.Context, args []string) (Outcome, error)
 }
@@ -45,21 +45,37 @@ type Flag struct{ Name, Summary string }
 // Commands lists a learner's commands.
 func Commands() []Command {
 	return []Command{
-		{Name: "task", Operands: "[STEP]", Summary: "Show the current step, or an earlier one", Offline: true, operands: [2]int{0, 1}, run: (*turn).task},
+		{
+			Name: "task", Operands: "[STEP]", Summary: "Show the current step, or an earlier one",
+			Offline: true, operands: [2]int{0, 1}, run: (*turn).task,
+		},
 		{Name: "check", Summary: "Say how the current step stands, and what is missing", run: (*turn).check},
 		{Name: "hint", Summary: "Show the step's next hint", Offline: true, run: (*turn).hint},
-		{Name: "answer", Operands: "ID TEXT", Summary: "Answer one of the step's questions", Offline: true, operands: [2]int{2, -1}, run: (*turn).answer},
+		{
+			Name: "answer", Operands: "ID TEXT", Summary: "Answer one of the step's questions",
+			Offline: true, operands: [2]int{2, -1}, run: (*turn).answer,
+		},
 		{Name: "next", Summary: "Grade the current step and go on to the next", run: (*turn).next, Flags: []Flag{
-			{"solve", "if the step fails, have its solution run, ungraded, and go on"},
+			{"solve", "if the step fails, undo it, have its solution run, ungraded, and go on"},
+			{"solve-here", "the same without the undoing, for a step whose start is not saved"},
 			{"skip", "if the step fails, go on with the guest as it is"},
 		}},
-		{Name: "rewind", Operands: "[STEP]", Summary: "Take the whole guest back to the start of a step", operands: [2]int{0, 1}, run: (*turn).rewind},
-		{Name: "stop", Summary: "Save the guest to disk for another day", Offline: true, run: (*turn).stop},
-		{Name: "finish", Summary: "Give the final grade, and tear the guest down", run: (*turn).finish, Flags: []Flag{
+		{
+			Name: "rewind", Operands: "[STEP]", Summary: "Take the whole guest back to the start of a step",
+			Offline: true, urgent: true, operands: [2]int{0, 1}, run: (*turn).rewind,
+		},
+		{Name: stopName, Summary: "Save the guest to disk for another day", Offline: true, urgent: true, run: (*turn).stop},
+		{Name: finishName, Summary: "Give the final grade, and tear the guest down", run: (*turn).finish, Flags: []Flag{
 			{"yes", "even if steps are left to do"},
 		}},
 	}
 }
+
+// The commands that can do without a transcript that takes records.
+const (
+	stopName   = "stop"
+	finishName = "finish"
+)
 
 // A Voice is the way to the person who gave a command.
 type Voice struct {
@@ -94,16 +110,39 @@ func (a *Attempt) Do(ctx context.Context, v Voice, args []string) (outcome Outco
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(windDown, cancel) })()
-	err = a.take(ctx, v, func(t *turn) error {
-		if !command.Offline || a.guest.State() == provision.Running {
-			if err := t.settle(work, true); err != nil {
-				return err
-			}
+	withdraw := func() {}
+	if command.urgent {
+		withdraw = a.urge(ctx)
+		defer withdraw()
+	}
+	err = a.hold(ctx, v, func(t *turn) error {
+		withdraw()
+		err := t.prepare(work, command)
+		if err != nil && command.Name == stopName && !errors.Is(err, ErrNone) && work.Err() == nil {
+			t.leave()
+			fmt.Fprint(v.Out, complaint(err)) // what has been typed is saved with the guest
+		} else if err != nil {
+			return err
 		}
 		outcome, err = command.run(t, work, args[1:])
 		return err
 	})
+	if finished, ok := errors.AsType[finishedError](err); ok && (command.Name == finishName || v.terminal > 0) {
+		return finished.outcome, nil
+	}
 	return outcome, err
+}
+
+// prepare brings the transcript up to date for a command.
+func (t *turn) prepare(ctx context.Context, command Command) error {
+	if err := t.openTranscript(); err != nil {
+		return err
+	}
+	// A restore that was cut short comes first, or it would undo what the command records.
+	if command.Offline && t.state.Restoring == nil && t.guest.State() != provision.Running {
+		return nil
+	}
+	return t.settle(ctx, true)
 }
 
 // Find returns the command that args name, if they suit it.
@@ -222,139 +261,6 @@ func (t *turn) answer(_ context.Context, args []string) (Outcome, error) {
 	return Outcome{}, fault.WithHint(fault.Inputf("this step has no question %.40q", id), "`lab task` shows its questions")
 }
 
-// verify probes the guest and grades the step. If patient, it waits for a state
-// that takes time, unless the step would fail even then.
-func (t *turn) verify(ctx context.Context, step *labs.Step, patient bool) (*grader.Result, *grader.StepResult, error) {
-	hurry := runner.AtOnce()
-	if patient && !slices.ContainsFunc(t.grader.GradeStep(t.writer.Transcript(), step.ID).Checks, func(c grader.Check) bool {
-		return c.Kind != string(transcript.Verify) && c.Verdict == grader.Fail
-	}) {
-		hurry = t.voice.gone
-	}
-	notice := time.AfterFunc(4*time.Second, func() { t.sayf("Still checking the guest's state. Ctrl-C stops waiting.") })
-	defer notice.Stop()
-	if err := t.player().Check(ctx, step, hurry); err != nil {
-		return nil, nil, err
-	}
-	if err := t.collect(ctx, true); err != nil { // from other terminals, meanwhile
-		return nil, nil, err
-	}
-	result := t.grader.Grade(t.writer.Transcript())
-	return result, result.Step(step.ID), nil
-}
-
-func (t *turn) check(ctx context.Context, _ []string) (Outcome, error) {
-	step, _, err := t.step()
-	if err != nil {
-		return Outcome{}, err
-	}
-	result, graded, err := t.verify(ctx, step, false)
-	if err != nil {
-		return Outcome{}, err
-	}
-	t.showCheck(result, step)
-	if graded.Verdict == grader.Pass {
-		return Outcome{}, nil
-	}
-	if !stateHolds(graded) && slices.ContainsFunc(step.Verify, func(a labs.Action) bool { return a.Within > 0 }) {
-		t.sayf("If the cluster is still working on it, check again. `lab next` waits for it.")
-	}
-	return Outcome{Exit: 1}, nil
-}
-
-// stateHolds reports whether the step has probes, and they all passed.
-func stateHolds(step *grader.StepResult) bool {
-	passed := false
-	for _, c := range step.Checks {
-		if c.Kind == string(transcript.Verify) && c.Verdict != grader.Skipped {
-			if passed = true; c.Verdict != grader.Pass {
-				return false
-			}
-		}
-	}
-	return passed
-}
-
-func (t *turn) next(ctx context.Context, flags []string) (Outcome, error) {
-	step, _, err := t.step()
-	if err != nil {
-		return Outcome{}, err
-	}
-	result, graded, err := t.verify(ctx, step, len(flags) == 0)
-	if err != nil || t.abandoned() {
-		return Outcome{Exit: 1}, err
-	}
-	switch {
-	case graded.Verdict == grader.Pass:
-		t.showCheck(result, step)
-	case len(flags) == 0:
-		t.showCheck(result, step)
-		return Outcome{Exit: 1, Offer: t.wayOn(step, graded)}, nil
-	case flags[0] == "--solve":
-		if err := t.catchUp(ctx, step); err != nil {
-			return Outcome{}, err
-		}
-	}
-	if err := t.writer.Event(transcript.Event{Kind: transcript.Done, Step: step.ID}); err != nil {
-		return Outcome{}, err
-	}
-	t.showCurrent() // before the guest is saved, so that there is something to read meanwhile
-	return Outcome{}, t.enter(ctx)
-}
-
-func (t *turn) abandoned() bool {
-	select {
-	case <-t.voice.gone:
-		return true
-	default:
-		return false
-	}
-}
-
-// wayOn offers a way past a failed step: its solution, unless later steps have all they need.
-func (t *turn) wayOn(step *labs.Step, graded *grader.StepResult) *wire.Offer {
-	if len(step.Do) == 0 || stateHolds(graded) {
-		t.sayf("You can keep working on this step, or go on without its points: `lab next --skip`.")
-		return &wire.Offer{Text: "Go on without its points?", Args: []string{"next", "--skip"}}
-	}
-	t.sayf("You can keep working on this step, or give up its points and have the solution run: `lab next --solve`. " +
-		"That first undoes all you did in this step, so that the next one starts as it should.")
-	return &wire.Offer{Text: "Run the solution and go on?", Args: []string{"next", "--solve"}}
-}
-
-// catchUp runs the solution from where the step began. On top of a wrong try it
-// would meet objects that exist already, or roll back one revision too many.
-func (t *turn) catchUp(ctx context.Context, step *labs.Step) error {
-	if t.guest.HasCheckpoint(t.checkpointKey(step.ID)) {
-		t.leave()
-		t.sayf("Going back to the start of the step.")
-		if err := t.restore(ctx, step, false); err != nil {
-			return err
-		}
-	}
-	if t.voice.terminal > 0 {
-		if err := t.shell.Lend(ctx, t.voice.terminal); err != nil {
-			return err
-		}
-	}
-	player := t.player()
-	for i := range step.Do {
-		t.showAction(&step.Do[i])
-		if err := player.Play(ctx, step.ID, transcript.CatchUp, step.Do[i:i+1]); err != nil {
-			return err
-		}
-	}
-	// The next step starts from the state that these wait for, and may read what they capture.
-	if err := player.Play(ctx, step.ID, transcript.CatchUp, step.Verify); err != nil {
-		return err
-	}
-	// The errors that the solution causes are this step's, and not the next one's.
-	if err := player.Observe(ctx, step.ID); err != nil || t.voice.terminal == 0 {
-		return err
-	}
-	return t.shell.Return(ctx, t.voice.terminal)
-}
-
 func (t *turn) leave() {
 	if t.voice.leave != nil {
 		t.voice.leave()
@@ -366,8 +272,9 @@ func (t *turn) rewind(ctx context.Context, args []string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if !t.guest.HasCheckpoint(t.checkpointKey(step.ID)) {
-		return Outcome{}, fault.WithHint(fmt.Errorf("the guest as it was at the start of step %d is not saved", number), "the oldest checkpoints go when the disk is short of room")
+	if !t.hasCheckpoint(step) {
+		return Outcome{}, fault.WithHint(fmt.Errorf("the guest as it was at the start of step %d is not saved", number),
+			"the oldest checkpoints go when the disk is short of room")
 	}
 	t.leave()
 	t.sayf("Going back to the start of step %d.", number)
@@ -375,20 +282,28 @@ func (t *turn) rewind(ctx context.Context, args []string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	t.showCurrent()
+	if t.trouble != nil && number > 1 {
+		t.sayf("The guest does not answer yet. If it was broken before this step began, try `lab rewind %d`.", number-1)
+	}
 	return Outcome{}, nil
 }
 
 func (t *turn) stop(ctx context.Context, _ []string) (Outcome, error) {
-	if err := t.checkRunning(); errors.Is(err, errStopped) {
+	switch t.guest.State() {
+	case provision.Stopped:
 		t.sayf("The attempt is stopped already.")
 		return Outcome{Over: true}, nil
-	} else if err != nil {
-		return Outcome{}, err
+	case provision.Dead:
+		t.sayf("The guest has gone down, so there is nothing to save. `lab start` goes on with the attempt.")
+		return Outcome{Over: true}, nil
 	}
 	t.leave()
 	t.sayf("Saving the guest.")
 	t.shell.Close()
-	if err := t.guest.Stop(ctx); err != nil {
+	end := t.showWait("Save the guest")
+	err := t.guest.Stop(ctx)
+	end()
+	if err != nil {
 		return Outcome{}, err
 	}
 	t.sayf("Stopped. `lab start` goes on from here.")
@@ -398,7 +313,8 @@ func (t *turn) stop(ctx context.Context, _ []string) (Outcome, error) {
 func (t *turn) finish(ctx context.Context, flags []string) (Outcome, error) {
 	step, number := t.current()
 	if left := len(t.Lab.Steps) - number; left > 0 && len(flags) == 0 {
-		t.sayf("This is step %d of %d, and the later ones would score nothing. `lab stop` saves the attempt for another day.", number, len(t.Lab.Steps))
+		t.sayf("This is step %d of %d, and the later ones would score nothing. "+
+			"`lab stop` saves the attempt for another day.", number, len(t.Lab.Steps))
 		return finishAnyway(), nil
 	}
 	if step != nil {
@@ -415,18 +331,23 @@ func (t *turn) finish(ctx context.Context, flags []string) (Outcome, error) {
 		}
 	}
 	t.leave()
-	if err := t.player().StopJobs(ctx); err != nil {
-		return Outcome{}, err
-	}
+	t.ask(ctx, checkWait, t.player().StopJobs) // no check needs what they printed
 	if err := t.writer.End(transcript.Finished, ""); err != nil {
 		return Outcome{}, err
 	}
-	result := t.grader.Grade(t.writer.Transcript())
+	return t.putAway(t.writer.Transcript())
+}
+
+// putAway gives the grade of a finished transcript, and tears the guest down.
+func (t *turn) putAway(finished *transcript.Transcript) (Outcome, error) {
+	t.leave()
+	result := t.grader.Grade(finished)
 	t.showResult(result)
 	t.shell.Close()
 	return Outcome{Exit: result.ExitStatus(), Over: true}, t.guest.Teardown()
 }
 
 func finishAnyway() Outcome {
-	return Outcome{Exit: 1, Offer: &wire.Offer{Text: "Finish all the same, as `lab finish --yes` does?", Args: []string{"finish", "--yes"}}}
+	offer := &wire.Offer{Text: "Finish all the same, as `lab finish --yes` does?", Args: []string{finishName, "--yes"}}
+	return Outcome{Exit: 1, Offer: offer}
 }

@@ -4,12 +4,14 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -19,6 +21,13 @@ import (
 	"example.com/lab/internal/shell"
 )
 
+const (
+	// heartbeat is how often a guest is asked whether it is still there.
+	heartbeat = 2 * time.Second
+	// silenceLimit is the running time after which a terminal whose guest is silent is given back to its user.
+	silenceLimit = 15 * time.Second
+)
+
 // A link is one connection of a session.
 type link struct {
 	*session
@@ -26,9 +35,14 @@ type link struct {
 	restored bool          // the guest is in an earlier state, and so is any question open in it
 	wake     chan struct{} // the status has changed
 	ended    chan struct{} // the user's terminal is their own again
+	// heard ends when the guest has fallen silent.
+	heard context.Context
+	typed bool // a key has been sent
 
 	mu     sync.Mutex
 	status wire.Status
+	told   bool   // of any status
+	fresh  bool   // the shell had shown nothing before this link
 	asking string // the question that is being answered
 	gone   func() // tells its command that nobody is waiting
 
@@ -45,7 +59,11 @@ const resetModes = "\x1b[?2004l\x1b[?1l\x1b>\x1b[?1000l\x1b[?1002l\x1b[?1006l\x1
 // run passes keys and output until the connection ends, then waits for any
 // command that is being answered. It returns nil if the shell has exited.
 func (l *link) run(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { l.terminal.Close() })()
+	heard, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	l.heard = heard
+	defer context.AfterFunc(heard, func() { l.terminal.Close() })()
+	showing, shown := context.WithCancel(ctx)
 	cook := func() {}
 	if modes, err := term.MakeRaw(int(l.in.Fd())); err == nil {
 		cook = func() { _ = term.Restore(int(l.in.Fd()), modes) } // fails only if the terminal has gone
@@ -53,13 +71,21 @@ func (l *link) run(ctx context.Context) error {
 	var helpers sync.WaitGroup
 	helpers.Go(l.sendKeys)
 	helpers.Go(func() { l.serve(ctx) })
+	helpers.Go(func() { l.watch(showing, giveUp) })
 	err := l.terminal.Show(l.out, l.changed)
 	l.terminal.Close()
+	shown()
 	cook()
 	close(l.ended)
+	endWait := func() {}
+	if heard.Err() != nil && ctx.Err() == nil {
+		endWait = l.showWait(waitForGuest) // a command may be waiting for it
+	}
 	helpers.Wait()
-	if l.offset = l.terminal.Offset; l.left {
-		l.offset = -1
+	endWait()
+	l.offset = l.terminal.Offset
+	if l.left {
+		l.offset, l.epoch = -1, ""
 	}
 	if (ctx.Err() != nil || l.outcome.Over) && term.IsTerminal(int(l.out.Fd())) {
 		fmt.Fprint(l.out, resetModes)
@@ -67,13 +93,41 @@ func (l *link) run(ctx context.Context) error {
 	return err
 }
 
+// stillborn reports whether a shell that has exited did so before anyone had used it.
+func (l *link) stillborn() bool { return !l.typed && l.fresh }
+
+// watch shows that the guest is silent, and calls giveUp if it stays so.
+func (l *link) watch(ctx context.Context, giveUp func()) {
+	for shell.Sleep(ctx, heartbeat) == nil {
+		if l.shell.Ping(ctx, heartbeat) == nil || ctx.Err() != nil || l.saving.Load() || l.guest.Busy() {
+			continue
+		}
+		erase := func(string) {}
+		cancel := afterQuiet(func() {
+			fmt.Fprint(l.out, "\r\n") // the line that is being typed stays
+			erase = l.log.Start(waitForGuest, 0)
+		})
+		err := l.shell.Ping(ctx, silenceLimit)
+		cancel()
+		erase("")
+		if errors.Is(err, shell.ErrSilent) {
+			giveUp()
+		}
+	}
+}
+
 func (l *link) sendKeys() {
+	keyboard := l.keys
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)
 	for err := error(nil); err == nil; {
 		select {
-		case keys := <-l.keys:
+		case keys, more := <-keyboard:
+			if !more { // the first may end only a nested shell, or be refused for a stopped job
+				keyboard, keys = nil, []byte("\nexit\nexit\n")
+			}
+			l.typed = true
 			err = l.terminal.Type(keys)
 		case <-resized:
 			err = l.terminal.Resize(l.size())
@@ -89,6 +143,9 @@ func (l *link) changed(status wire.Status) {
 	defer l.mu.Unlock()
 	if l.restored && status.Question != nil {
 		l.asking, status.Question.Taken = "", true
+	}
+	if !l.told {
+		l.told, l.fresh = true, status.Offset == 0
 	}
 	l.status, l.restored = status, false
 	if l.asking != "" && (status.Question == nil || status.Question.ID != l.asking) {
@@ -118,17 +175,26 @@ func (l *link) serve(ctx context.Context) {
 			l.answer(ctx, *q)
 		} else if status.Lines != collected {
 			// If this fails the lines wait in the guest, and the next command says why.
-			if l.take(ctx, Voice{Out: io.Discard}, func(t *turn) error { return t.settle(ctx, false) }) == nil {
+			if l.record(ctx) == nil {
 				collected = status.Lines
 			}
 		}
 	}
 }
 
+func (l *link) record(ctx context.Context) error {
+	return l.take(l.heard, Voice{Out: io.Discard}, func(t *turn) error {
+		if err := t.settle(ctx, false); err != nil {
+			return err
+		}
+		return t.trouble
+	})
+}
+
 func (l *link) answer(ctx context.Context, q wire.Question) {
 	say := func(a wire.Answer) error {
 		a.Question = q.ID
-		return l.shell.Say(ctx, l.number, a)
+		return l.shell.Say(l.heard, l.number, a)
 	}
 	// One that was taken before is the `lab next` in a checkpoint, or a killed lab's.
 	// It must not be carried out again.
@@ -137,7 +203,7 @@ func (l *link) answer(ctx context.Context, q wire.Question) {
 	}
 	gone := make(chan struct{})
 	giveUp := sync.OnceFunc(func() { close(gone) })
-	defer context.AfterFunc(ctx, giveUp)()
+	defer context.AfterFunc(l.heard, giveUp)()
 	l.mu.Lock()
 	l.asking, l.gone = q.ID, giveUp
 	if now := l.status.Question; now == nil || now.ID != q.ID {
@@ -165,7 +231,8 @@ func (l *link) answer(ctx context.Context, q wire.Question) {
 	}
 	last := wire.Answer{Done: true, Exit: outcome.Exit, Offer: outcome.Offer}
 	if err != nil {
-		if last.Exit, last.Stderr = 3, complaint(err); fault.IsInput(err) {
+		last.Exit, last.Stderr = 3, complaint(err)
+		if fault.IsInput(err) {
 			last.Exit = 2
 		}
 	}

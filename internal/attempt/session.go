@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/fault"
 	"example.com/lab/internal/shell"
 )
 
@@ -29,7 +30,8 @@ type session struct {
 	offset  int64 // of the shell's output shown so far; negative for a fresh start
 	// restores is the attempt's count when this session last knew the guest's state.
 	restores int
-	attached bool // at least once
+	epoch    string // of the agent that had the shell last; empty if no shell is expected to be there
+	attached bool   // at least once
 }
 
 // Shell gives the user's terminal to a recorded shell until that exits or the
@@ -50,7 +52,7 @@ func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
 	}
 	go s.readKeys(ctx, term.IsTerminal(int(in.Fd())))
 	for {
-		l, err := s.attach(ctx)
+		l, err := s.connect(ctx)
 		switch {
 		case errors.Is(err, ErrNone) && s.attached:
 			fmt.Fprintln(out, "\nThe attempt has been ended from elsewhere.")
@@ -67,10 +69,16 @@ func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
 			return l.outcome.Exit, l.err
 		case l.err != nil && ctx.Err() == nil:
 			fmt.Fprint(out, complaint(l.err))
-		case err == nil || ctx.Err() != nil:
+		case ctx.Err() != nil:
 			return 0, s.depart(ctx)
 		case errors.Is(err, wire.ErrProtocol):
 			return 0, err
+		case err == nil && !s.lostShell(ctx):
+			if l.stillborn() {
+				return 0, fault.WithHint(errors.New("the shell ended as soon as it started"),
+					"if a start-up file such as ~/.bashrc ends it, `lab rewind` takes the guest back to the start of the step")
+			}
+			return 0, s.depart(ctx)
 		}
 		if err := shell.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return 0, err
@@ -78,27 +86,53 @@ func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
 	}
 }
 
-// depart collects the last lines. Any that it misses wait in the guest.
-func (s *session) depart(ctx context.Context) error {
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+// lostShell reports whether a shell that has ended went down with the guest or its agent,
+// and was not left by its user. It waits for the end of a reboot.
+func (s *session) lostShell(ctx context.Context) bool {
+	shuttingDown := false
+	end := s.showWait(waitForGuest)
+	err := s.shell.Within(ctx, 2*briefWait, func(ctx context.Context) (err error) {
+		shuttingDown, err = s.shell.ShuttingDown(ctx)
+		return err
+	})
+	end()
+	if !shuttingDown {
+		return errors.Is(err, shell.ErrSilent) || s.shell.Epoch() != s.epoch
+	}
+	s.voice().say("The guest is going down, and will start again. Your shell comes back when it has.")
+	defer s.showWait("Wait for the guest to reboot")()
+	s.collectLast(ctx)
+	_ = s.shell.AwaitRestart(ctx, s.epoch) // if it has not restarted, attaching says why
+	return true
+}
+
+// collectLast collects the lines of a shell that has ended. Any that it misses wait in the guest.
+func (s *session) collectLast(ctx context.Context) {
+	ctx, cancel := s.shell.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	_ = s.take(last, s.voice(), func(t *turn) error { return t.collect(last, true) })
-	fmt.Fprintln(s.out, "The attempt is still open: `lab start` goes on with it, `lab stop` saves it, and `lab finish` ends it.")
+	_ = s.take(ctx, Voice{Out: io.Discard}, func(t *turn) error { return t.collect(ctx, briefWait, true) })
+}
+
+func (s *session) depart(ctx context.Context) error {
+	s.collectLast(context.WithoutCancel(ctx))
+	fmt.Fprintln(s.out,
+		"The attempt is still open: `lab start` goes on with it, `lab stop` saves it, and `lab finish` ends it.")
 	return ctx.Err()
 }
 
-// readKeys ends the shell when input that is not a terminal runs out.
+// readKeys closes s.keys when input that is not a terminal runs out.
 func (s *session) readKeys(ctx context.Context, terminal bool) {
-	for more := true; more; {
+	for {
 		keys := make([]byte, 4096)
 		n, err := s.in.Read(keys)
-		if keys = keys[:n]; err != nil {
-			if more, keys = false, []byte("\nexit\nexit\n"); terminal || !errors.Is(err, io.EOF) {
-				return
-			}
+		if errors.Is(err, io.EOF) && !terminal {
+			close(s.keys)
+		}
+		if err != nil {
+			return
 		}
 		select {
-		case s.keys <- keys:
+		case s.keys <- keys[:n]:
 		case <-ctx.Done():
 			return
 		}
@@ -112,30 +146,71 @@ func (s *session) size() wire.Size {
 
 func (s *session) voice() Voice { return Voice{Out: s.out} }
 
+// connect attaches to the shell. It waits for a silent guest without the lock, so that
+// another terminal can rewind that.
+func (s *session) connect(ctx context.Context) (*link, error) {
+	const hint = "`lab rewind` takes it back to the start of the step"
+	l, err := s.attach(ctx, briefWait)
+	if errors.Is(err, shell.ErrSilent) {
+		s.voice().say("The guest does not answer. Your shell comes back when it does. " +
+			"If something that you did has broken it, press Ctrl-C, and then " + hint + ".")
+		end := s.showWait(waitForGuest)
+		err = s.shell.Ping(ctx, shell.Patience)
+		end()
+		if !errors.Is(err, shell.ErrBroken) { // attaching says best what else is the matter
+			l, err = s.attach(ctx, checkWait)
+		}
+	}
+	if errors.Is(err, shell.ErrBroken) {
+		err = fault.WithHint(err, hint)
+	}
+	return l, err
+}
+
 // attach takes the lock, and so waits for any command that has the guest down.
-func (s *session) attach(ctx context.Context) (*link, error) {
+// It gives the guest as long as limit for each request.
+func (s *session) attach(ctx context.Context, limit time.Duration) (*link, error) {
 	l := &link{session: s, wake: make(chan struct{}, 1), ended: make(chan struct{})}
 	s.shell.Close() // its connections will have gone the same way as the last terminal's
-	err := s.take(ctx, s.voice(), func(t *turn) (err error) {
+	err := s.take(ctx, s.voice(), func(t *turn) error {
 		if err := t.settle(ctx, false); err != nil {
 			return err
 		}
-		if !s.attached {
-			t.showWelcome()
-		} else if t.state.Restores != s.restores {
-			t.sayf("\nThe guest has been taken back to an earlier state from elsewhere.")
-			t.showCurrent()
+		if t.trouble != nil && limit > briefWait {
+			t.trouble = nil
+			if err := t.collect(ctx, limit, false); err != nil {
+				return err
+			}
+		}
+		restored := s.attached && t.state.Restores != s.restores
+		if restored {
 			s.offset = -1
 		}
-		l.restored, s.restores = s.attached && s.offset < 0, t.state.Restores
-		if err := t.setPrompt(ctx); err != nil {
+		end := s.showWait(waitForGuest)
+		t.ask(ctx, limit, t.setPrompt)
+		t.ask(ctx, limit, func(ctx context.Context) (err error) {
+			l.terminal, err = s.shell.Attach(ctx, s.number, wire.Attachment{
+				Size: s.size(), Type: os.Getenv("TERM"), Programs: s.grader.Programs(), Offset: s.offset,
+			})
 			return err
-		}
-		l.terminal, err = s.shell.Attach(ctx, s.number, wire.Attachment{
-			Size: s.size(), Type: os.Getenv("TERM"), Programs: s.grader.Programs(), Offset: s.offset,
 		})
-		return err
+		end()
+		if t.trouble != nil {
+			return t.trouble
+		}
+		switch {
+		case !s.attached:
+			t.showWelcome()
+		case restored:
+			t.sayf("\nThe guest has been taken back to an earlier state from elsewhere.")
+			t.showCurrent()
+		case s.epoch != "" && s.epoch != l.terminal.Epoch:
+			t.sayf("\nThe guest has restarted, and this is a new shell: files are there, " +
+				"but shell variables and background jobs are not.")
+		}
+		l.restored = s.attached && s.offset < 0
+		s.restores, s.epoch, s.attached = t.state.Restores, l.terminal.Epoch, true
+		return nil
 	})
-	s.attached = s.attached || err == nil
 	return l, err
 }

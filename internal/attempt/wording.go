@@ -16,19 +16,23 @@ import (
 // What is printed here is for someone who may have walked away, so a failed
 // write never fails the command: its work is in the transcript.
 
-// sayf prints a paragraph after an empty line.
-func (t *turn) sayf(format string, args ...any) { t.markdown(fmt.Sprintf(format, args...)) }
+// waitForGuest is shown while the guest is silent.
+const waitForGuest = "Wait for the guest to answer"
 
-func (t *turn) markdown(text string) {
-	fmt.Fprintln(t.voice.Out)
-	_ = report.Markdown(t.voice.Out, text)
+// say prints Markdown after an empty line.
+func (v Voice) say(text string) {
+	fmt.Fprintln(v.Out)
+	_ = report.Markdown(v.Out, text)
 }
+
+func (t *turn) sayf(format string, args ...any) { t.voice.say(fmt.Sprintf(format, args...)) }
 
 func (t *turn) showWelcome() {
 	if _, number := t.current(); number == 1 {
-		t.markdown("# " + t.Lab.Title + "\n\n" + t.Lab.Text)
+		t.voice.say("# " + t.Lab.Title + "\n\n" + t.Lab.Text)
 	}
-	t.sayf("**This shell is recorded.** Each command line and its output go into your transcript. Keystrokes, and so passwords, do not.")
+	t.sayf("**This shell is recorded.** Each command line and its output go into your transcript, " +
+		"with any password or other secret in them. Type no secret of your own here.")
 	fmt.Fprintln(t.voice.Out, report.Safe(t.state.Transcript))
 	t.showCurrent()
 }
@@ -44,7 +48,7 @@ func (t *turn) showCurrent() {
 func (t *turn) showTask(step *labs.Step, number int) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "# Step %d of %d: %s\n\n", number, len(t.Lab.Steps), step.Title)
-	t.markdown(text.String() + step.Text)
+	t.voice.say(text.String() + step.Text)
 	text.Reset()
 	if len(step.Ask) > 0 {
 		text.WriteString("Answer with `lab answer ID TEXT`:\n\n")
@@ -52,15 +56,18 @@ func (t *turn) showTask(step *labs.Step, number int) {
 	for _, q := range step.Ask {
 		fmt.Fprintf(&text, "- `%s`: %s\n", q.ID, strings.Join(strings.Fields(q.Prompt), " "))
 	}
-	t.markdown(text.String() + "\n`lab check` says how it stands, `lab next` goes on, `lab help` lists the rest.")
+	t.voice.say(text.String() + "\n`lab check` says how it stands, `lab next` goes on, `lab help` lists the rest.")
 }
 
 func (t *turn) showHint(step *labs.Step, i int) {
-	t.markdown(fmt.Sprintf("**Hint %d of %d.** %s", i+1, len(step.Hints), step.Hints[i]))
+	t.voice.say(fmt.Sprintf("**Hint %d of %d.** %s", i+1, len(step.Hints), step.Hints[i]))
 }
 
 func (t *turn) showCheck(result *grader.Result, step *labs.Step) {
 	_ = report.Check(t.voice.Out, result, step.ID)
+	if t.trouble != nil {
+		t.sayf("The check could not be made: %v. `lab rewind` takes the guest back to the start of the step.", t.trouble)
+	}
 }
 
 func (t *turn) showAction(a *labs.Action) {

@@ -1,31 +1,28 @@
-//go:build linux
-
-package attempt_test
+package grader
 
 import (
 	"slices"
 	"testing"
 
-	"example.com/lab/grader"
 	"example.com/lab/internal/transcript"
 )
 
 // The transcripts are those of the walks in e2e, typed at a real terminal on a real cluster.
 // Its -keep-walks flag makes new ones.
-func TestRealWalks(t *testing.T) {
-	g := compile(t, "testdata/deployment-rollback.yaml")
+func TestGradesOfRealWalks(t *testing.T) {
+	g, _ := fixture(t)
 	for name, wantFailed := range map[string][]int{"exact": nil, "sloppy": nil, "wrong": {5, 7, 10}} {
-		walk, err := transcript.ReadFile("testdata/" + name + ".jsonl")
+		walk, err := transcript.ReadFile("../internal/attempt/testdata/" + name + ".jsonl")
 		if err != nil {
 			t.Fatal(err)
 		}
 		result := g.Grade(walk)
 		var failed []int
 		for _, step := range result.Steps {
-			if step.Verdict != grader.Pass {
+			if step.Verdict != Pass {
 				failed = append(failed, step.Number)
 			}
-			if step.CaughtUp != (step.Verdict == grader.Fail) {
+			if step.CaughtUp != (step.Verdict == Fail) {
 				t.Errorf("%s: step %d is a %s, and caught up is %v", name, step.Number, step.Verdict, step.CaughtUp)
 			}
 		}

@@ -167,12 +167,17 @@ func neverFailed(t *testing.T, path string) {
 	}
 }
 
-func TestFaults(t *testing.T) {
+// ownRunFolder lets the test tell its guests' processes from all others.
+func ownRunFolder(t *testing.T) {
 	t.Setenv("LAB_RUN_DIR", must(os.MkdirTemp("/tmp", "lf")))
 	t.Cleanup(func() {
 		succeeds(t, "teardown", "--all", "--force")
 		os.RemoveAll(os.Getenv("LAB_RUN_DIR"))
 	})
+}
+
+func TestFaults(t *testing.T) {
+	ownRunFolder(t)
 	recovers(t)
 	t.Run("Signals", testSignals)
 	for _, fault := range []struct {
@@ -198,14 +203,20 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-func testSignals(t *testing.T) {
+// seeded returns the random numbers that $SEED names, or new ones.
+func seeded(t *testing.T) *rand.Rand {
 	seed, err := strconv.ParseUint(os.Getenv("SEED"), 10, 64)
 	if err != nil {
 		seed = uint64(time.Now().Unix())
 	}
 	t.Logf("SEED=%d", seed)
-	random := rand.New(rand.NewPCG(seed, 0))
-	signals := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+var signals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}
+
+func testSignals(t *testing.T) {
+	random := seeded(t)
 	for moment := range 50 {
 		signal := signals[random.IntN(len(signals))]
 		t.Run(fmt.Sprint(moment, "-", signal), func(t *testing.T) {

@@ -3,128 +3,15 @@
 package e2e
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"example.com/lab/grader"
 	"example.com/lab/guest-images/agent/capture"
 	"example.com/lab/internal/shell/shelltest"
 	"example.com/lab/internal/transcript"
 )
-
-// A learner does one lab with the binary in $LAB_BIN, on a real guest.
-type learner struct {
-	t          *testing.T
-	lab, guest string
-	transcript string
-}
-
-func newLearner(t *testing.T, lab string) *learner {
-	if os.Getenv("LAB_BIN") == "" {
-		t.Fatal("LAB_BIN must name the built lab")
-	}
-	l := &learner{t, lab, cmp.Or(os.Getenv("LAB_E2E_GUEST"), "e2e-learner"), filepath.Join(t.TempDir(), "transcript.jsonl")}
-	t.Cleanup(func() { l.host("teardown", "--force") })
-	return l
-}
-
-func (l *learner) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(os.Getenv("LAB_BIN"), slices.Insert(args, 1, "--name", l.guest)...)
-	cmd.Env = append(os.Environ(), "TERM=xterm-256color", "NO_COLOR=")
-	return cmd
-}
-
-// host runs lab outside the recorded shell.
-func (l *learner) host(args ...string) (output string, status int) {
-	cmd := l.command(args...)
-	out, _ := cmd.CombinedOutput()
-	return string(out), cmd.ProcessState.ExitCode()
-}
-
-// A window is a terminal in which `lab start` runs.
-type window struct {
-	*shelltest.Screen
-	t   *testing.T
-	cmd *exec.Cmd
-}
-
-func (l *learner) open() *window {
-	l.t.Helper()
-	w := &window{shelltest.NewScreen(l.t), l.t, l.command("start", l.lab, "--learner", "e2e", "--transcript", l.transcript)}
-	w.Patience = 3 * time.Minute
-	w.cmd.Stdin, w.cmd.Stdout, w.cmd.Stderr = w.Device, w.Device, w.Device
-	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	if err := w.cmd.Start(); err != nil {
-		l.t.Fatal(err)
-	}
-	l.t.Cleanup(func() {
-		_ = w.cmd.Process.Kill() // it has usually exited
-		_ = w.cmd.Wait()
-	})
-	return w
-}
-
-func (l *learner) start() *window {
-	l.t.Helper()
-	w := l.open()
-	w.Await(shelltest.Prompt)
-	return w
-}
-
-func (w *window) exits(want int) {
-	w.t.Helper()
-	if _ = w.cmd.Wait(); w.cmd.ProcessState.ExitCode() != want {
-		w.t.Fatalf("lab start ended with %v, want status %d", w.cmd.ProcessState, want)
-	}
-}
-
-func (l *learner) records() (lines []*transcript.Command) {
-	l.t.Helper()
-	t, err := transcript.ReadFile(l.transcript)
-	if err != nil {
-		l.t.Fatal(err)
-	}
-	for _, r := range t.Records {
-		if r.Command != nil && r.Command.Role == transcript.Do {
-			lines = append(lines, r.Command)
-		}
-	}
-	return lines
-}
-
-// line returns the one record of the command line that starts with prefix.
-func (l *learner) line(prefix string) *transcript.Command {
-	l.t.Helper()
-	lines := slices.DeleteFunc(l.records(), func(c *transcript.Command) bool { return !strings.HasPrefix(c.Text, prefix) })
-	if len(lines) != 1 {
-		l.t.Fatalf("%d records of %s", len(lines), prefix)
-	}
-	return lines[0]
-}
-
-// grade returns what `lab grade` makes of the transcript, and the steps that did not pass.
-func (l *learner) grade() (result grader.Result, failed []int) {
-	l.t.Helper()
-	out, err := exec.Command(os.Getenv("LAB_BIN"), "grade", l.lab, l.transcript, "--format", "json").Output()
-	if jsonErr := json.Unmarshal(out, &result); jsonErr != nil {
-		l.t.Fatal(errors.Join(err, jsonErr))
-	}
-	for _, step := range result.Steps {
-		if step.Verdict != grader.Pass {
-			failed = append(failed, step.Number)
-		}
-	}
-	return result, failed
-}
 
 func TestLearnerShellIsLikeAnyLogin(t *testing.T) {
 	l := newLearner(t, "testdata/learner.yaml")
@@ -220,7 +107,7 @@ func TestLearnerLosesNothing(t *testing.T) {
 	t.Log("a guest that goes down")
 	w.Run("kubectl create configmap extra")
 	shelltest.Eventually(t, "the line is written", func() bool { lines := l.records(); return lines[len(lines)-1].Text == "kubectl create configmap extra" })
-	w.Type("sudo poweroff -ff\r")
+	l.crash()
 	w.exits(3)
 	w = l.open()
 	w.Await(`Go back to the start of step 2\? \[y/N\] `)
@@ -257,7 +144,7 @@ func TestLearnerGoesOnAfterABootFromDisk(t *testing.T) {
 		t.Errorf("exec -it was recorded as %+v", call)
 	}
 
-	w.Type("sudo poweroff -ff\r")
+	l.crash()
 	w.exits(3)
 	w = l.open()
 	w.Await(`\[y/N\] `)

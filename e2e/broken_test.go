@@ -1,0 +1,92 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"testing"
+
+	"example.com/lab/grader"
+	"example.com/lab/internal/shell/shelltest"
+)
+
+// A breakage is something that a learner does to their own guest.
+type breakage struct {
+	name, line string
+	// shown is a pattern for what `lab start` shows once the harm is done.
+	shown string
+	// mended succeeds in a guest that it has not been done to.
+	mended string
+}
+
+const (
+	silent  = "The guest does not answer"
+	harmed  = `harm done\n`
+	sayHarm = "; echo harm' 'done"
+)
+
+var breakages = []breakage{
+	{"AgentStopped", "sudo systemctl stop lab-agent", silent, "true"},
+	{"SSHStopped", "sudo systemctl stop ssh; sudo pkill sshd", silent, "systemctl is-active ssh"},
+	{
+		"Firewall", `sudo nft 'add table inet wall; add chain inet wall in { type filter hook input priority 0; policy drop; }'`,
+		silent, "! sudo nft list table inet wall",
+	},
+	{"DiskFull", "sudo fallocate -l 1T /fill; sudo cp /dev/zero /rest" + sayHarm, harmed, "test ! -e /fill"},
+	{
+		"NoMemory", "sudo mount -t tmpfs -o size=200% fill /mnt; sudo choom -n -1000 -- dd if=/dev/zero of=/mnt/fill bs=4M",
+		silent + "|The guest has restarted", "test ! -e /mnt/fill",
+	},
+	{"KubeadmReset", "sudo kubeadm reset --force" + sayHarm, harmed, "test -e /etc/kubernetes/admin.conf"},
+	{
+		"ExitAtStartUp", "echo exit | tee ~/.bashrc ~/.profile; exit",
+		"The attempt is still open", "! grep -x exit ~/.bashrc",
+	},
+}
+
+func TestBrokenGuest(t *testing.T) {
+	for i, b := range breakages {
+		t.Run(b.name, func(t *testing.T) {
+			if i > 0 {
+				long(t)
+			}
+			b.test(t)
+		})
+	}
+}
+
+// do leaves the window open, and its `lab start` waiting if the guest is silent.
+func (b breakage) do(w *window) {
+	w.t.Helper()
+	w.Type(b.line + "\r")
+	w.Await(b.shown)
+}
+
+func (b breakage) test(t *testing.T) {
+	l := newLearner(t, "testdata/learner.yaml")
+	w := l.start()
+	b.do(w)
+	l.hostSays("task", 0, "Step 1 of 3")
+	l.hostSays("hint", 0, "no more hints")
+	l.hostSays("rewind", 0, "Step 1 of 3")
+	if b.shown == silent {
+		w.Await("from elsewhere(?s:.*)" + shelltest.Prompt)
+	} else {
+		w.Close()
+		_ = w.cmd.Wait() // it may have ended before
+		w = l.start()
+	}
+	w.Says("{ "+b.mended+"; } &>/dev/null && kubectl get configmap settings -o name", "configmap/settings")
+
+	b.do(w)
+	l.hostSays("stop", 0, "Stopped")
+	l.hostSays("finish --yes", 1, "Your transcript")
+	result, _ := l.grade()
+	if result.Verdict != grader.Fail || result.HostFault {
+		t.Errorf("the result is %+v", result)
+	}
+	for _, check := range result.Steps[0].Checks {
+		if check.Kind == "verify" && check.Verdict != grader.Fail {
+			t.Errorf("the probe of the broken guest is %+v", check)
+		}
+	}
+}

@@ -1,0 +1,189 @@
+//go:build (e2e || faults) && linux
+
+package e2e
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"example.com/lab/grader"
+	"example.com/lab/internal/shell/shelltest"
+	"example.com/lab/internal/transcript"
+)
+
+// A learner does one lab with the binary in $LAB_BIN, on a real guest.
+type learner struct {
+	t          *testing.T
+	lab, guest string
+	transcript string
+}
+
+func newLearner(t *testing.T, lab string) *learner {
+	if os.Getenv("LAB_BIN") == "" {
+		t.Fatal("LAB_BIN must name the built lab")
+	}
+	l := &learner{t, lab, cmp.Or(os.Getenv("LAB_E2E_GUEST"), "e2e-learner"), filepath.Join(t.TempDir(), "transcript.jsonl")}
+	t.Cleanup(func() { l.host("teardown", "--force") })
+	return l
+}
+
+func (l *learner) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(os.Getenv("LAB_BIN"), slices.Insert(args, 1, "--name", l.guest)...)
+	cmd.Env = append(os.Environ(), "TERM=xterm-256color", "NO_COLOR=")
+	return cmd
+}
+
+// host runs lab outside the recorded shell.
+func (l *learner) host(args ...string) (output string, status int) {
+	cmd := l.command(args...)
+	out, _ := cmd.CombinedOutput()
+	return string(out), cmd.ProcessState.ExitCode()
+}
+
+// A window is a terminal in which `lab start` runs.
+type window struct {
+	*shelltest.Screen
+	t   *testing.T
+	cmd *exec.Cmd
+}
+
+func (l *learner) open() *window {
+	l.t.Helper()
+	w := &window{shelltest.NewScreen(l.t), l.t, l.command("start", l.lab, "--learner", "e2e", "--transcript", l.transcript)}
+	w.Patience = 10 * time.Minute // the first may have to install the cluster
+	w.cmd.Stdin, w.cmd.Stdout, w.cmd.Stderr = w.Device, w.Device, w.Device
+	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	if err := w.cmd.Start(); err != nil {
+		l.t.Fatal(err)
+	}
+	l.t.Cleanup(func() {
+		_ = w.cmd.Process.Kill() // it has usually exited
+		_ = w.cmd.Wait()
+	})
+	return w
+}
+
+func (l *learner) start() *window {
+	l.t.Helper()
+	w := l.open()
+	w.Await(shelltest.Prompt)
+	return w
+}
+
+func (w *window) exits(want int) {
+	w.t.Helper()
+	if _ = w.cmd.Wait(); w.cmd.ProcessState.ExitCode() != want {
+		w.t.Fatalf("lab start ended with %v, want status %d", w.cmd.ProcessState, want)
+	}
+}
+
+func (l *learner) records() (lines []*transcript.Command) {
+	l.t.Helper()
+	t, err := transcript.ReadFile(l.transcript)
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	for _, r := range t.Records {
+		if r.Command != nil && r.Command.Role == transcript.Do {
+			lines = append(lines, r.Command)
+		}
+	}
+	return lines
+}
+
+// line returns the one record of the command line that starts with prefix.
+func (l *learner) line(prefix string) *transcript.Command {
+	l.t.Helper()
+	lines := slices.DeleteFunc(l.records(), func(c *transcript.Command) bool { return !strings.HasPrefix(c.Text, prefix) })
+	if len(lines) != 1 {
+		l.t.Fatalf("%d records of %s", len(lines), prefix)
+	}
+	return lines[0]
+}
+
+// grade returns what `lab grade` makes of the transcript, and the steps that did not pass.
+func (l *learner) grade() (result grader.Result, failed []int) {
+	l.t.Helper()
+	out, err := exec.Command(os.Getenv("LAB_BIN"), "grade", l.lab, l.transcript, "--format", "json").Output()
+	if jsonErr := json.Unmarshal(out, &result); jsonErr != nil {
+		l.t.Fatal(errors.Join(err, jsonErr))
+	}
+	for _, step := range result.Steps {
+		if step.Verdict != grader.Pass {
+			failed = append(failed, step.Number)
+		}
+	}
+	return result, failed
+}
+
+// hostSays runs lab outside the recorded shell. It must end with that status and say the text.
+func (l *learner) hostSays(line string, status int, text string) {
+	l.t.Helper()
+	began := time.Now()
+	out, got := l.host(strings.Fields(line)...)
+	if got != status || !strings.Contains(strings.Join(strings.Fields(out), " "), text) {
+		l.t.Fatalf("lab %s gave %d, want %d and %q:\n%s", line, got, status, text, out)
+	}
+	l.t.Logf("lab %s took %.1fs", line, time.Since(began).Seconds())
+}
+
+// crash kills the guest's QEMU, which is the one that writes to its console's file.
+func (l *learner) crash() {
+	l.t.Helper()
+	console := filepath.Join(os.Getenv("LAB_STATE_DIR"), "guests", l.guest, "console.log")
+	processes, _ := procfs.AllProcs() // without them, none is found
+	for _, process := range processes {
+		name, _ := process.Comm() // it may have ended
+		files, _ := process.FileDescriptorTargets()
+		if strings.HasPrefix(name, "qemu-system") && slices.Contains(files, console) {
+			if err := syscall.Kill(process.PID, syscall.SIGKILL); err != nil {
+				l.t.Fatal(err)
+			}
+			return
+		}
+	}
+	l.t.Fatalf("no QEMU has %s open", console)
+}
+
+// awaitTalking is Await, and fails if the screen stands still for longer than a few seconds meanwhile.
+func (w *window) awaitTalking(pattern string) string {
+	w.t.Helper()
+	const fewSeconds = 10 * time.Second
+	done, longest := make(chan struct{}), make(chan time.Duration, 1)
+	go func() {
+		var silence time.Duration
+		for shown, since := 0, time.Now(); ; time.Sleep(100 * time.Millisecond) {
+			if now := len(w.Raw()); now != shown {
+				shown, since = now, time.Now()
+			}
+			silence = max(silence, time.Since(since))
+			select {
+			case <-done:
+				longest <- silence
+				return
+			default:
+			}
+		}
+	}()
+	text := func() string {
+		defer close(done)
+		return w.Await(pattern)
+	}()
+	silence := <-longest
+	w.t.Logf("the longest silence before /%.30s/ was %.1fs", pattern, silence.Seconds())
+	if silence > fewSeconds {
+		w.t.Error("that is too long")
+	}
+	return text
+}

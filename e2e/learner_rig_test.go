@@ -159,7 +159,7 @@ func (l *learner) crash() {
 // awaitTalking is Await, and fails if the screen stands still for longer than a few seconds meanwhile.
 func (w *window) awaitTalking(pattern string) string {
 	w.t.Helper()
-	const fewSeconds = 10 * time.Second
+	const tooLong = 10 * time.Second
 	done, longest := make(chan struct{}), make(chan time.Duration, 1)
 	go func() {
 		var silence time.Duration
@@ -182,7 +182,7 @@ func (w *window) awaitTalking(pattern string) string {
 	}()
 	silence := <-longest
 	w.t.Logf("the longest silence before /%.30s/ was %.1fs", pattern, silence.Seconds())
-	if silence > fewSeconds {
+	if silence > tooLong {
 		w.t.Error("that is too long")
 	}
 	return text

@@ -40,7 +40,7 @@ func (e brokenError) Unwrap() []error { return []error{e.error, ErrBroken} }
 // so nobody can say whether it was carried out.
 var ErrRestarted = errors.New("the guest rebooted or its agent restarted, and its shells were lost")
 
-// ErrSilent is wrapped, beside ErrBroken, by the error for a guest that has had its time to answer.
+// ErrSilent is wrapped by the error for a guest that has had its time to answer, whoever is at fault.
 var ErrSilent = errors.New("the guest does not answer")
 
 // A Client talks to one guest's agent. It is safe for concurrent use.
@@ -83,7 +83,7 @@ func (c *Client) Epoch() string {
 // blame puts err down to the guest, unless something on the host keeps that from running.
 func (c *Client) blame(err error) error {
 	if hostErr := c.checkHost(); hostErr != nil {
-		return fmt.Errorf("reach the guest: %w", hostErr)
+		return fmt.Errorf("%w: %w", err, hostErr)
 	}
 	return brokenError{err}
 }

@@ -177,6 +177,9 @@ func (r *grading) endingWith(a *action, calls []typedCall) []*evidence {
 
 // wholeLine returns a command line's own output, or nil if that cannot meet a.
 func (r *grading) wholeLine(a *action, line *transcript.Command) *evidence {
+	if !a.mayRunOn() && slices.ContainsFunc(line.Calls, func(c transcript.Call) bool { return c.Running }) {
+		return nil
+	}
 	if a.script.simple {
 		return nil
 	}
@@ -221,6 +224,11 @@ func (r *grading) appendCalls(all []*evidence, a *action, telling bool, calls ..
 		e.exit, e.Truncated = 0, true
 	}
 	switch wanted := a.Expect.Exit; {
+	case last.Running:
+		if !a.mayRunOn() {
+			return all
+		}
+		e.anyExit = true
 	case wanted.Kind == labs.ExitTimeout:
 		// A person ends a watch with Ctrl-C, and programs report that in many ways.
 		e.anyExit = telling || last.Exit != 0 && last.Stderr == ""
@@ -239,6 +247,9 @@ func (r *grading) appendCalls(all []*evidence, a *action, telling bool, calls ..
 	swapped.Stdout, swapped.Stderr = e.Stderr, e.Stdout
 	return append(all, e, &swapped)
 }
+
+// mayRunOn reports whether a call that has not ended can meet a.
+func (a *action) mayRunOn() bool { return a.Background != "" || a.Expect.Exit.Kind == labs.ExitTimeout }
 
 // lineEvidence is what a whole command line printed, with its calls' stderr taken out again.
 func (a *action) lineEvidence(line *transcript.Command) *evidence {

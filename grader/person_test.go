@@ -43,6 +43,8 @@ func TestWhatMeetsAnAction(t *testing.T) {
 	type calls = []transcript.Call
 	refused := func(command string) calls { return calls{call(command, 1, "", notFound)} }
 	rs := call("kubectl get rs", 0, stalled, "")
+	running := rs
+	running.Running = true
 	for _, tc := range []struct {
 		action, text, shown string
 		calls               calls
@@ -51,6 +53,9 @@ func TestWhatMeetsAnAction(t *testing.T) {
 		{scale, "k scale deploy update-demo --replicas 4 | grep x", notFound, refused("k scale deploy update-demo --replicas 4"), Pass},
 		{scale, "…", notFound, refused("sudo -E kubectl -n default --replicas 4 scale deploy x"), Pass},
 		{scale, "…", notFound, refused("kubectl edit deploy scale"), Fail},
+		{watch, "kubectl get rs -w", stalled, calls{running}, Pass},
+		{`{run: kubectl get rs, expect: {exit: 0}}`, "kubectl get rs", stalled, calls{running}, Fail},
+		{counted, "kubectl get rs | wc -l", "3\n", calls{running}, Fail},
 		{scale, "…", notFound, refused("kubectl -n scale edit deploy"), Fail},
 		{scale, "…", notFound, calls{{Program: "kubectl", Args: []string{"scale"}, Exit: 1, Output: transcript.Output{Stdout: notFound, Merged: true}}}, Pass},
 		{scale, "echo not found >&2; false", notFound, nil, Fail},

@@ -41,13 +41,17 @@ func run(args []string) (int, error) {
 	case len(args) > 0 && args[0] == "agent":
 		return 0, serve(args[1:])
 	case len(args) > 0 && args[0] == "cluster-errors":
-		return 0, printClusterErrors()
+		return 0, printReply(wire.Observe)
+	case len(args) > 0 && args[0] == "shell-hooks":
+		return 0, printReply(wire.Hooks)
+	case len(args) > 1 && args[0] == shim.CallCommand:
+		return shim.RunPath(args[1], args[2:]), nil
 	}
 	return ask(args)
 }
 
-func printClusterErrors() error {
-	conn, reply, err := wire.Visit(wire.Request{Op: wire.Observe})
+func printReply(op wire.Op) error {
+	conn, reply, err := wire.Visit(wire.Request{Op: op})
 	if err != nil {
 		return err
 	}

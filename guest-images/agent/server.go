@@ -135,6 +135,8 @@ func (s *server) dialogue(op wire.Op) func(*wire.Conn, wire.Request) error {
 		return s.people.Ask
 	case wire.Record:
 		return s.people.Record
+	case wire.Hooks:
+		return s.people.Hooks
 	}
 	return nil
 }

@@ -7,10 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"example.com/lab/guest-images/agent/capture"
+	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/shell"
 	"example.com/lab/internal/shell/shelltest"
 	"example.com/lab/internal/transcript"
 )
@@ -73,7 +76,7 @@ func TestLongOutputIsShownWholeAndKeptAtBothEnds(t *testing.T) {
 	c := begin(t)
 	s := c.sit()
 	s.Type("seq 200000\r")
-	shelltest.Eventually(t, "it ends", func() bool { return len(c.lines()) == 1 && strings.Contains(s.Text(), "\n200000\n") })
+	s.Await("\n200000\n" + shelltest.Prompt)
 	line := c.lines()[0]
 	if !line.Truncated || !strings.HasPrefix(line.Stdout, "1\n2\n") || !strings.HasSuffix(line.Stdout, "\n200000\n") || len(line.Stdout) > 200<<10 {
 		t.Errorf("truncated %v, %d bytes", line.Truncated, len(line.Stdout))
@@ -151,5 +154,166 @@ func TestCallsUnderJobControl(t *testing.T) {
 		`mkfifo gate; { read -r <gate; git --version >/dev/null; } &, part 2: 0 "git"`,
 	}; !reflect.DeepEqual(got, want) {
 		t.Errorf("the calls are %q", got)
+	}
+}
+
+// wantTexts compares the text of each line so far.
+func (c *class) wantTexts(want ...string) {
+	c.t.Helper()
+	var got []string
+	for _, line := range c.lines() {
+		got = append(got, line.Text)
+	}
+	if !slices.Equal(got, want) {
+		c.t.Errorf("the lines are\n%q\nwant\n%q", got, want)
+	}
+}
+
+func TestLinesKeepTheirTextWhateverTheHistorySettings(t *testing.T) {
+	c := begin(t)
+	s := c.sit()
+	var typed []string
+	for _, setting := range []string{
+		"HISTSIZE=0", "export HISTSIZE=0 HISTFILESIZE=0", "HISTSIZE=' 00'", "HISTSIZE=1", "HISTSIZE=", "unset HISTSIZE HISTFILE",
+		"set +o history", "shopt -uo history", "history -c", "history -c; set +o history", "history -d -1",
+		"HISTCONTROL=ignoreboth:erasedups", "HISTIGNORE='*'", "HISTTIMEFORMAT='%F '", "shopt -u cmdhist lithist promptvars",
+		"unset PROMPT_COMMAND", "PROMPT_COMMAND=(true)", "set -u; unset PS0 HISTSIZE", "history() { :; }",
+		"readonly HISTCONTROL HISTIGNORE; HISTSIZE=0",
+	} {
+		for _, line := range []string{setting, " echo same", " echo same"} {
+			s.Run(line)
+			typed = append(typed, line)
+		}
+		const loop = "for i in 1\ndo :\ndone"
+		s.Paste(loop)
+		typed = append(typed, loop)
+	}
+	c.wantTexts(typed...)
+}
+
+func TestAPasteThatSwitchesHistoryOffKeepsItsText(t *testing.T) {
+	c := begin(t)
+	s := c.sit()
+	s.Paste("echo first\rHISTSIZE=0\recho second\rgit --version")
+	s.Paste("set +o history\recho third\rset -o history\recho fourth")
+	s.Run("readonly HISTIGNORE='*'")
+	s.Run("echo unknown")
+	c.wantTexts("echo first", "HISTSIZE=0", "echo second\ngit --version",
+		"set +o history", "echo third\nset -o history\necho fourth",
+		"readonly HISTIGNORE='*'", "# [lab: bash kept no text for this line]")
+	if rest := c.lines()[2]; !strings.HasPrefix(rest.Stdout, "second\ngit version") || len(rest.Calls) != 1 {
+		t.Errorf("the rest of the paste is %+v", rest)
+	}
+}
+
+// The guest's /etc/bash.bashrc asks for the hooks. Here ~/.bashrc does.
+func TestLinesOfANestedShell(t *testing.T) {
+	c := begin(t)
+	c.check(os.WriteFile(filepath.Join(c.guest.Home, ".bashrc"), []byte(`eval "$(lab shell-hooks)"`), 0o600))
+	s := c.sit()
+	typed := []string{"env -u LAB_TERMINAL bash", "git --version", "HISTSIZE=0", "if then", "exit 4", "exec bash", "git --version"}
+	for _, line := range typed {
+		s.Run(line)
+	}
+	c.wantTexts(typed...)
+	var got []string
+	for _, line := range c.lines() {
+		got = append(got, fmt.Sprintf("exit %d, %d calls", line.Exit, len(line.Calls)))
+	}
+	want := []string{
+		"exit 0, 0 calls", "exit 0, 1 calls", "exit 0, 0 calls", "exit 2, 0 calls", "exit 4, 0 calls",
+		"exit 0, 0 calls", "exit 0, 1 calls",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestCallsByFullPathUnderALauncher(t *testing.T) {
+	c := begin(t)
+	s := c.sit()
+	s.Run(`echo 'timeout 9 /usr/bin/git --version' >script`)
+	for _, line := range []string{
+		"env -u X A=b /usr/bin/git --version", "timeout -s INT 9 /usr/bin/env nice -n1 /usr/bin/git --version",
+		"echo --version | xargs -n 1 /usr/bin/git", "sh script",
+	} {
+		s.Says(line, "git version")
+		lines := c.lines()
+		if calls := lines[len(lines)-1].Calls; len(calls) != 1 || !strings.HasPrefix(calls[0].Stdout, "git version") {
+			t.Errorf("%s made the calls %+v", line, calls)
+		}
+	}
+	s.Says("env echo a /usr/bin/git b", "a /usr/bin/git b")
+	s.Says("env -i /usr/bin/git --version", "git version")
+	s.Says("env /no/git; echo $?", "env: ", "127")
+}
+
+func TestWhatIsLeftRunningIsRecordedAtACheck(t *testing.T) {
+	c := begin(t)
+	first, second, third := c.sit(), c.sit(), c.sit()
+	first.Run(`git config --global alias.watch '!echo one; echo warned >&2; cat gate; exec sleep 600'; mkfifo gate`)
+	seen := 1
+	news := func(want ...string) {
+		t.Helper()
+		first.Run("lab check")
+		var got []string
+		for _, line := range c.lines()[seen:] {
+			text := fmt.Sprintf("%s: %s %d", line.Text, line.Ended, line.Exit)
+			for _, call := range line.Calls {
+				text += fmt.Sprintf(", %q %q running=%t", call.Stdout, call.Stderr, call.Running)
+			}
+			got = append(got, text)
+		}
+		seen += len(got)
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("the new records are\n%q\nwant\n%q", got, want)
+		}
+	}
+	second.Type("git watch\r")
+	second.Await("one\nwarned\n|warned\none\n")
+	third.Type("echo up; sleep 600\r")
+	third.Await("\nup\n")
+	news("echo up; sleep 600: running 0", `git watch: running 0, "one\n" "warned\n" running=true`)
+	news()
+
+	c.check(os.WriteFile(filepath.Join(c.guest.Home, "work", "gate"), []byte("two\n"), 0o600))
+	second.Await("two\n")
+	news(`git watch: running 0, "one\ntwo\n" "warned\n" running=true`)
+
+	for _, s := range []*seat{second, third} {
+		s.Type("\x03")
+		s.Await(shelltest.Prompt)
+	}
+	news("echo up; sleep 600: exit 130", `git watch: exit 130, "one\ntwo\n" "warned\n" running=false`)
+
+	second.Type("git watch 2>/dev/null &\r")
+	second.Await("one\n")
+	news("git watch 2>/dev/null &: exit 0", `git watch 2>/dev/null &: running 0, "one\n" "warned\n" running=true`)
+}
+
+func TestATerminalTypeThatTheGuestDoesNotKnow(t *testing.T) {
+	guest := shelltest.Start(t)
+	client := shell.New(guest.Dial)
+	defer client.Close()
+	for i, name := range []string{"vt100", "no-such-terminal", "", "../x"} {
+		terminal, err := client.Attach(t.Context(), i+1, wire.Attachment{Type: name})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var screen strings.Builder
+		if err := terminal.Type([]byte("echo type=$TERM; exit\r")); err != nil {
+			t.Fatal(err)
+		}
+		if err := terminal.Show(&screen, func(wire.Status) {}); err != nil {
+			t.Fatal(err)
+		}
+		terminal.Close()
+		want := "type=xterm-256color"
+		if name == "vt100" {
+			want = "type=vt100"
+		}
+		if !strings.Contains(screen.String(), want) {
+			t.Errorf("for %q it showed %q", name, screen.String())
+		}
 	}
 }

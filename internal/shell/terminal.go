@@ -80,7 +80,7 @@ func (t *Terminal) Close() error { return t.conn.Close() }
 
 // Lines returns some of the command lines that people have typed, from the
 // cursor on, and the cursor of the first. The agent forgets all earlier ones.
-// With flush, a line that is still running yields the calls that it has finished.
+// With flush, a line that is still running yields what it has done so far.
 func (c *Client) Lines(ctx context.Context, from wire.Cursor, flush bool) ([]transcript.Command, wire.Cursor, error) {
 	reply, err := c.send(ctx, wire.Request{Op: wire.Lines, Cursor: &from, Flush: flush}, Patience)
 	if err != nil {
@@ -102,6 +102,7 @@ func (c *Client) Lines(ctx context.Context, from wire.Cursor, flush bool) ([]tra
 		}
 		for _, call := range l.Calls {
 			kept := transcript.Call{Program: call.Program, Args: call.Args, Output: output(call.Output), Exit: call.Exit}
+			kept.Running = call.Running
 			for _, f := range call.Files {
 				kept.Files = append(kept.Files, transcript.File{Path: f.Path, Content: text(f.Content)})
 			}

@@ -97,6 +97,9 @@ type Command struct {
 	Job    string    `json:"job,omitempty"`   // the background job that it starts or stops
 	Dir    string    `json:"dir,omitempty"`   // where a person typed it
 	Calls  []Call    `json:"calls,omitempty"` // only in a person's records
+	// Redacted has a digest of each short credential that was first taken out
+	// here, so that whoever goes on with the transcript knows it again.
+	Redacted []string `json:"redacted,omitempty"`
 }
 
 // A Call is one run of a checked program inside a person's command line, seen
@@ -107,6 +110,8 @@ type Call struct {
 	Output
 	Exit  int    `json:"exit"`
 	Files []File `json:"files,omitempty"`
+	// Running means that it had not ended at a check, so that Exit says nothing.
+	Running bool `json:"running,omitempty"`
 }
 
 // A File is one that a call read, kept so that work done in an editor replays.
@@ -174,4 +179,6 @@ type Transcript struct {
 	Header  Header
 	Records []Record
 	End     *End // nil when it was cut short
+
+	unredacted map[Record]Record // what each record was that lost a credential as it was read
 }

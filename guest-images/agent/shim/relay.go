@@ -5,6 +5,7 @@ package shim
 import (
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -28,9 +29,11 @@ type relay struct {
 	in, out, to *os.File
 	terminal    bool
 	stream      *capture.Stream
-	kept        capture.Ends
-	record      io.Writer
 	broken      bool
+
+	mu     sync.Mutex
+	record io.Writer // leads to kept
+	kept   capture.Ends
 }
 
 // newRelay uses a terminal where standard output is one, since programs ask.
@@ -67,11 +70,18 @@ func (r *relay) Write(p []byte) (int, error) {
 			time.AfterFunc(afterReader, func() { r.out.Close() })
 		}
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return r.record.Write(p)
 }
 
-func (r *relay) finish() (text []byte, cut bool) {
+func (r *relay) finish() {
 	r.in.Close()
 	capture.Finish(lateOutput, r.stream)
+}
+
+func (r *relay) text() (text []byte, cut bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return r.kept.Bytes()
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -30,8 +31,17 @@ func Run(argv []string) int {
 		fmt.Fprintf(os.Stderr, "bash: %s: command not found\n", name)
 		return 127
 	}
-	argv = append([]string{name}, argv[1:]...)
-	call := &wire.Call{Program: name, Args: argv[1:]}
+	return RunPath(path, argv[1:])
+}
+
+// RunPath runs the program at path and returns its status.
+func RunPath(path string, args []string) int {
+	name := filepath.Base(path)
+	if l, ok := launchers[name]; ok {
+		return cannotRun(name, unix.Exec(path, append([]string{name}, l.divert(args)...), os.Environ()))
+	}
+	argv := append([]string{name}, args...)
+	call := &wire.Call{Program: name, Args: args}
 	if name == "k" {
 		call.Program = "kubectl"
 	}
@@ -41,7 +51,7 @@ func Run(argv []string) int {
 		return cannotRun(name, unix.Exec(path, argv, os.Environ()))
 	}
 	call.Files = namedFiles(call.Args)
-	status, err := run(&exec.Cmd{Path: path, Args: argv}, call)
+	status, err := run(&exec.Cmd{Path: path, Args: argv}, call, agent)
 	if call.Exit = proc.Status(status); err != nil {
 		call.Exit = cannotRun(name, err)
 	}
@@ -64,14 +74,19 @@ func cannotRun(name string, err error) int {
 
 // find returns the first program of that name in PATH that is not a shim.
 func find(name string) string {
-	self, _ := os.Stat("/proc/self/exe")
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		path, _ := filepath.Abs(filepath.Join(dir, name))
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 && !os.SameFile(info, self) {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 && !isSelf(path) {
 			return path
 		}
 	}
 	return ""
+}
+
+func isSelf(path string) bool {
+	self, _ := os.Stat("/proc/self/exe")
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(info, self)
 }
 
 // announce returns the connection on which to report the call, or nil if it is
@@ -114,7 +129,7 @@ func interactive(program string, args []string) bool {
 }
 
 // run runs cmd between this process's standard files, and fills in call's output.
-func run(cmd *exec.Cmd, call *wire.Call) (syscall.WaitStatus, error) {
+func run(cmd *exec.Cmd, call *wire.Call, agent *wire.Conn) (syscall.WaitStatus, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}
 	var relays []*relay
@@ -147,17 +162,46 @@ func run(cmd *exec.Cmd, call *wire.Call) (syscall.WaitStatus, error) {
 			forward(sig, cmd.Process, relays)
 		}
 	}()
+	defer reportProgress(agent, *call, relays)()
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return 0, err
 	}
-	if len(relays) > 0 {
-		var cutOut, cutErr bool
-		call.Stdout, cutOut = relays[0].finish()
-		call.Stderr, cutErr = relays[1].finish()
-		call.Truncated = cutOut || cutErr
+	for _, r := range relays {
+		r.finish()
 	}
+	call.Output = printed(relays)
 	call.Files = append(call.Files, input()...)
 	return cmd.ProcessState.Sys().(syscall.WaitStatus), nil
+}
+
+// printed returns what has gone through the relays. With none, the agent has it from the terminal.
+func printed(relays []*relay) wire.Output {
+	if len(relays) == 0 {
+		return wire.Output{Merged: true}
+	}
+	stdout, cutOut := relays[0].text()
+	stderr, cutErr := relays[1].text()
+	return wire.Output{Stdout: stdout, Stderr: stderr, Truncated: cutOut || cutErr}
+}
+
+// reportProgress tells the agent, whenever it asks, what the call has printed so far.
+func reportProgress(agent *wire.Conn, call wire.Call, relays []*relay) (stop func()) {
+	call.Running = true
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		for {
+			if _, _, err := agent.ReadFrame(); err != nil {
+				return
+			}
+			call.Output = printed(relays)
+			_ = agent.Send(call) // the next read finds any fault
+		}
+	})
+	return func() {
+		_ = agent.SetReadDeadline(time.Now()) // if it is closed, the read has failed already
+		reporter.Wait()
+		_ = agent.SetReadDeadline(time.Time{})
+	}
 }
 
 // forward passes on a signal that the program will not have had from the terminal.

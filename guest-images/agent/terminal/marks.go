@@ -5,7 +5,7 @@ import "bytes"
 // maxMark is the longest body that a mark can have.
 const maxMark = 64
 
-// A splitter parts a terminal's output into the marks that rc.bash writes and
+// A splitter parts a terminal's output into the marks that hooks.bash writes and
 // everything else, wherever the reads split it. A mark is prefix, a body and BEL.
 type splitter struct {
 	prefix []byte // starts with its only ESC

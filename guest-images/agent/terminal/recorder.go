@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -26,6 +27,8 @@ const (
 	maxCalls = 1 << 20
 	// keepLines is how many lines are remembered as the possible starters of a job.
 	keepLines = 100
+	// unknownText stands for a line that read-only settings kept out of the history.
+	unknownText = "# [lab: bash kept no text for this line]"
 )
 
 // A transcriber keeps the text that a terminal shows.
@@ -40,11 +43,16 @@ func newTranscriber(keep int) *transcriber {
 	return t
 }
 
+func (t *transcriber) output() wire.Output {
+	text, cut := t.ends.Bytes()
+	return wire.Output{Stdout: text, Merged: true, Truncated: cut}
+}
+
 // take returns the text so far, and starts again.
 func (t *transcriber) take() wire.Output {
-	text, cut := t.ends.Bytes()
+	output := t.output()
 	t.ends = capture.Ends{Keep: t.ends.Keep}
-	return wire.Output{Stdout: text, Merged: true, Truncated: cut}
+	return output
 }
 
 // A line is a command line that is running, or whose jobs still are.
@@ -52,17 +60,20 @@ type line struct {
 	text, dir string
 	began     time.Time
 	pid       int // of the process that marked its beginning, and so lower than any of its own
+	shell     int // the process that read it
 	screen    *transcriber
 	calls     []wire.Call
 	size      int  // of calls
 	muted     bool // `lab` is printing, and its reports quote errors
 	parts     int  // how many have been recorded
+	pasted    bool // it is all the rest of a paste, and so lasts until the next prompt
+	endOwed   bool // it was recorded as running, other than by a `lab` command of its own
 }
 
 // A recorder turns one terminal's text, marks and calls into lines. What is
-// typed never reaches it, and what is echoed at a prompt is dropped.
+// echoed at a prompt is dropped.
 type recorder struct {
-	files  string // where rc.bash leaves its notes
+	files  string // where hooks.bash leaves its notes
 	record func(l wire.Line, began time.Time)
 
 	open    *line   // nil at a prompt
@@ -70,16 +81,19 @@ type recorder struct {
 	entry   string
 	started bool // the first prompt has been shown
 	idle    *transcriber
-	taps    map[*transcriber]bool // of calls that have the terminal to themselves
+	calls   []*openCall
+	paste   paste
 }
 
 func newRecorder(files string, record func(wire.Line, time.Time)) *recorder {
-	return &recorder{files: files, record: record, lines: []*line{{}}, idle: newTranscriber(keepIdle), taps: map[*transcriber]bool{}}
+	return &recorder{files: files, record: record, lines: []*line{{}}, idle: newTranscriber(keepIdle)}
 }
 
 func (r *recorder) text(p []byte) {
-	for tap := range r.taps {
-		_, _ = tap.plain.Write(p) // memory
+	for _, c := range r.calls {
+		if c.tap != nil {
+			_, _ = c.tap.plain.Write(p) // memory
+		}
 	}
 	switch {
 	case r.open == nil:
@@ -100,15 +114,36 @@ func (r *recorder) mark(body string) {
 	entry, next := r.readNote(fields[2])
 	idle := r.idle.take().Stdout
 	r.idle = newTranscriber(keepIdle)
-	wasOpen := r.open != nil
-	r.close(status)
+	isNew := entry != "" && entry != r.entry
 	switch {
 	case fields[0] == "begin":
-		r.open, r.lines = next, append(r.lines[max(0, len(r.lines)-keepLines):], next)
-	case r.started && !wasOpen && entry != r.entry:
+		r.begin(next, isNew, status)
+	case r.open != nil:
+		r.close(status)
+	case r.started && isNew:
 		r.refused(next, idle, status)
 	}
 	r.entry, r.started = entry, true
+}
+
+// begin opens a line, after ending any other with status. Unless the line is new
+// in the history, its text is that of an earlier one.
+func (r *recorder) begin(l *line, isNew bool, status int) {
+	switch {
+	case r.open != nil && r.open.pasted:
+		return
+	case isNew:
+		r.paste.begun(l.text)
+	case r.open == nil:
+		l.text = unknownText
+	default:
+		l.text, l.pasted = r.paste.rest(), true
+		if l.text == "" {
+			return // more of the open line, as an alias of several lines gives
+		}
+	}
+	r.close(status)
+	r.open, r.lines = l, append(r.lines[max(0, len(r.lines)-keepLines):], l)
 }
 
 // readNote returns the newest history entry, with its number, and as a line.
@@ -124,9 +159,9 @@ func (r *recorder) readNote(name string) (string, *line) {
 	// After the number come a space, or a star if the entry was edited, and a space.
 	text := strings.TrimLeft(strings.TrimLeft(entry, " "), "0123456789")
 	text = strings.TrimRight(text[min(2, len(text)):], "\n")
-	marker, _, _ := strings.Cut(name, ".")
-	pid, _ := strconv.Atoi(marker)
-	return entry, &line{text: text, dir: dir, pid: pid, began: time.Now(), screen: newTranscriber(keepLine)}
+	l := &line{text: text, dir: dir, began: time.Now(), screen: newTranscriber(keepLine)}
+	_, _ = fmt.Sscanf(name, "%d.%d.", &l.pid, &l.shell) // without them it is no job's starter
+	return entry, l
 }
 
 // refused records a line that bash did not run, with its complaint: it marks no
@@ -134,7 +169,7 @@ func (r *recorder) readNote(name string) (string, *line) {
 func (r *recorder) refused(l *line, idle []byte, status int) {
 	var complaint []byte
 	for text := range bytes.Lines(idle) {
-		if bytes.HasPrefix(text, []byte("bash: ")) {
+		if bytes.HasPrefix(bytes.TrimPrefix(text, []byte("-")), []byte("bash: ")) {
 			complaint = append(complaint, text...)
 		}
 	}
@@ -152,34 +187,72 @@ func (r *recorder) close(status int) {
 	}
 	r.open = nil
 	output := l.screen.take()
-	own := strings.HasPrefix(strings.TrimSpace(l.text)+" ", "lab ") && !strings.ContainsAny(l.text, ";&")
-	if len(l.calls) > 0 || len(bytes.Trim(output.Stdout, "^C\n")) > 0 || !own && l.parts == 0 {
+	if len(l.calls) > 0 || len(bytes.Trim(output.Stdout, "^C\n")) > 0 || !l.isLabs() && l.parts == 0 || l.endOwed {
 		r.tell(l, output, status, wire.Exited)
 	}
 }
 
-// flush records the open line as far as it has gone, if it has finished a call.
+// isLabs reports whether the line is one `lab` command.
+func (l *line) isLabs() bool {
+	return strings.HasPrefix(strings.TrimSpace(l.text)+" ", "lab ") && !strings.ContainsAny(l.text, ";&\n")
+}
+
+// flush records each line and call that is still running, if there is news of it.
 func (r *recorder) flush() {
-	if l := r.open; l != nil && len(l.calls) > 0 {
+	for _, c := range r.calls {
+		if c.tap != nil {
+			c.sofar.Output = c.tap.output()
+		}
+		if reflect.DeepEqual(c.sofar, c.told) {
+			continue
+		}
+		c.told = c.sofar
+		c.line.calls = append(c.line.calls, c.sofar)
+		if c.line != r.open {
+			r.tell(c.line, wire.Output{Merged: true}, 0, wire.Running)
+		}
+	}
+	l := r.open
+	if l == nil {
+		return
+	}
+	// A line that waits for `lab` is about to end by itself.
+	leftRunning := !l.muted && !l.isLabs()
+	if len(l.calls) > 0 || leftRunning && (l.parts == 0 || len(l.screen.output().Stdout) > 0) {
+		l.endOwed = leftRunning
 		r.tell(l, l.screen.take(), 0, wire.Running)
 	}
 }
 
 func (r *recorder) newest() *line { return r.lines[len(r.lines)-1] }
 
-// starter returns the line that started a process. One in the background may
-// not get as far as its call until the next line has begun.
-func (r *recorder) starter(pid int) *line {
+// starter returns the line that started a process, which comes first in lineage.
+// One in the background may not get as far as its call until the next line has begun.
+func (r *recorder) starter(lineage []int) *line {
+	for i := 1; i < len(lineage); i++ {
+		job, parent := lineage[i-1], lineage[i]
+		for _, l := range slices.Backward(r.lines) {
+			if l.shell == parent && l.pid < job {
+				return l
+			}
+		}
+	}
+	// It has lost its ancestors, but processes are numbered in order.
 	for _, l := range slices.Backward(r.lines) {
-		if 0 < l.pid && l.pid < pid {
+		if len(lineage) > 0 && 0 < l.pid && l.pid < lineage[0] {
 			return l
 		}
 	}
 	return r.newest()
 }
 
-// called adds a finished call to the line that started it.
-func (r *recorder) called(l *line, call wire.Call) {
+// ended adds a finished call to the line that started it.
+func (r *recorder) ended(c *openCall, call wire.Call) {
+	r.calls = slices.DeleteFunc(r.calls, func(open *openCall) bool { return open == c })
+	if c.tap != nil {
+		call.Output = c.tap.take()
+	}
+	l := c.line
 	if n := len(l.calls); n > 0 && reflect.DeepEqual(l.calls[n-1], call) {
 		return
 	}
@@ -188,7 +261,7 @@ func (r *recorder) called(l *line, call wire.Call) {
 	case l != r.open:
 		r.tell(l, wire.Output{Merged: true}, call.Exit, wire.Exited)
 	case l.size > maxCalls:
-		r.flush()
+		r.tell(l, l.screen.take(), 0, wire.Running)
 	}
 }
 

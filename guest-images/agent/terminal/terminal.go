@@ -26,6 +26,7 @@ const (
 type terminal struct {
 	number int
 	files  string
+	hooks  []byte // hooks.bash, with this terminal's values
 	master *os.File
 	bash   *proc.Process
 	spool  *spool
@@ -162,6 +163,7 @@ func (t *terminal) attach(host *wire.Conn, a wire.Attachment) {
 		}
 		var size wire.Size
 		if kind == wire.Data {
+			t.recorder.paste.watch(payload)
 			_, _ = t.master.Write(payload) // if the shell has gone, a Status says so
 		} else if wire.Decode(payload, &size) == nil {
 			proc.Resize(t.master, size.Rows, size.Columns)

@@ -8,6 +8,7 @@
 package terminal
 
 import (
+	"bytes"
 	"crypto/rand"
 	_ "embed"
 	"errors"
@@ -24,12 +25,17 @@ import (
 
 	"example.com/lab/guest-images/agent/proc"
 	"example.com/lab/guest-images/agent/script"
+	"example.com/lab/guest-images/agent/shim"
 	"example.com/lab/guest-images/agent/wire"
 )
 
 var (
 	//go:embed rc.bash
 	rcScript []byte
+	//go:embed hooks.bash
+	hooksScript []byte
+	//go:embed nested.bash
+	nestedScript []byte
 	//go:embed profile.sh
 	profileScript []byte
 )
@@ -102,14 +108,15 @@ func (ts *Terminals) start(number int, a wire.Attachment) (*terminal, error) {
 	// Random, so that showing a file or a nested shell cannot forge a mark.
 	t.splitter = splitter{prefix: []byte("\x1b]7717;" + rand.Text()[:8] + ";"), text: t.show, mark: t.recorder.mark}
 
-	var rc []byte
 	for name, value := range map[string]string{
-		"driver": ts.shells.Driver(), "files": t.files, "mark": string(t.splitter.prefix), "prompt": ts.promptFile(), "shims": shims,
+		"driver": ts.shells.Driver(), "files": t.files, "mark": string(t.splitter.prefix),
+		"agent": strconv.Itoa(os.Getpid()), "prompt": ts.promptFile(), "shims": shims,
 	} {
-		rc = fmt.Appendf(rc, "__lab_%s=%s\n", name, wire.Quote(value))
+		t.hooks = fmt.Appendf(t.hooks, "__lab_%s=%s\n", name, wire.Quote(value))
 	}
+	t.hooks = append(t.hooks, hooksScript...)
 	rcFile := filepath.Join(t.files, "rc")
-	if err := errors.Join(ts.Return(number, a.Shell), ts.family.WriteFile(rcFile, append(rc, rcScript...))); err != nil {
+	if err := errors.Join(ts.Return(number, a.Shell), ts.family.WriteFile(rcFile, slices.Concat(rcScript, t.hooks))); err != nil {
 		return nil, err
 	}
 	master, slave, err := ts.family.Terminal(a.Rows, a.Columns)
@@ -118,7 +125,8 @@ func (ts *Terminals) start(number int, a wire.Attachment) (*terminal, error) {
 	}
 	defer slave.Close()
 	t.master = master
-	env := proc.With(ts.family.Env(), "TERM="+terminalType(a.Type), "LAB_TERMINAL="+strconv.Itoa(number))
+	// The last keeps nested.bash from taking this shell for a nested one.
+	env := proc.With(ts.family.Env(), "TERM="+terminalType(a.Type), "LAB_TERMINAL="+strconv.Itoa(number), "__lab_mark=")
 	if t.bash, err = ts.family.Bash([]string{"--rcfile", rcFile, "-i"}, env, slave, slave, slave); err != nil {
 		master.Close()
 		return nil, err
@@ -143,7 +151,7 @@ func (ts *Terminals) installShims(programs []string) (string, error) {
 	dir := filepath.Join(ts.dir, "shims")
 	self, err := os.Executable()
 	if ts.system && err == nil {
-		dir, err = systemShims, os.WriteFile("/etc/profile.d/zz-lab-shims.sh", profileScript, 0o644)
+		dir, err = systemShims, hookSystem()
 	}
 	if err := errors.Join(err, os.MkdirAll(dir, 0o755)); err != nil {
 		return "", err
@@ -151,7 +159,7 @@ func (ts *Terminals) installShims(programs []string) (string, error) {
 	if _, err := exec.LookPath("k"); err == nil && slices.Contains(programs, "kubectl") {
 		programs = append(programs, "k")
 	}
-	for _, name := range append(programs, "lab") {
+	for _, name := range slices.Concat(programs, launchers(), []string{"lab"}) {
 		if name == "" || strings.Contains(name, "/") {
 			continue
 		}
@@ -160,6 +168,27 @@ func (ts *Terminals) installShims(programs []string) (string, error) {
 		}
 	}
 	return dir, nil
+}
+
+// launchers names those of the shim's launchers that are installed.
+func launchers() []string {
+	return slices.DeleteFunc(shim.Launchers(), func(name string) bool {
+		_, err := exec.LookPath(name)
+		return err != nil
+	})
+}
+
+// hookSystem has every user's login shell find the shims, and every bash ask for the hooks.
+func hookSystem() error {
+	if err := os.WriteFile("/etc/profile.d/zz-lab-shims.sh", profileScript, 0o644); err != nil {
+		return err
+	}
+	const bashrc = "/etc/bash.bashrc"
+	text, _ := os.ReadFile(bashrc) // there need not be one
+	if bytes.Contains(text, nestedScript) {
+		return nil
+	}
+	return os.WriteFile(bashrc, slices.Concat(text, []byte("\n"), nestedScript), 0o644)
 }
 
 func (ts *Terminals) promptFile() string { return filepath.Join(ts.dir, "prompt") }
@@ -192,7 +221,7 @@ func (ts *Terminals) Lines(req wire.Request) (wire.Reply, error) {
 		go func() {
 			var all sync.WaitGroup
 			for _, t := range ts.all() {
-				all.Go(func() { t.do(t.recorder.flush) })
+				all.Go(t.flush)
 			}
 			all.Wait()
 			close(done)

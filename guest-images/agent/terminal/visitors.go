@@ -15,9 +15,6 @@ import (
 	"example.com/lab/guest-images/agent/wire"
 )
 
-// killedStatus is given to a call whose shim vanished, as only SIGKILL makes it do.
-const killedStatus = 128 + int(unix.SIGKILL)
-
 // A question is a `lab` command that waits for the host.
 type question struct {
 	wire.Question
@@ -25,11 +22,8 @@ type question struct {
 	printed chan struct{}
 }
 
-// origin finds the terminal that the process at the other end of conn runs in:
-// by the number in its environment or, as sudo clears that, by its ancestors.
-// Job is the process with which the terminal's shell started it, or else itself.
-func (ts *Terminals) origin(conn *wire.Conn, number int) (_ *terminal, job int) {
-	lineage := []int{0}
+// peerLineage lists the process at the other end of conn, and then its ancestors.
+func peerLineage(conn *wire.Conn) (lineage []int) {
 	if socket, ok := conn.Conn.(*net.UnixConn); ok {
 		if raw, err := socket.SyscallConn(); err == nil {
 			_ = raw.Control(func(fd uintptr) {
@@ -39,48 +33,37 @@ func (ts *Terminals) origin(conn *wire.Conn, number int) (_ *terminal, job int) 
 			})
 		}
 	}
+	return lineage
+}
+
+// origin finds the terminal that a process runs in: by its ancestors or, as tmux
+// leaves those behind, by the number in its environment.
+func (ts *Terminals) origin(lineage []int, number int) *terminal {
 	var named *terminal
 	for _, t := range ts.all() {
-		if i := slices.Index(lineage, t.bash.PID); i > 0 {
-			return t, lineage[i-1]
-		} else if t.number == number {
+		if slices.Contains(lineage, t.bash.PID) {
+			return t
+		}
+		if t.number == number {
 			named = t
 		}
 	}
-	return named, lineage[0]
+	return named
 }
 
-// Record takes one call from a shim, if that runs in a recorded terminal. The
-// shim waits until it is recorded, so a call never trails its line.
-func (ts *Terminals) Record(shim *wire.Conn, req wire.Request) error {
-	t, job := ts.origin(shim, req.Terminal)
-	if t == nil || req.Call == nil {
-		return shim.Send(wire.Reply{})
+// Hooks gives a bash that descends from a terminal's own the means to record its
+// lines. One under tmux gets none, since its marks would not reach the terminal.
+func (ts *Terminals) Hooks(bash *wire.Conn, _ wire.Request) error {
+	var reply wire.Reply
+	if t := ts.origin(peerLineage(bash), -1); t != nil {
+		reply.Stdout = t.hooks
 	}
-	var l *line
-	tap := newTranscriber(keepLine)
-	t.do(func() {
-		if l = t.recorder.starter(job); req.Call.Merged {
-			t.recorder.taps[tap] = true
-		}
-	})
-	var call wire.Call
-	if shim.Send(wire.Reply{Ended: wire.Started}) != nil || shim.Receive(&call) != nil {
-		call = *req.Call
-		call.Exit, call.Truncated = killedStatus, true
-	}
-	t.do(func() {
-		if delete(t.recorder.taps, tap); call.Merged {
-			call.Output = tap.take()
-		}
-		t.recorder.called(l, call)
-	})
-	return nil
+	return bash.Send(reply)
 }
 
 // Ask holds a question for the host until the asker hangs up.
 func (ts *Terminals) Ask(asker *wire.Conn, req wire.Request) error {
-	t, _ := ts.origin(asker, req.Terminal)
+	t := ts.origin(peerLineage(asker), req.Terminal)
 	if t == nil || req.Question == nil || t.bash.Ended() {
 		return errors.New("this is not a recorded shell: open one with `lab start` on the host")
 	}

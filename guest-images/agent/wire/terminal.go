@@ -21,8 +21,11 @@ const (
 	// Ask comes from `lab` in a terminal. Each Answer follows as a Message, and
 	// one with Stdout is acknowledged with an empty frame.
 	Ask Op = "ask"
-	// Record comes from a shim. If the Reply says Started, a Call follows.
+	// Record comes from a shim. If the Reply says Started, a Call follows when it
+	// ends. Until then the shim answers each empty frame with a Call that is Running.
 	Record Op = "record"
+	// Hooks comes from a bash inside a terminal. The Reply's Stdout has it record its lines.
+	Hooks Op = "hooks"
 )
 
 // A Size is a terminal's, in characters.
@@ -106,6 +109,8 @@ type Call struct {
 	Output
 	Exit  int
 	Files []File `json:",omitempty"`
+	// Running means that it has not ended, and so has no Exit.
+	Running bool `json:",omitempty"`
 }
 
 // A File is one that a call read.

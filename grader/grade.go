@@ -150,6 +150,14 @@ func (r *grading) ended(outcome transcript.Outcome) bool {
 // Grade judges a transcript, finished or not. It does not check that the
 // transcript is of this lab: see Accepts.
 func (g *Grader) Grade(t *transcript.Transcript) *Result {
+	result := g.grade(t)
+	if whole := t.Unredacted(); whole != nil {
+		result.keepVerdicts(g.grade(whole))
+	}
+	return result
+}
+
+func (g *Grader) grade(t *transcript.Transcript) *Result {
 	r, h := g.begin(t), t.Header
 	result := &Result{
 		Lab: g.lab.ID, Title: g.lab.Title, File: g.lab.File, Mode: h.Mode,
@@ -192,6 +200,14 @@ func (g *Grader) Accepts(t *transcript.Transcript) error {
 // GradeStep gives what Grade would for the step with that id, which must be
 // one of the lab's, at a small part of the cost. It suits live progress.
 func (g *Grader) GradeStep(t *transcript.Transcript, id string) StepResult {
+	result := g.gradeOnly(t, id)
+	if whole := t.Unredacted(); whole != nil {
+		result.keepVerdicts(new(g.gradeOnly(whole, id)))
+	}
+	return result
+}
+
+func (g *Grader) gradeOnly(t *transcript.Transcript, id string) StepResult {
 	r, wanted := g.begin(t), g.stepByID[id]
 	r.gradeSetup()
 	for _, s := range g.steps[:wanted.index] {

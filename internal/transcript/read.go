@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/transcript/redact"
 )
 
 // Limits on a transcript. A Writer stays inside them and Read refuses what does not.
@@ -63,12 +64,14 @@ func ReadFile(path string) (*Transcript, error) {
 }
 
 // Read parses a transcript, whatever its line endings or byte-order mark. A
-// half-written last line is left out. Every error is marked as bad input.
+// half-written last line is left out, and so are credentials.
+// Every error is marked as bad input.
 func Read(r io.Reader) (*Transcript, error) {
 	var p parser
 	if err := p.parse(r); err != nil {
 		return nil, fault.Input(err)
 	}
+	p.transcript.redact(new(redact.Redactor))
 	return &p.transcript, nil
 }
 

@@ -1,113 +1,115 @@
 package transcript
 
 import (
-	"encoding/base64"
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
+
+	"example.com/lab/internal/transcript/redact"
 )
 
-// What stands in a transcript where a secret was.
-const (
-	redactedKey   = "[redacted private key]"
-	redactedToken = "[redacted token]"
-)
+// Redact returns a lab's own text as a transcript keeps it: valid UTF-8, with no credentials.
+func Redact(text string) string { return redact.Text(text) }
 
-// A secret is a pattern whose first group is replaced.
-type secret struct {
-	clue    string // text without it cannot match, which spares most output the search
-	pattern *regexp.Regexp
-	with    string
-	confirm func(match string) bool // optional
+// Redact takes out of text what a record of this transcript would lose.
+func (w *Writer) Redact(text string) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.redactor.Text(text, 0)
 }
 
-var secrets = sync.OnceValue(func() []secret {
-	const (
-		begin = `-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`
-		end   = `-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`
-		gap   = `(?:\s|\\+[nr])+` // between a key's lines, perhaps inside a JSON string
-		b64   = `[A-Za-z0-9+/]`
-		token = `[\w.~+/-]`
-	)
-	re := regexp.MustCompile
-	return []secret{
-		{"PRIVATE KEY", re(`(?s)(` + begin + `.*?` + end + `)`), redactedKey, nil},
-		// What head, tail or a cut in the output leaves of a key.
-		{"PRIVATE KEY", re(`(` + begin + `(?:` + gap + b64 + `{16,}=*)*)`), redactedKey, nil},
-		{"PRIVATE KEY", re(`((?:(?:` + b64 + `{16,}=*` + gap + `)+(?:` + b64 + `+=*` + gap + `)?)?` + end + `)`), redactedKey, nil},
-		// "-----BEGIN" in base64, on one line or wrapped as base64(1) does it.
-		{"LS0tLS1CRUdJT", re(`(LS0tLS1CRUdJT(?:` + b64 + `{51,63}\r?\n(?:` + b64 + `{64,76}\r?\n)*)?` + b64 + `*=*)`), redactedKey, holdsKey},
-		{"eyJ", re(`(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)`), redactedToken, nil},
-		// A JSON web token in base64, as in a Secret.
-		{"ZXlKaGJHY2lP", re(`(ZXlKaGJHY2lP` + b64 + `{40,}=*)`), redactedToken, nil},
-		{"earer ", re(`(?i:authorization)\W{1,5}[Bb]earer +(` + token + `+=*)`), redactedToken, nil},
-		{"earer ", re(`[Bb]earer +(` + token + `{16,}=*)`), redactedToken, nil},
-		{"--token", re(`--token[= ]["']?(\w` + token + `{5,}=*)`), redactedToken, nil},
-		{"token", re(`(?m)(?:^|[\s{,]|id-|refresh-|access[-_])"?token"?: *"?(` + token + `{16,}=*)`), redactedToken, nil},
-		{".", re(`(?m)(?:^|[ "'=])([a-z0-9]{6}\.[a-z0-9]{16})(?:$|[\s"'])`), redactedToken, isBootstrapToken},
+// Unredacted returns t as its file has it, or nil if reading took nothing out. Earlier
+// versions of lab recorded more credentials, and judged by them. It must never be shown.
+func (t *Transcript) Unredacted() *Transcript {
+	if len(t.unredacted) == 0 {
+		return nil
 	}
-})
-
-// Redact returns text as a transcript keeps it: valid UTF-8, with no private
-// keys or bearer tokens.
-func Redact(text string) string {
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	for _, s := range secrets() {
-		if strings.Contains(text, s.clue) {
-			text = s.remove(text)
+	whole := *t
+	whole.Records, whole.unredacted = slices.Clone(t.Records), nil
+	for i, record := range whole.Records {
+		if original, changed := t.unredacted[record]; changed {
+			whole.Records[i] = original
 		}
 	}
-	return text
+	return &whole
 }
 
-func (s secret) remove(text string) string {
-	var out strings.Builder
-	for {
-		m := s.pattern.FindStringSubmatchIndex(text)
-		if m == nil {
-			if out.Len() == 0 {
-				return text
-			}
-			return out.String() + text
+// redact takes the credentials out of a transcript that has been read.
+func (t *Transcript) redact(r *redact.Redactor) {
+	for _, record := range t.Records {
+		var original Record
+		if c := record.Command; c != nil {
+			r.Recall(c.Redacted...)
+			original.Command = c.redact(r, t.Header.Mode)
+		} else if text := r.Text(record.Event.Text, 0); text != record.Event.Text {
+			original.Event = new(*record.Event)
+			record.Event.Text = text
 		}
-		if s.confirm == nil || s.confirm(text[m[2]:m[3]]) {
-			out.WriteString(text[:m[2]] + s.with)
-		} else {
-			out.WriteString(text[:m[3]])
+		if original == (Record{}) {
+			continue
 		}
-		text = text[m[3]:]
+		if t.unredacted == nil {
+			t.unredacted = map[Record]Record{}
+		}
+		t.unredacted[record] = original
+	}
+	if t.End != nil {
+		t.End.Reason = r.Text(t.End.Reason, 0)
 	}
 }
 
-// holdsKey tells an encoded key from an encoded certificate, which is public.
-func holdsKey(encoded string) bool {
-	// Text that was cut still decodes as far as it goes.
-	pem, _ := base64.StdEncoding.DecodeString(encoded)
-	return strings.Contains(string(pem), "PRIVATE KEY")
-}
+// redact changes c in place. It returns a copy of c as it was, or nil if it held no credential.
+func (c *Command) redact(r *redact.Redactor, mode Mode) (original *Command) {
+	set := func(field *string, text string) {
+		if text != *field && original == nil {
+			original = c.clone()
+		}
+		*field = text
+	}
+	clean := func(field *string, subject redact.Subject) { set(field, r.Text(*field, subject)) }
 
-// isBootstrapToken tells kubeadm's tokens from the names of events, which end in hex.
-func isBootstrapToken(s string) bool {
-	_, half, _ := strings.Cut(s, ".")
-	return strings.Trim(half, "0123456789abcdef") != "" && strings.ContainsAny(s, "0123456789")
-}
-
-func (c *Command) redact() {
-	c.Text, c.Dir = Redact(c.Text), Redact(c.Dir)
-	c.Output.redact()
+	// The calls come first, since they see a credential before any pipe takes its label off.
 	for i := range c.Calls {
 		call := &c.Calls[i]
-		call.redact()
-		for j, arg := range call.Args {
-			call.Args[j] = Redact(arg)
-			if j > 0 && call.Args[j-1] == "--token" {
-				call.Args[j] = redactedToken
-			}
+		subject := redact.SubjectOf(call.Program + " " + strings.Join(call.Args, " "))
+		for j := range call.Args {
+			set(&call.Args[j], redactArgument(r, call.Args, j))
 		}
 		for j := range call.Files {
-			call.Files[j].Content = Redact(call.Files[j].Content)
+			clean(&call.Files[j].Content, 0)
 		}
+		clean(&call.Stdout, subject)
+		clean(&call.Stderr, subject)
 	}
+	subject := r.Follow(c.Text)
+	clean(&c.Stdout, subject)
+	clean(&c.Stderr, subject)
+	clean(&c.Dir, 0)
+	if mode == Person && c.Role == Do {
+		clean(&c.Text, 0)
+	} else {
+		set(&c.Text, Redact(c.Text)) // the grader finds an action's records by this
+	}
+	return original
 }
 
-func (o *Output) redact() { o.Stdout, o.Stderr = Redact(o.Stdout), Redact(o.Stderr) }
+// redactArgument reads args[i] together with the flag whose value it may be.
+func redactArgument(r *redact.Redactor, args []string, i int) string {
+	if i == 0 || !strings.HasPrefix(args[i-1], "--") || strings.Contains(args[i-1], "=") {
+		return r.Text(args[i], 0)
+	}
+	flag := args[i-1]
+	if flag == "--token" {
+		return redact.Token
+	}
+	return strings.TrimPrefix(r.Text(flag+" "+args[i], 0), flag+" ")
+}
+
+func (c *Command) clone() *Command {
+	twin := *c
+	twin.Calls = slices.Clone(c.Calls)
+	for i := range twin.Calls {
+		call := &twin.Calls[i]
+		call.Args, call.Files = slices.Clone(call.Args), slices.Clone(call.Files)
+	}
+	return &twin
+}

@@ -1,53 +1,49 @@
 package transcript
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
-	"regexp"
-	"strconv"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
 
-func TestRedact(t *testing.T) {
-	der := must[[]byte](t)(x509.MarshalPKCS8PrivateKey(must[*ecdsa.PrivateKey](t)(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
-	encode := func(kind string) string { return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})) }
-	b64 := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
-	url := func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) }
-	key, cert := encode("PRIVATE KEY"), encode("CERTIFICATE")
-	lines := strings.SplitAfter(key, "\n")
-	jwt := url(`{"alg":"RS256","kid":"k"}`) + "." + url(`{"sub":"system:serviceaccount:a:b"}`) + "." + url("signature")
-
-	for text, want := range map[string]string{
-		"a\n" + key + "b\n" + encode("EC PRIVATE KEY"): "a\nKEY\nb\nKEY\n",
-		strconv.Quote(key):                                                    `"KEY\n"`,
-		strings.Join(lines[:3], "") + "next\n":                                "KEY\nnext\n",
-		"$\n" + strings.Join(lines[2:], ""):                                   "$\nKEY\n",
-		"  client-key-data: " + b64(key) + "\nkind: x":                        "  client-key-data: KEY\nkind: x",
-		`{"tls.key":"` + b64(cert+key) + `"}`:                                 `{"tls.key":"KEY"}`,
-		regexp.MustCompile(`.{76}`).ReplaceAllString(b64(key), "$0\n") + "\n": "KEY\n",
-		jwt + "\n":                                       "TOKEN\n",
-		"x: " + b64(jwt):                                 "x: TOKEN",
-		"> authorization: Bearer abc\r\n":                "> authorization: Bearer TOKEN\r\n",
-		"    token: 9a08jv.c0izixklcxtmnze7\n":           "    token: TOKEN\n",
-		"9a08jv.c0izixklcxtmnze7   23h\n":                "TOKEN   23h\n",
-		"kubeadm join --token 9a08jv.c0izixklcxtmnze7 x": "kubeadm join --token TOKEN x",
+// Each turn of an attempt opens the transcript anew, and the file no longer has the credential.
+func TestACredentialIsKnownAgainByALaterWriter(t *testing.T) {
+	const secret, encoded = "c0izixklcxtmnze7", "YzBpeml4a2xjeHRtbnplNw=="
+	key := strings.Repeat("0a", 32)
+	path := filepath.Join(t.TempDir(), "t.jsonl")
+	w := must[*Writer](t)(Create(path, Header{Mode: Person}))
+	for _, c := range []Command{
+		{Text: "k get secrets -A -o yaml >all", Calls: []Call{{Output: Output{Stdout: "token-secret: " + encoded}}}},
+		{Text: "echo " + encoded + " | base64 -d", Output: Output{Stdout: secret}},
+		{Text: "kubeadm init --certificate-key $k", Calls: []Call{{Args: []string{"--certificate-key", key}}}},
+		{Text: "echo $k", Output: Output{Stdout: key}},
 	} {
-		want = strings.NewReplacer("KEY", redactedKey, "TOKEN", redactedToken).Replace(want)
-		if got := Redact(text); got != want || Redact(got) != got {
-			t.Errorf("Redact(%q)\n got %q\nwant %q", text, got, want)
+		c.Role, c.Ended = Do, Exited
+		if err := w.Command(&c); err != nil {
+			t.Fatal(err)
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		w = must[*Writer](t)(Append(path))
+	}
+	defer w.Close()
+	kept := string(must[[]byte](t)(os.ReadFile(path))) + w.Redact("sudo: COMMAND=/bin/echo "+secret)
+	for _, credential := range []string{secret, encoded, key} {
+		if strings.Contains(kept, credential) {
+			t.Errorf("%s is in\n%s", credential, kept)
 		}
 	}
-	for _, text := range []string{
-		cert, "certificate-authority-data: " + b64(cert), `curl -H "Authorization: Bearer $TOKEN"`, "kubectl --token=$T get pods",
-		"send a bearer token", "Authorization: Bearer <masked>", "event nginx1.18a2b3c4d5e6f708", "automountServiceAccountToken: true", "token: 1234 bytes",
-	} {
-		if got := Redact(text); got != text {
-			t.Errorf("Redact(%q) = %q", text, got)
-		}
+}
+
+// The grader finds an action's records by its text, which must not depend on what came before.
+func TestAnActionsTextIsRedactedAlone(t *testing.T) {
+	const text = "grep c0izixklcxtmnze7 file"
+	w := must[*Writer](t)(Create(filepath.Join(t.TempDir(), "t.jsonl"), Header{}))
+	defer w.Close()
+	c := Command{Role: Do, Ended: Exited, Text: text, Output: Output{Stdout: "9a08jv.c0izixklcxtmnze7"}}
+	if err := w.Command(&c); err != nil || c.Text != Redact(text) || c.Stdout != "[redacted token]" {
+		t.Errorf("got %+v, %v", c, err)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/transcript/redact"
 )
 
 // DefaultDir holds the transcripts for which no path was given.
@@ -31,6 +32,8 @@ type Writer struct {
 	file   *os.File // nil once closed
 	size   int64
 	parser parser // has read every line written, so it agrees with the file
+
+	redactor redact.Redactor
 }
 
 // Create starts a transcript in a new file that only its owner can read. An
@@ -97,6 +100,7 @@ func (w *Writer) resume() error {
 	if !bytes.Contains(data.Bytes(), []byte(typeHeader)) {
 		return errors.New("saved again as UTF-16, so nothing can be added")
 	}
+	w.parser.transcript.redact(&w.redactor)
 	rest := data.Bytes()
 	for range w.parser.whole {
 		var line []byte
@@ -125,7 +129,6 @@ func (w *Writer) Transcript() *Transcript {
 // Command records c. It first changes c, in place, to what is kept: secrets
 // redacted, text made valid UTF-8, and output cut if the file has no room for it.
 func (w *Writer) Command(c *Command) error {
-	c.redact()
 	record := struct {
 		Type string `json:"type"`
 		*Command
@@ -133,6 +136,8 @@ func (w *Writer) Command(c *Command) error {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	c.redact(&w.redactor, w.parser.transcript.Header.Mode)
+	c.Redacted = w.redactor.Met()
 	// Taking a quarter of what is left always leaves room for more records.
 	room := int(min(MaxLine, (MaxSize-w.size)/4))
 	for keep := room; ; keep /= 2 {
@@ -150,7 +155,7 @@ func (w *Writer) Command(c *Command) error {
 
 // Event records e, at the present time if it has none.
 func (w *Writer) Event(e Event) error {
-	e.Text, e.Time = Redact(e.Text), orNow(e.Time)
+	e.Text, e.Time = w.Redact(e.Text), orNow(e.Time)
 	return w.write(struct {
 		Type string `json:"type"`
 		Event
@@ -162,7 +167,7 @@ func (w *Writer) End(outcome Outcome, reason string) error {
 	err := w.write(struct {
 		Type string `json:"type"`
 		End
-	}{typeEnd, End{outcome, Redact(reason), time.Now().UTC()}})
+	}{typeEnd, End{outcome, w.Redact(reason), time.Now().UTC()}})
 	return errors.Join(err, w.Close())
 }
 

@@ -83,7 +83,7 @@ func (t Trial) Run(ctx context.Context) (recorded *transcript.Transcript, err er
 	err = t.walk(ctx, guest, w, saves)
 	t.Host.Log.Notef("Transcript: %s", w.Path())
 	if ctx.Err() == nil && (err != nil || t.Grader.Grade(w.Transcript()).ExitStatus() != 0) {
-		t.saveDiagnostics(ctx, guest, w.Path())
+		t.saveDiagnostics(ctx, guest, w)
 	}
 	return w.Transcript(), err
 }
@@ -216,11 +216,11 @@ func (t Trial) borrow(ctx context.Context, saves *checkpoints) (*provision.Guest
 }
 
 // saveDiagnostics leaves beside a failed run's transcript what the guest can tell of itself.
-func (t Trial) saveDiagnostics(ctx context.Context, guest *provision.Guest, transcriptPath string) {
-	path := strings.TrimSuffix(transcriptPath, ".jsonl") + ".diagnostics.txt"
+func (t Trial) saveDiagnostics(ctx context.Context, guest *provision.Guest, w *transcript.Writer) {
+	path := strings.TrimSuffix(w.Path(), ".jsonl") + ".diagnostics.txt"
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
-		_, err = f.WriteString(transcript.Redact(guest.Diagnostics(ctx)))
+		_, err = f.WriteString(w.Redact(guest.Diagnostics(ctx)))
 		err = errors.Join(err, f.Close())
 	}
 	if err != nil {

@@ -1,0 +1,120 @@
+// Package redact takes a cluster's credentials out of text: private keys, tokens
+// and kubeadm's certificate key, plain or encoded. Its cost is in step with the text's size.
+package redact
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// What stands where a credential was.
+const (
+	Key   = "[redacted private key]"
+	Token = "[redacted token]"
+)
+
+// Text returns text as valid UTF-8, without the credentials that can be told from it alone.
+func Text(text string) string { return new(Redactor).Text(text, 0) }
+
+// A Redactor redacts the texts of one session in order. It knows a short
+// credential again once it has met it, even with nothing round it.
+type Redactor struct {
+	known   map[string]bool    // by digest
+	met     []string           // the digests that Met has yet to return
+	holders map[string]Subject // the variables and files in which commands have left a credential
+}
+
+// Text is the function Text for what a command with that subject printed.
+func (r *Redactor) Text(text string, subject Subject) string {
+	if text == "" {
+		return ""
+	}
+	if !utf8.ValidString(text) { // which is many times quicker than mending it
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	s := search{Redactor: r, text: text, subject: subject}
+	s.run()
+	if len(s.found) == 0 {
+		return text
+	}
+	slices.SortStableFunc(s.found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	done := 0
+	for _, found := range s.found {
+		if found.from >= done {
+			out.WriteString(text[done:found.from])
+			out.WriteString(found.with)
+		}
+		done = max(done, found.to)
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}
+
+// Met returns a digest of each short credential that was first met since the last call.
+// They have 82 random bits or more, so a digest does not give one away.
+func (r *Redactor) Met() []string {
+	met := r.met
+	r.met = nil
+	return met
+}
+
+// Recall takes what Met returned in an earlier process.
+func (r *Redactor) Recall(digests ...string) {
+	for _, d := range digests {
+		if r.known == nil {
+			r.known = map[string]bool{}
+		}
+		r.known[d] = true
+	}
+}
+
+func (r *Redactor) learn(credential string) {
+	if d := digest(credential); !r.known[d] {
+		r.Recall(d)
+		r.met = append(r.met, d)
+	}
+}
+
+func (r *Redactor) knows(word string) bool { return len(r.known) > 0 && r.known[digest(word)] }
+
+func digest(credential string) string {
+	sum := sha256.Sum256([]byte(credential))
+	return hex.EncodeToString(sum[:8])
+}
+
+// A span is a part of a text that is to be replaced.
+type span struct {
+	from, to int
+	with     string
+}
+
+// A search finds the credentials in one text.
+type search struct {
+	*Redactor
+	text    string
+	subject Subject
+	depth   int // how many times the text has been decoded
+	found   []span
+}
+
+func (s *search) run() {
+	s.pemKeys()
+	s.keyNumbers()
+	s.parsedKeys()
+	s.binaryKey()
+	s.bearerTokens()
+	words := longWords(s.text)
+	s.shortCredentials(words)
+	if s.depth < maxDepth {
+		s.wideBlocks(words)
+		s.narrowBlocks()
+		s.hexDumps()
+	}
+}
+
+func (s *search) add(from, to int, with string) { s.found = append(s.found, span{from, to, with}) }

@@ -114,8 +114,12 @@ var (
 	changing   = pattern(`>>|\bsed\b.*\s(?:-\w*i|--in-place)|\btee\s+-a`)
 	// Each of these waits for keys, which are never recorded.
 	keyboard = pattern(`^\s*(?:sudo\s+(?:-[is]|su\b.*|bash|(?:vim?|nano)\b.*)|(?:exec\s+)?(?:bash|sh|python3?)|(?:cat\s*>+|tee\s)[^<|;&]*)\s*$|\b(?:exec|run|debug|attach)\b[^\n]*\s-(?:it|ti)\b.*\b(?:ba)?sh\s*$`)
-	leaving  = pattern(`^\s*(?:exit|logout)(?:\s+\d+)?\s*$`)
-	looking  = pattern(`^\s*(?:k|kubectl)\s+(?:get|describe|logs|events|rollout\s+history)\s[^;&>\n]*$|^\s*curl(?:\s+(?:-[sSfLiv]+|[^-\s][^\s;&>]*))+\s*$`)
+	// nesting starts a shell, whose lines are recorded without the user who typed them.
+	nesting = pattern(`(?:^|[;&\n])\s*(?:exec\s+)?(?:sudo\s+(?:-\S+\s+|root\s+)*)?` +
+		`(?:\S*/)?(?:su|bash|sudo\s+(?:-\S+\s+|root\s+)*(?:-\w*[is]\w*|--login|--shell))` +
+		`(?:\s+(?:-[-\w]*|root|zain))*\s*$`)
+	leaving = pattern(`^\s*(?:exit|logout)(?:\s+\d+)?\s*$`)
+	looking = pattern(`^\s*(?:k|kubectl)\s+(?:get|describe|logs|events|rollout\s+history)\s[^;&>\n]*$|^\s*curl(?:\s+(?:-[sSfLiv]+|[^-\s][^\s;&>]*))+\s*$`)
 )
 
 func (l *line) inBackground() bool { return background().MatchString(l.Text) }

@@ -121,6 +121,9 @@ func (s *session) start(ctx context.Context, l *line) error {
 		return nil
 	case len(s.began) == maxLines:
 		return limitError(fmt.Sprintf("it has more than %d command lines", maxLines))
+	case nesting().MatchString(l.Text):
+		s.doubt("%s started another shell, whose lines are replayed in the first", quote(l.Text))
+		return nil
 	case keyboard().MatchString(l.Text) || len(l.Text) > maxText:
 		s.doubt("%s took keystrokes, which are not recorded", quote(l.Text))
 		return nil
@@ -268,7 +271,7 @@ func (s *session) doubtUnseen(step *labs.Step) {
 		s.doubts = append(s.doubts, doubt{s.edits[name], fmt.Sprintf("%s was changed in an editor, and no recorded call read it", quote(cmp.Or(name, "a file")))})
 	}
 	if !s.jobs && slices.ContainsFunc(step.Do, func(a labs.Action) bool { return a.Background != "" }) {
-		s.doubt("the step needs a program left running, and one that never ended in another terminal is not recorded")
+		s.doubt("the step needs a program left running, and an earlier lab did not record one that never ended in another terminal")
 	}
 }
 

@@ -27,20 +27,22 @@ type learner struct {
 	t          *testing.T
 	lab, guest string
 	transcript string
+	terminal   string // its $TERM, if that is not the usual one
 }
 
 func newLearner(t *testing.T, lab string) *learner {
 	if os.Getenv("LAB_BIN") == "" {
 		t.Fatal("LAB_BIN must name the built lab")
 	}
-	l := &learner{t, lab, cmp.Or(os.Getenv("LAB_E2E_GUEST"), "e2e-learner"), filepath.Join(t.TempDir(), "transcript.jsonl")}
+	l := &learner{t: t, lab: lab, guest: cmp.Or(os.Getenv("LAB_E2E_GUEST"), "e2e-learner")}
+	l.transcript = filepath.Join(t.TempDir(), "transcript.jsonl")
 	t.Cleanup(func() { l.host("teardown", "--force") })
 	return l
 }
 
 func (l *learner) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(os.Getenv("LAB_BIN"), slices.Insert(args, 1, "--name", l.guest)...)
-	cmd.Env = append(os.Environ(), "TERM=xterm-256color", "NO_COLOR=")
+	cmd.Env = append(os.Environ(), "TERM="+cmp.Or(l.terminal, "xterm-256color"), "NO_COLOR=")
 	return cmd
 }
 

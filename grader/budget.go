@@ -40,8 +40,8 @@ func budgetFor(t *transcript.Transcript) budget {
 // callSize is about what a call takes in a transcript, without its output.
 const callSize = 100
 
-// afford takes cost from the budget, unless there is less than that left.
-func (b *budget) afford(cost int) bool {
+// trySpend takes cost from the budget, unless there is less than that left.
+func (b *budget) trySpend(cost int) bool {
 	if cost > b.left {
 		b.refusals++
 		return false
@@ -104,7 +104,7 @@ func (b *budget) chargeFor(check *Check) {
 	for _, m := range check.Mismatches {
 		size += len(m.Got) + len(m.Expected) + len(m.Actual)
 	}
-	if b.afford(size) {
+	if b.trySpend(size) {
 		return
 	}
 	check.Typed, check.Output = "", ""

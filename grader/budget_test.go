@@ -110,7 +110,8 @@ func TestAResultIsInStepWithItsTranscript(t *testing.T) {
 	p.step = long
 	p.typed("y", numbered("error: %d\n", maxErrors+7))
 	result := p.Grade(&p.Transcript)
-	result.Errors = slices.DeleteFunc(result.Errors, func(e CapturedError) bool { return e.Command == "y" && len(e.Step) < 300 })
+	ofShortenedStep := func(e CapturedError) bool { return e.Command == "y" && len(e.Step) < 300 }
+	result.Errors = slices.DeleteFunc(result.Errors, ofShortenedStep)
 	encoded, err := json.Marshal(result)
 	if err != nil || len(encoded) > 1<<20 || len(result.Errors) != 2002 || result.ErrorsLeftOut != 7 {
 		t.Errorf("%d bytes, %d errors and %d left out: %v", len(encoded), len(result.Errors), result.ErrorsLeftOut, err)
@@ -131,7 +132,8 @@ func TestALongStepIsGradedInLinearSpace(t *testing.T) {
 			p.typed("kubectl get rs | grep x", strings.Repeat(notFound, 5000), calls...)
 		},
 		"messages of many lines": func(p *tape) {
-			p.typed("kubectl get rs", "", call("kubectl get rs", 1, "", strings.Repeat(strings.Repeat("e\n", 4000)+"\n", 50)))
+			message := strings.Repeat("e\n", 4000) + "\n"
+			p.typed("kubectl get rs", "", call("kubectl get rs", 1, "", strings.Repeat(message, 50)))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -144,7 +146,9 @@ func TestALongStepIsGradedInLinearSpace(t *testing.T) {
 
 func TestDeepBashIsNotParsed(t *testing.T) {
 	for _, level := range [][2]string{{"( ", ")"}, {"{ ", "; }"}, {"a $(", ")"}, {"a | ", ""}} {
-		nested := func(depth int) string { return strings.Repeat(level[0], depth) + "a" + strings.Repeat(level[1], depth) }
+		nested := func(depth int) string {
+			return strings.Repeat(level[0], depth) + "a" + strings.Repeat(level[1], depth)
+		}
 		if _, err := parseBash(nested(50)); err != nil {
 			t.Errorf("%q 50 deep: %v", level, err)
 		}

@@ -26,8 +26,8 @@ type collector struct {
 	sources      map[sourceKey]*source
 	source       *source // of the record that is being read
 	fingerprints map[string]string
-	// reported has what the cluster has already said: it repeats itself for an hour.
-	reported map[transcript.Observation]bool
+	// reported has the lines that the cluster has already said: it repeats itself for an hour.
+	reported map[string]bool
 	before   map[string]bool // UIDs of the events that were there before the lab began
 	meant    map[string]bool // an object and a kind of trouble that an earlier step expected
 	claims   map[*step][]string
@@ -51,7 +51,7 @@ type errorKey struct {
 func (r *grading) captureErrors() ([]CapturedError, int) {
 	c := collector{
 		grading: r, errors: []CapturedError{}, inStep: map[*step]int{}, sources: map[sourceKey]*source{},
-		fingerprints: map[string]string{}, reported: map[transcript.Observation]bool{},
+		fingerprints: map[string]string{}, reported: map[string]bool{},
 		before: map[string]bool{}, meant: map[string]bool{}, claims: map[*step][]string{},
 	}
 	r.scope.budget.reserve(1)
@@ -124,7 +124,7 @@ func (c *collector) add(command *transcript.Command, e CapturedError) {
 func (c *collector) listed(text string) bool {
 	covers := func(patterns []labs.Pattern) bool {
 		for _, p := range patterns {
-			if !c.scope.budget.afford(matchCost(p, text)) {
+			if !c.scope.budget.trySpend(matchCost(p, text)) {
 				return false
 			}
 			if p.MatchString(text) {
@@ -138,7 +138,8 @@ func (c *collector) listed(text string) bool {
 
 // names is a.names, as far as the budget goes.
 func (c *collector) names(a *action, text string) bool {
-	return c.scope.budget.afford(a.cost(&evidence{Output: transcript.Output{Stdout: text, Stderr: text}})) && a.names(text)
+	cost := a.cost(&evidence{Output: transcript.Output{Stdout: text, Stderr: text}})
+	return c.scope.budget.trySpend(cost) && a.names(text)
 }
 
 func (c *collector) addMessages(command *transcript.Command, messages []message, passed []*action, waited bool) {
@@ -196,7 +197,7 @@ func (c *collector) fromAttempt(command *transcript.Command) {
 // that only the terminal saw.
 func (c *collector) fromLine(line *transcript.Command) {
 	var actions []*action
-	if s := c.source.of; s != nil && c.scope.budget.afford(len(s.do)) {
+	if s := c.source.of; s != nil && c.scope.budget.trySpend(len(s.do)) {
 		actions = slices.DeleteFunc(slices.Clone(s.do), func(a *action) bool { return a.Expect == nil || !c.scope.applies(a) })
 	}
 	lineMeets := map[*action]bool{}
@@ -221,8 +222,8 @@ func (c *collector) fromLine(line *transcript.Command) {
 		first, _, _ := strings.Cut(m.text, "\n")
 		// Text that the line itself spells out was echoed, and is nobody's error.
 		if first = trimEnd(first); !fromCalls[first] && !strings.Contains(typed, first) {
-			meant := c.scope.budget.afford(len(actions)) &&
-				slices.ContainsFunc(actions, func(a *action) bool { return len(a.script.calls) == 0 && c.names(a, m.text) })
+			means := func(a *action) bool { return len(a.script.calls) == 0 && c.names(a, m.text) }
+			meant := c.scope.budget.trySpend(len(actions)) && slices.ContainsFunc(actions, means)
 			c.add(line, CapturedError{Text: m.text, Origin: m.origin, Warning: m.warning, Expected: meant})
 		}
 	}
@@ -232,7 +233,7 @@ func (c *collector) fromLine(line *transcript.Command) {
 func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*action]bool) []*action {
 	var met []*action
 	for _, a := range actions {
-		if !c.scope.budget.afford(1 + len(a.script.calls)) {
+		if !c.scope.budget.trySpend(1 + len(a.script.calls)) {
 			break
 		}
 		if !a.script.names(call.signature) {
@@ -250,15 +251,19 @@ func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*acti
 }
 
 func (c *collector) fromCluster(command *transcript.Command) {
-	for o := range observations(command) {
-		if c.reported[o] || c.before[o.UID] {
+	for line := range strings.SplitSeq(command.Stdout, "\n") {
+		if c.reported[line] {
+			continue
+		}
+		o, ok := observationOf(line)
+		if !ok || c.before[o.UID] {
 			continue
 		}
 		if len(c.reported) == maxReported {
 			c.leftOut++
 			continue
 		}
-		c.reported[o] = true
+		c.reported[line] = true
 		if command.Step == "" {
 			c.before[o.UID] = o.Kind != "waiting"
 			continue
@@ -308,7 +313,7 @@ func (c *collector) claimed(o transcript.Observation) bool {
 	}
 	pull := IsImagePull(o.Reason + " " + o.Message)
 	for _, phrase := range c.claims[s] {
-		if !c.scope.budget.afford(1 + (len(phrase)+len(o.Message))/bytesPerUnit) {
+		if !c.scope.budget.trySpend(1 + (len(phrase)+len(o.Message))/bytesPerUnit) {
 			return false
 		}
 		// A single plain word, such as an object's name, is in too many messages to mean one.

@@ -2,7 +2,6 @@ package grader
 
 import (
 	"errors"
-	"iter"
 	"math"
 	"strconv"
 	"strings"
@@ -78,7 +77,7 @@ type activation struct {
 
 // pay ends the evaluation, as CEL does at its own limit, if it cannot afford cost.
 func (a *activation) pay(cost int) {
-	if cost > a.allowance || !a.budget.afford(cost) {
+	if cost > a.allowance || !a.budget.trySpend(cost) {
 		a.budget.charge(min(cost, a.allowance)) // working the cost out may have taken as much
 		panic(errTooCostly)
 	}
@@ -186,14 +185,12 @@ func readJSON(in *jsontext.Decoder) (any, error) {
 	return token.Bool(), nil
 }
 
-// observations reads an observe record, passing over lines that are damaged.
-func observations(c *transcript.Command) iter.Seq[transcript.Observation] {
-	return func(yield func(transcript.Observation) bool) {
-		for line := range strings.Lines(c.Stdout) {
-			var o transcript.Observation
-			if strings.Contains(line, "{") && json.Unmarshal([]byte(line), &o) == nil && o.Message != "" && !yield(o) {
-				return
-			}
-		}
+// observationOf reads a line of an observe record, unless it is damaged.
+func observationOf(line string) (transcript.Observation, bool) {
+	var o transcript.Observation
+	if !strings.Contains(line, "{") {
+		return o, false
 	}
+	err := json.Unmarshal([]byte(line), &o)
+	return o, err == nil && o.Message != ""
 }

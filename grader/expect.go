@@ -166,7 +166,7 @@ func (t *trial) notContained(subject, needle, text string) Mismatch {
 	}
 	m := Mismatch{Claim: ClaimContains, Want: subject + " contains " + quote(needle), Got: nothingLike(subject, text, "nothing like it")}
 	text = text[:min(len(text), maxSearched)]
-	if !t.in.budget.afford(len(text) * windowHeight(needle) / 2) {
+	if !t.in.budget.trySpend(len(text) * windowHeight(needle) / 2) {
 		m.Got = "no such text"
 		return m
 	}

@@ -169,7 +169,8 @@ func (e *expression) measure(tree *ast.AST, patterns *labs.Patterns) error {
 		}
 	}
 	if e.wrappers > maxWrappers {
-		return fmt.Errorf("more than %d computed lists, maps and optional values, the limit for an expression", maxWrappers)
+		return fmt.Errorf("more than %d computed lists, maps and optional values, the limit for an expression",
+			maxWrappers)
 	}
 	if computedKeys > maxComputedKeys {
 		return fmt.Errorf("more than %d maps with a computed key, the limit for an expression", maxComputedKeys)
@@ -179,7 +180,8 @@ func (e *expression) measure(tree *ast.AST, patterns *labs.Patterns) error {
 
 // plan makes a program of e, or of a part of it.
 func (e *expression) plan(env *cel.Env, checked *cel.Ast) (cel.Program, error) {
-	return env.Program(checked, cel.CostLimit(maxCost), cel.CostTracking(bySize{}), cel.CustomDecoratorV2(guards(e.patterns)))
+	return env.Program(checked, cel.CostLimit(maxCost), cel.CostTracking(bySize{}),
+		cel.CustomDecoratorV2(guards(e.patterns)))
 }
 
 // fieldOf returns the constant key with which an identifier is read: x.key, x.?key or x["key"].
@@ -267,7 +269,7 @@ func closest(name string, known []string) string {
 
 // evaluate returns the program's value, which is a *types.Err when it has none.
 func evaluate(program cel.Program, in *activation) (value ref.Val, tooCostly bool) {
-	if !in.budget.afford(claimCost) {
+	if !in.budget.trySpend(claimCost) {
 		return types.WrapErr(errTooCostly), true
 	}
 	in.allowance = maxCost
@@ -281,7 +283,7 @@ func evaluate(program cel.Program, in *activation) (value ref.Val, tooCostly boo
 	return value, false
 }
 
-var errTooCostly = interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "too costly to work out"}
+var errTooCostly = interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "too costly"}
 
 func (e *expression) readsPrinted() bool {
 	return slices.ContainsFunc(printedNames, func(name string) bool { return e.reads[name] })

@@ -48,7 +48,7 @@ func (x *explanation) text(e ast.Expr) string {
 
 func (x *explanation) value(source string) ref.Val {
 	// It pays for compiling even a part that is known, so that no result depends on what was graded before.
-	if !x.in.budget.afford(compileCost * len(source)) {
+	if !x.in.budget.trySpend(compileCost * len(source)) {
 		return types.WrapErr(errTooCostly)
 	}
 	program, ok := x.parts.Load(source)

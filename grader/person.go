@@ -58,7 +58,7 @@ func (r *grading) gradeCalls(s *step, log *stepLog) []Check {
 
 func (r *grading) gradeAsked(s *step, a *action, lines []*transcript.Command, all []typedCall) Check {
 	check := a.newCheck()
-	if !r.scope.budget.afford((len(lines) + len(all)) * len(a.script.calls)) {
+	if !r.scope.budget.trySpend((len(lines) + len(all)) * len(a.script.calls)) {
 		check.Verdict, check.Mismatches, check.Missing = Error, tooCostly(), missingBudget
 		return check
 	}
@@ -121,7 +121,7 @@ func (r *grading) lostIn(a *action, line *transcript.Command) bool {
 	if line.Ended != transcript.Lost {
 		return false
 	}
-	if !r.scope.budget.afford(parseCost(line.Text)) {
+	if !r.scope.budget.trySpend(parseCost(line.Text)) {
 		return true
 	}
 	return slices.ContainsFunc(parseScript(line.Text, map[string]bool{}).calls, a.script.names)
@@ -187,7 +187,7 @@ func (r *grading) wholeLine(a *action, line *transcript.Command) *evidence {
 	for _, call := range line.Calls {
 		size += len(call.Stderr)
 	}
-	if !r.scope.budget.afford(parseCost(line.Text) + size/4) {
+	if !r.scope.budget.trySpend(parseCost(line.Text) + size/4) {
 		return &evidence{unread: true}
 	}
 	typed := parseScript(line.Text, map[string]bool{})
@@ -206,7 +206,7 @@ func (r *grading) appendCalls(all []*evidence, a *action, telling bool, calls ..
 	for _, c := range calls {
 		size += len(c.Stdout) + len(c.Stderr)
 	}
-	if !r.scope.budget.afford(len(calls) * (1 + size/(8*bytesPerUnit))) {
+	if !r.scope.budget.trySpend(len(calls) * (1 + size/(8*bytesPerUnit))) {
 		return append(all, &evidence{unread: true})
 	}
 	var out transcript.Output
@@ -310,7 +310,7 @@ func (r *grading) gradeAnswer(s *step, q *labs.Question, log *stepLog) (Check, A
 		}
 	default:
 		t := trial{in: activation{evidence: &evidence{}, budget: &r.scope.budget}}
-		if r.scope.budget.afford(textCost(q.Answer, text)) {
+		if r.scope.budget.trySpend(textCost(q.Answer, text)) {
 			t.text("the answer", strings.TrimSpace(text), q.Answer)
 		} else {
 			t.mismatches = tooCostly()

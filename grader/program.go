@@ -154,7 +154,8 @@ func signatureOf(words []string) (signature, bool) {
 		program = kubectl
 	}
 	installed := dir == "" || path.IsAbs(dir) && strings.HasSuffix(dir, "bin/")
-	if program != kubectl && (program == "" || !installed || strings.ContainsAny(program, "$*?{ \t\n") || isPlumbing()[program]) {
+	plain := program != "" && !strings.ContainsAny(program, "$*?{ \t\n")
+	if program != kubectl && (!plain || !installed || isPlumbing()[program]) {
 		return signature{}, false
 	}
 	s := signature{program: program}

@@ -75,7 +75,7 @@ func (s *Scope) Met(a *labs.Action, c *transcript.Command) bool {
 
 // capture is a.capture, as far as the budget goes.
 func (s *Scope) capture(a *action, e *evidence) capture {
-	if len(a.Capture) > 0 && !s.budget.afford(a.cost(e)) {
+	if len(a.Capture) > 0 && !s.budget.trySpend(a.cost(e)) {
 		return capture{unread: true}
 	}
 	return a.capture(e)
@@ -110,16 +110,17 @@ func (s *Scope) holds(a *action, e *evidence) bool { return len(s.judge(a, e, tr
 // judge returns what e fails to show, under the captured values that suit it best.
 func (s *Scope) judge(a *action, e *evidence, quick bool) []Mismatch {
 	cost := a.cost(e) + len(a.sources)*len(a.sources) // each binding copies the variables once for each source
-	if e.unread || !s.budget.afford(cost) {
+	if e.unread || !s.budget.trySpend(cost) {
 		return tooCostly()
 	}
 	bindings, unknown := s.bindings(a, e)
 	var best []Mismatch
 	for i, vars := range bindings {
-		if i > 0 && !s.budget.afford(cost) {
+		if i > 0 && !s.budget.trySpend(cost) {
 			return tooCostly()
 		}
-		t := trial{action: a, in: activation{evidence: e, vars: vars, version: s.version, budget: &s.budget}, quick: quick}
+		in := activation{evidence: e, vars: vars, version: s.version, budget: &s.budget}
+		t := trial{action: a, in: in, quick: quick}
 		found := t.run()
 		if len(found) == 0 {
 			return nil

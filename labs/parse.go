@@ -61,7 +61,7 @@ func Parse(file string, data []byte) (*Lab, error) {
 		p.value(root, field{key: "lab"}, reflect.ValueOf(lab).Elem())
 	}
 	if p.room < 0 {
-		message := fmt.Sprintf("the file's aliases expand to too much text: over %d MiB, the limit for a file of its size",
+		message := fmt.Sprintf("the file's aliases expand to too much text: over %d MiB, the limit for its size",
 			maxCost(len(text))>>20)
 		return &Lab{File: file, ID: lab.ID}, Problems{{file, 1, message, "repeat less, or split it into several labs"}}
 	}

@@ -20,7 +20,8 @@ func TestNoMessageCarriesAnEscapeSequence(t *testing.T) {
 		}
 	}
 	for _, args := range [][]string{
-		{"validate", name + "bad.yaml"}, {"validate", name + "weak.yaml"}, {"validate", name + "bad.yaml", "--format=json"},
+		{"validate", name + "bad.yaml"}, {"validate", name + "weak.yaml"},
+		{"validate", name + "bad.yaml", "--format=json"},
 		{"show", name + "bad.yaml"}, {"grade", name + "weak.yaml", name + ".jsonl"}, {"diff", name, name},
 		{"import", name + ".md"}, {"new", name}, {"list", "--" + name},
 	} {

@@ -27,8 +27,10 @@ var (
 		return regexp.MustCompile(`^(?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?:[ \t]|\n|$)))+`)
 	})
 	// A rule across the page, which looks like lists inside lists.
-	thematicBreak = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ {0,3}(?:(?:- *){3,}|(?:\* *){3,})\n?$`) })
-	tableRule     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\s|:]*-[\s|:-]*$`) })
+	thematicBreak = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^ {0,3}(?:(?:- *){3,}|(?:\* *){3,})\n?$`)
+	})
+	tableRule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\s|:]*-[\s|:-]*$`) })
 )
 
 // CheckLimits returns an error, which names a line, if the text is past a limit.

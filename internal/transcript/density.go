@@ -22,8 +22,9 @@ const (
 )
 
 var (
-	errTooManyObjects = fmt.Errorf("more than %d calls and files, the limit for a transcript of its size", maxExtraObjects)
-	errTooManyValues  = fmt.Errorf("more than %d arguments and other values, the limit for a transcript of its size",
+	errTooManyObjects = fmt.Errorf("more than %d calls and files, the limit for a transcript of its size",
+		maxExtraObjects)
+	errTooManyValues = fmt.Errorf("more than %d arguments and other values, the limit for a transcript of its size",
 		maxExtraValues)
 )
 

@@ -201,7 +201,8 @@ func (p *parser) addHeader(line []byte) error {
 	err := json.Unmarshal(line, &lead, jsontext.AllowInvalidUTF8(true))
 	switch {
 	case lead.Type == typeHeader && err != nil && bytes.Contains(line, []byte("\r{")):
-		return fault.WithHint(errors.New("its lines end in a carriage return alone"), "save it with LF or CRLF line ends")
+		return fault.WithHint(errors.New("its lines end in a carriage return alone"),
+			"save it with LF or CRLF line ends")
 	case bytes.HasPrefix(line, []byte("{\x00")) || bytes.HasPrefix(line, []byte("\x00{")):
 		return fault.WithHint(errors.New("it is UTF-16 with no byte-order mark"), "save it as UTF-8")
 	case lead.Type == typeHeader && err != nil:

@@ -126,7 +126,8 @@ func recordsNoCredentials(l *learner, w *window) {
 	shown("sudo kubeadm token create --print-join-command --certificate-key "+key, `--token \w{6}\.(\w{16})`)
 	shown("base64 ~/.kube/config | tail -n 3", `\n([\w+/]{76})\n`)
 	shown("sudo openssl pkey -in /etc/kubernetes/pki/ca.key -text -noout", `(?:priv|prime1):\s+([0-9a-f:]{40})`)
-	l.wantCall(w, "kubectl create secret generic mine --from-literal=p=mysecretpassword -o yaml", "bXlzZWNyZXRwYXNzd29yZA==")
+	l.wantCall(w, "kubectl create secret generic mine --from-literal=p=mysecretpassword -o yaml",
+		"bXlzZWNyZXRwYXNzd29yZA==")
 
 	file, err := os.ReadFile(l.transcript)
 	if err != nil {

@@ -19,9 +19,9 @@ func TestACredentialThatWasRecordedIsJudgedButNotShown(t *testing.T) {
 	}
 	p := scripted(t, steps...)
 	file := fmt.Sprintf(`{"type":"header","format":1,"mode":"scripted","lab":"demo","lab_digest":%q}`, p.lab.Digest)
+	const record = `{"type":"command","step":"s%d","role":"do","attempt":1,"text":%q,"stdout":%q,"ended":"exit"}`
 	for i := range steps {
-		file += fmt.Sprintf("\n"+`{"type":"command","step":"s%d","role":"do","attempt":1,"text":%q,"stdout":%q,"ended":"exit"}`,
-			i+1, command, secret)
+		file += "\n" + fmt.Sprintf(record, i+1, command, secret)
 	}
 	p.Transcript = *read(t, []byte(file+"\n"+`{"type":"end","outcome":"finished"}`))
 

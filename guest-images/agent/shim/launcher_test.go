@@ -10,9 +10,10 @@ import (
 
 func TestALaunchersCommandIsFoundAmongItsOptions(t *testing.T) {
 	for _, line := range []string{
-		"sudo COMMAND get", "sudo -E COMMAND", "sudo -u root COMMAND", "sudo -uroot COMMAND", "sudo -Eu root -- COMMAND",
-		"sudo -ualice COMMAND", "sudo --user root COMMAND", "sudo --user=root -i COMMAND", "sudo KUBECONFIG=/a/b COMMAND -l x",
-		"env -i -u A B=c COMMAND", "timeout -k 1 5s COMMAND", "watch -n 1 -d COMMAND", "xargs -I {} COMMAND", "nice -5 COMMAND",
+		"sudo COMMAND get", "sudo -E COMMAND", "sudo -u root COMMAND", "sudo -uroot COMMAND",
+		"sudo -Eu root -- COMMAND", "sudo -ualice COMMAND", "sudo --user root COMMAND", "sudo --user=root -i COMMAND",
+		"sudo KUBECONFIG=/a/b COMMAND -l x", "env -i -u A B=c COMMAND", "timeout -k 1 5s COMMAND",
+		"watch -n 1 -d COMMAND", "xargs -I {} COMMAND", "nice -5 COMMAND",
 		"sudo -l /bin/kubectl", "sudo -e /bin/kubectl", "sudo -i", "sudo -u", "timeout 5",
 	} {
 		words := strings.Fields(line)

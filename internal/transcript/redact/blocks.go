@@ -64,7 +64,8 @@ func (s *search) blockAt(first word) block {
 func (s *search) nextPiece(b block) (piece word, decorated bool) {
 	from := afterGap(s.text, b.to)
 	piece = word{from, base64Letters.end(s.text, from)}
-	if piece.size() == b.width || b.width < minDecorated || b.width > maxDecorated || s.endsLine(piece) && piece.size() > 0 {
+	isWholeLine := piece.size() > 0 && s.endsLine(piece)
+	if piece.size() == b.width || isWholeLine || b.width < minDecorated || b.width > maxDecorated {
 		return piece, false
 	}
 	near := s.text[:min(len(s.text), b.to+b.width+maxDecoration)]

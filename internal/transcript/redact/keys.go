@@ -123,7 +123,8 @@ func holdsDERKey(data string) bool {
 			return true
 		case version == 1 && tag == derOctets && size >= 28 && size <= 66:
 			return true
-		case version == 0 && tag == derSequence && after[3] == derOID && 3+size < len(after) && after[3+size] == derOctets:
+		case version == 0 && tag == derSequence && after[3] == derOID &&
+			3+size < len(after) && after[3+size] == derOctets:
 			return true
 		}
 	}

@@ -17,8 +17,9 @@ const (
 	Token = "[redacted token]"
 )
 
-// Text returns text as valid UTF-8, without the credentials that can be told from it alone.
-func Text(text string) string { return new(Redactor).Text(text, 0) }
+// Text returns text as valid UTF-8, without the credentials that can be told from what
+// is next to them. So it gives the same for a lab's command as for an older transcript's copy of it.
+func Text(text string) string { return (&Redactor{forgetful: true}).Text(text, 0) }
 
 // A Redactor redacts the texts of one session in order. It knows a short
 // credential again once it has met it, even with nothing round it.
@@ -26,6 +27,8 @@ type Redactor struct {
 	known   map[string]bool    // by digest
 	met     []string           // the digests that Met has yet to return
 	holders map[string]Subject // the variables and files in which commands have left a credential
+
+	forgetful bool // it learns nothing
 }
 
 // Text is the function Text for what a command with that subject printed.
@@ -74,7 +77,7 @@ func (r *Redactor) Recall(digests ...string) {
 }
 
 func (r *Redactor) learn(credential string) {
-	if d := digest(credential); !r.known[d] {
+	if d := digest(credential); !r.known[d] && !r.forgetful {
 		r.Recall(d)
 		r.met = append(r.met, d)
 	}

@@ -29,6 +29,7 @@ func TestKeysAndTokens(t *testing.T) {
 		`{"tls.key":"` + b64(cert+key) + `"}`:                                 `{"tls.key":"KEY"}`,
 		regexp.MustCompile(`.{76}`).ReplaceAllString(b64(key), "$0\n") + "\n": "KEY\n",
 		b64(cert) + " " + b64(key) + "\nnext\n":                               b64(cert) + " KEY\nnext\n",
+		"add 9a08jv.c0izixklcxtmnze7; grep c0izixklcxtmnze7":                  "add TOKEN; grep c0izixklcxtmnze7",
 		"[abcdef.0123456789abcdef]":                                           "[TOKEN]",
 		"token-secret\x12\x10c0izixklcxtmnze7\x12":                            "token-secret\x12\x10TOKEN\x12",
 		"token-secretc0izixklcxtmnze7":                                        "token-secretTOKEN",
@@ -46,8 +47,9 @@ func TestKeysAndTokens(t *testing.T) {
 		}
 	}
 	for _, text := range []string{
-		cert, "certificate-authority-data: " + b64(cert), `curl -H "Authorization: Bearer $TOKEN"`, "kubectl --token=$T get pods",
-		"send a bearer token", "Authorization: Bearer <masked>", "event nginx1.18a2b3c4d5e6f708", "automountServiceAccountToken: true", "token: 1234 bytes",
+		cert, "certificate-authority-data: " + b64(cert), `curl -H "Authorization: Bearer $TOKEN"`,
+		"kubectl --token=$T get pods", "send a bearer token", "Authorization: Bearer <masked>",
+		"event nginx1.18a2b3c4d5e6f708", "automountServiceAccountToken: true", "token: 1234 bytes",
 		"token-secret:  16 bytes", "--certificate-key=$KEY", "config.persistentvolume", "pod/abcdef.c0izixklcxtmnze7",
 		"data: " + b64("token: a-learners-own-long-value"), "sha256:" + strings.Repeat("0a", 32),
 	} {

@@ -11,7 +11,7 @@ import (
 type Subject uint8
 
 const (
-	bootstrapSecret Subject = 1 << iota // it reads a bootstrap token's Secret
+	bootstrapSecret Subject = 1 << iota // it reads a bootstrap token or its Secret
 	anySecret                           // it reads some Secret
 	certificateKey                      // it makes kubeadm's certificate key
 	keyFile                             // it prints a private key's file
@@ -38,7 +38,8 @@ var (
 // SubjectOf returns what a command's own words say that it is about.
 func SubjectOf(command string) Subject {
 	var s Subject
-	if containsAny(command, "token-secret", "bootstrap-token-", "bootstrap.kubernetes.io/token") {
+	if containsAny(command, "token-secret", `token\-secret`, "bootstrap-token-", "bootstrap.kubernetes.io/token",
+		"kubeadm token") {
 		s |= bootstrapSecret
 	}
 	if strings.Contains(command, "secret") {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -162,29 +164,26 @@ func (l *learner) crash() {
 func (w *window) awaitTalking(pattern string) string {
 	w.t.Helper()
 	const tooLong = 10 * time.Second
-	done, longest := make(chan struct{}), make(chan time.Duration, 1)
-	go func() {
-		var silence time.Duration
-		for shown, since := 0, time.Now(); ; time.Sleep(100 * time.Millisecond) {
-			if now := len(w.Raw()); now != shown {
+	var longest time.Duration
+	var after string // what had been shown by then
+	watching, stop := context.WithCancel(w.t.Context())
+	defer stop()
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for shown, since := "", time.Now(); watching.Err() == nil; time.Sleep(100 * time.Millisecond) {
+			if now := w.Raw(); now != shown {
 				shown, since = now, time.Now()
 			}
-			silence = max(silence, time.Since(since))
-			select {
-			case <-done:
-				longest <- silence
-				return
-			default:
+			if silence := time.Since(since); silence > longest {
+				longest, after = silence, shown[max(0, len(shown)-100):]
 			}
 		}
-	}()
-	text := func() string {
-		defer close(done)
-		return w.Await(pattern)
-	}()
-	silence := <-longest
-	w.t.Logf("the longest silence before /%.30s/ was %.1fs", pattern, silence.Seconds())
-	if silence > tooLong {
+	})
+	text := w.Await(pattern)
+	stop()
+	watcher.Wait()
+	w.t.Logf("the longest silence was %.1fs, after %q", longest.Seconds(), after)
+	if longest > tooLong {
 		w.t.Error("that is too long")
 	}
 	return text

@@ -39,6 +39,14 @@ func TestLearnerFaults(t *testing.T) {
 	atShell, onHost := []string{"next", "rewind", "stop"}, []string{"start", "next", "rewind", "stop"}
 	l := newLearner(t, countingLab(t, len(atShell)*len(onHost)+1))
 
+	installing := l.open()
+	installing.awaitTalking(shelltest.Prompt)
+	succeeds(t, "teardown", "--name", l.guest, "--force")
+	installing.exits(0)
+	if err := os.Remove(l.transcript); err != nil {
+		t.Fatal(err)
+	}
+
 	// A start that is cut short leaves a transcript that is not overwritten, so it has its own.
 	for _, signal := range signals {
 		path := filepath.Join(t.TempDir(), "cut.jsonl")

@@ -20,6 +20,7 @@ const (
 // A collector gathers a transcript's errors in the order that they were met.
 type collector struct {
 	*grading
+	rebooted     *step // the last in which the cluster reported a reboot
 	errors       []CapturedError
 	leftOut      int
 	inStep       map[*step]int // how many of errors each has; nil stands for all that are not the lab's
@@ -251,6 +252,7 @@ func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*acti
 }
 
 func (c *collector) fromCluster(command *transcript.Command) {
+	afterReboot := c.followsReboot(command)
 	for line := range strings.SplitSeq(command.Stdout, "\n") {
 		if c.reported[line] {
 			continue
@@ -274,7 +276,7 @@ func (c *collector) fromCluster(command *transcript.Command) {
 		}
 		c.meant[trouble] = c.meant[trouble] || c.listed(o.Message) || c.listed(o.Reason+": "+o.Message) ||
 			c.listed(o.Reason) || c.claimed(o)
-		if !c.meant[trouble] && isSystemProbe(o) {
+		if !c.meant[trouble] && isUpkeep(o, afterReboot) {
 			continue
 		}
 		origin := FromController
@@ -283,17 +285,6 @@ func (c *collector) fromCluster(command *transcript.Command) {
 		}
 		c.add(command, CapturedError{Text: o.Message, Origin: origin, Expected: c.meant[trouble], Object: o.Object, Reason: o.Reason})
 	}
-}
-
-// systemPods start the names of the pods that a cluster is made of.
-var systemPods = []string{"etcd-", "kube-apiserver-", "kube-controller-manager-", "kube-scheduler-", "kube-proxy-", "coredns-"}
-
-// isSystemProbe reports whether o is a failed probe of one of the cluster's own pods.
-// Those fail whenever the guest is busy or has just booted.
-func isSystemProbe(o transcript.Observation) bool {
-	pod, inSystem := strings.CutPrefix(o.Object, "kube-system/pod/")
-	isOwn := func(start string) bool { return strings.HasPrefix(pod, start) }
-	return inSystem && o.Reason == "Unhealthy" && slices.ContainsFunc(systemPods, isOwn)
 }
 
 // IsImagePull reports whether text tells of a failed pull. The kubelet reports

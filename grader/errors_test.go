@@ -87,6 +87,28 @@ func TestTheClustersOwnProbesAreNobodysErrors(t *testing.T) {
 	wantErrors(t, p, "s1 kubelet false event 2 (1)", "s1 kubelet false event 3 (1)", "s1 kubelet false event 4 (1)")
 }
 
+func TestRebootsOwnWarningsAreNobodysErrors(t *testing.T) {
+	p := scripted(t, `do: [{run: x}]`, `do: [{run: x}]`, `do: [{run: x}]`)
+	var lines []string
+	observe := func(step string, events ...[3]string) {
+		for _, e := range events {
+			const line = `{"kind":"event","uid":"%d","object":%q,"source":"kubelet","reason":%q,"message":%q}`
+			lines = append(lines, fmt.Sprintf(line, len(lines), e[0], e[1], e[2]))
+		}
+		p.step = step
+		p.tries(transcript.Observe, "observe", strings.Join(lines, "\n"))
+	}
+	const manager = "kube-system/pod/kube-controller-manager-solo"
+	observe("s1",
+		[3]string{manager, "BackOff", "Back-off restarting failed container"},
+		[3]string{"default/pod/web", "FailedMount", "failed to sync configmap cache: timed out waiting for the condition"},
+		[3]string{"default/pod/web", "FailedMount", "no such secret"},
+		[3]string{"node/solo", "Rebooted", "Node solo has been rebooted"})
+	observe("s2", [3]string{manager, "BackOff", "still starting"})
+	observe("s3", [3]string{manager, "BackOff", "broken"})
+	wantErrors(t, p, "s1 kubelet false no such secret (1)", "s3 kubelet false broken (1)")
+}
+
 func TestMask(t *testing.T) {
 	for text, want := range map[string]string{
 		"update-demo-5c5f8cc7f-4dfzb    0/1   2 (65s ago)   3m5s": "update-demo-<hash>-<id>    0/1   2   <age>",

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -63,7 +62,7 @@ func (o *outputFlags) check(inputs ...string) error {
 	if err := outfile.Check(o.file, o.kind(), inputs...); err != nil {
 		return err
 	}
-	return fault.Input(os.MkdirAll(filepath.Dir(o.file), 0o755))
+	return fault.Input(outfile.Prepare(o.file))
 }
 
 // write sends what render writes to --output, or else to stdout.

@@ -25,6 +25,23 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	return nil
 }
 
+// Prepare makes the folder of a file that is to be written, and tries a file in it.
+func Prepare(path string) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return nil // it is not replaced, and so needs nothing of its folder
+	}
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	trial, err := os.CreateTemp(dir, ".lab-")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	trial.Close()
+	return os.Remove(trial.Name())
+}
+
 func write(path string, data []byte, perm fs.FileMode) error {
 	link, err := os.Lstat(path)
 	if err != nil || link.Mode().IsRegular() {

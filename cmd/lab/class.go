@@ -13,10 +13,11 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
-	"example.com/lab/internal/classpage"
+	"example.com/lab/internal/class/classreport"
+	"example.com/lab/internal/class/gradebook"
+	"example.com/lab/internal/class/handin"
+	"example.com/lab/internal/class/htmlreport"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/gradebook"
-	"example.com/lab/internal/handin"
 	"example.com/lab/internal/outfile"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/shard"
@@ -111,7 +112,7 @@ func (f *classFlags) grade(cmd *cobra.Command, g *grader.Grader, paths []string)
 	batch.Files = slices.DeleteFunc(batch.Files, func(file handin.File) bool { return f.isOwn(file.Name, lab.Lab) })
 	grading := class.Grading{Grader: g, Shard: f.shard}
 	if f.format == "html" || f.format == "json" && !f.shard.Whole() {
-		grading.Work = classpage.Work
+		grading.Work = htmlreport.Work
 	}
 	entries, err := grading.Grade(cmd.Context(), batch.Files)
 	if err == nil && !f.rules.OneSubmitter && (f.shard.Whole() || len(batch.Files) == 0) {
@@ -154,7 +155,7 @@ func (f *classFlags) publish(cmd *cobra.Command, c *class.Class) error {
 	lms := f.lms
 	lms.Notes = cmd.ErrOrStderr()
 	write := map[string]func(io.Writer, *class.Class) error{
-		"text": report.Class, "json": report.ClassJSON, "junit": report.ClassJUnit, "csv": gradebook.CSV, "html": classpage.Write,
+		"text": classreport.Text, "json": classreport.JSON, "junit": classreport.JUnit, "csv": gradebook.CSV, "html": htmlreport.Write,
 		"canvas": lms.Canvas, "moodle": lms.Moodle, "gradescope": gradebook.Gradescope, "overrides": gradebook.Overrides,
 	}[f.format]
 	if err := f.write(cmd, func(w io.Writer) error { return write(w, c) }); err != nil {
@@ -171,7 +172,7 @@ func (f *classFlags) publish(cmd *cobra.Command, c *class.Class) error {
 	if f.format == "text" {
 		return nil
 	}
-	return report.Warnings(cmd.ErrOrStderr(), c)
+	return classreport.Warnings(cmd.ErrOrStderr(), c)
 }
 
 // gradeStatus is exit 1 unless every learner passed.

@@ -17,8 +17,8 @@ import (
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/gradebook"
 	"example.com/lab/internal/replay"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/shell"

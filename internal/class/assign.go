@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/lab/internal/handin"
+	"example.com/lab/internal/class/handin"
 )
 
 // An assignment is whom on the roster a file belongs to: one person, a group's members, or nobody.

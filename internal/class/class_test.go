@@ -13,8 +13,8 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classtest"
+	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/handin"
 	"example.com/lab/labs"
 )
 

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/handin"
 	"example.com/lab/internal/shard"
 	"example.com/lab/internal/transcript"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/handin"
+	"example.com/lab/internal/class/handin"
 )
 
 // A pile is the files that seem to be one learner's.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"example.com/lab/internal/class"
-	"example.com/lab/internal/handin"
+	"example.com/lab/internal/class/handin"
 )
 
 // unsigned is a separate attempt that was begun with no --learner.

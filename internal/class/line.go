@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/handin"
 	"example.com/lab/internal/shard"
 	"example.com/lab/internal/transcript"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/lab/internal/handin"
+	"example.com/lab/internal/class/handin"
 )
 
 // A lookalike is the files whose names, if Canvas gave them, say that they are one user's.

@@ -9,8 +9,8 @@ import (
 	"unicode"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/sheet"
 )
 
 // The items that are not a step or a question.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
+	"example.com/lab/internal/class/handin"
+	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/handin"
-	"example.com/lab/internal/sheet"
 )
 
 // A Roster is the list of a class, as Canvas or Moodle exports it or as someone typed it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/lab/internal/sheet"
+	"example.com/lab/internal/class/sheet"
 )
 
 // A Worksheet says where Moodle's grading worksheet keeps each fact, with -1 for nowhere.

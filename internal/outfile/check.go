@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/sheet"
 	"example.com/lab/internal/transcript"
 )
 

@@ -30,35 +30,35 @@ func charDiff(want, got string) []diffmatchpatch.Diff {
 }
 
 // changedLine writes one line before and after, with the letters that differ picked out.
-func (p *page) changedLine(indent, before, after string) {
-	minus, plus := p.paint("- ", color.FgRed), p.paint("+ ", color.FgGreen)
+func (p *Page) changedLine(indent, before, after string) {
+	minus, plus := p.Paint("- ", color.FgRed), p.Paint("+ ", color.FgGreen)
 	for _, d := range charDiff(before, after) {
 		switch d.Type {
 		case diffmatchpatch.DiffEqual:
-			minus += p.paint(d.Text, color.FgRed)
-			plus += p.paint(d.Text, color.FgGreen)
+			minus += p.Paint(d.Text, color.FgRed)
+			plus += p.Paint(d.Text, color.FgGreen)
 		case diffmatchpatch.DiffDelete:
-			minus += p.paint(d.Text, color.FgRed, color.ReverseVideo)
+			minus += p.Paint(d.Text, color.FgRed, color.ReverseVideo)
 		case diffmatchpatch.DiffInsert:
-			plus += p.paint(d.Text, color.FgGreen, color.ReverseVideo)
+			plus += p.Paint(d.Text, color.FgGreen, color.ReverseVideo)
 		}
 	}
-	p.line(indent, minus)
-	p.line(indent, plus)
+	p.Line(indent, minus)
+	p.Line(indent, plus)
 }
 
 // change writes lines that went and lines that came, already made safe.
-func (p *page) change(indent string, went, came []string) {
+func (p *Page) change(indent string, went, came []string) {
 	if len(went) == 1 && len(came) == 1 {
 		p.changedLine(indent, went[0], came[0])
 		return
 	}
 	list := func(sign string, lines []string, tint color.Attribute) {
 		for _, line := range lines[:min(len(lines), maxDiffLines)] {
-			p.line(indent, p.paint(sign+line, tint))
+			p.Line(indent, p.Paint(sign+line, tint))
 		}
 		if more := len(lines) - maxDiffLines; more > 0 {
-			p.line(indent, p.paint(sign+"… "+plural(more, "more line", "more lines"), color.Faint))
+			p.Line(indent, p.Paint(sign+"… "+Plural(more, "more line", "more lines"), color.Faint))
 		}
 	}
 	list("- ", went, color.FgRed)
@@ -66,7 +66,7 @@ func (p *page) change(indent string, went, came []string) {
 }
 
 // lineDiff writes how got differs from want, line by line.
-func (p *page) lineDiff(indent, want, got string) {
+func (p *Page) lineDiff(indent, want, got string) {
 	// A difference at the end of a line would be invisible.
 	visible := func(text string) string {
 		if text == "" {
@@ -95,21 +95,21 @@ func (p *page) lineDiff(indent, want, got string) {
 }
 
 // context writes those unchanged lines that follow or lead to a change.
-func (p *page) context(indent string, lines []string, follows, leads bool) {
+func (p *Page) context(indent string, lines []string, follows, leads bool) {
 	cut := false
 	for i, line := range lines {
 		switch {
 		case follows && i < diffContext || leads && i >= len(lines)-diffContext:
-			p.line(indent, "  ", line)
+			p.Line(indent, "  ", line)
 		case !cut:
 			cut = true
-			p.line(indent, p.paint("  …", color.Faint))
+			p.Line(indent, p.Paint("  …", color.Faint))
 		}
 	}
 }
 
 // nearestLine writes the line most like needle, with ^ under where it departs from it.
-func (p *page) nearestLine(indent, needle, line string) {
+func (p *Page) nearestLine(indent, needle, line string) {
 	diffs := charDiff(Safe(needle), strings.ReplaceAll(Safe(line), "\t", " "))
 	var text, marks string
 	short := false // some of the needle is missing here, with nothing in its place
@@ -121,7 +121,7 @@ func (p *page) nearestLine(indent, needle, line string) {
 			short = true
 			continue
 		case d.Type == diffmatchpatch.DiffInsert && (replaces || i > 0 && i < len(diffs)-1):
-			text += p.paint(d.Text, color.FgRed, color.Bold)
+			text += p.Paint(d.Text, color.FgRed, color.Bold)
 			marks += strings.Repeat("^", width)
 		case short && width > 0:
 			text += d.Text
@@ -136,6 +136,6 @@ func (p *page) nearestLine(indent, needle, line string) {
 		marks += "^"
 	}
 	const label = "nearest: "
-	p.line(indent, p.paint("got   ", color.Faint), label, text)
-	p.line(indent, "      ", blank(label), p.paint(strings.TrimRight(marks, " "), color.FgRed))
+	p.Line(indent, p.Paint("got   ", color.Faint), label, text)
+	p.Line(indent, "      ", blank(label), p.Paint(strings.TrimRight(marks, " "), color.FgRed))
 }

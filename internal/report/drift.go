@@ -17,13 +17,13 @@ var DriftFormats = []string{"text", "markdown", "json"}
 func Drift(w io.Writer, format string, r *drift.Report) error {
 	switch format {
 	case "text":
-		p := newPage(w)
+		p := NewPage(w)
 		p.driftText(r)
-		return p.flush()
+		return p.Flush()
 	case "markdown":
-		p := &page{w: w}
+		p := &Page{w: w}
 		p.driftMarkdown(r)
-		return p.flush()
+		return p.Flush()
 	case "json":
 		return JSONLine(w, r)
 	}
@@ -31,19 +31,19 @@ func Drift(w io.Writer, format string, r *drift.Report) error {
 }
 
 // driftTable returns the header and a row for each step, or nothing if there are no verdicts.
-func (p *page) driftTable(r *drift.Report, escape func(string) string) [][]string {
+func (p *Page) driftTable(r *drift.Report, escape func(string) string) [][]string {
 	if !r.Graded {
 		return nil
 	}
 	rows := [][]string{{"step"}}
 	for _, run := range r.Runs {
-		rows[0] = append(rows[0], p.paint(escape(run.Label), color.Bold))
+		rows[0] = append(rows[0], p.Paint(escape(run.Label), color.Bold))
 	}
 	for i, s := range r.Steps {
 		row := []string{fmt.Sprintf("%-2d %s", i+1, escape(s.Title))}
 		for _, verdict := range s.Verdicts {
-			sign, tint := mark(verdict)
-			row = append(row, p.paint(sign+" "+string(verdict), tint))
+			sign, tint := Sign(verdict)
+			row = append(row, p.Paint(sign+" "+string(verdict), tint))
 		}
 		rows = append(rows, row)
 	}
@@ -53,7 +53,7 @@ func (p *page) driftTable(r *drift.Report, escape func(string) string) [][]strin
 func comparisonTitle(c drift.Comparison) string {
 	found := "no difference"
 	if n := len(c.Differences); n > 0 {
-		found = plural(n, "difference", "differences")
+		found = Plural(n, "difference", "differences")
 	}
 	return fmt.Sprintf("%s → %s: %s", c.From, c.To, found)
 }
@@ -75,33 +75,33 @@ func timing(c drift.Comparison) []drift.Difference {
 func safeLines(lines []string) []string {
 	safe := make([]string, len(lines))
 	for i, line := range lines {
-		safe[i] = safeLine(line)
+		safe[i] = SafeLine(line)
 	}
 	return safe
 }
 
-func (p *page) driftText(r *drift.Report) {
-	p.line(p.paint(safeLine(r.Lab), color.Bold))
-	for _, line := range align(p.driftTable(r, safeLine)) {
-		p.line(line)
+func (p *Page) driftText(r *drift.Report) {
+	p.Line(p.Paint(SafeLine(r.Lab), color.Bold))
+	for _, line := range align(p.driftTable(r, SafeLine)) {
+		p.Line(line)
 	}
 	list := func(differences []drift.Difference) {
 		for _, d := range differences {
-			p.line()
-			p.line("  ", safeLine(differenceTitle(d)))
+			p.Line()
+			p.Line("  ", SafeLine(differenceTitle(d)))
 			if d.Command != "" {
-				p.command(inset, d.Command, "")
+				p.command(Inset, d.Command, "")
 			}
-			p.change(inset, safeLines(d.Before), safeLines(d.After))
+			p.change(Inset, safeLines(d.Before), safeLines(d.After))
 		}
 	}
 	for _, c := range r.Comparisons {
-		p.line()
-		p.line(p.paint(safeLine(comparisonTitle(c)), color.Bold))
+		p.Line()
+		p.Line(p.Paint(SafeLine(comparisonTitle(c)), color.Bold))
 		list(c.Differences)
 		if len(timing(c)) > 0 {
-			p.line()
-			p.line(p.paint(timingTitle+":", color.Faint))
+			p.Line()
+			p.Line(p.Paint(timingTitle+":", color.Faint))
 			list(c.Timing)
 		}
 	}
@@ -109,7 +109,7 @@ func (p *page) driftText(r *drift.Report) {
 
 func markdownText(text string) string {
 	var out strings.Builder
-	for _, r := range safeLine(text) {
+	for _, r := range SafeLine(text) {
 		if strings.ContainsRune("\\`*_[]<>|#&~!$", r) {
 			out.WriteByte('\\')
 		}
@@ -127,33 +127,33 @@ func fenceFor(code string) string {
 	return strings.Repeat("`", longest+1)
 }
 
-func (p *page) driftMarkdown(r *drift.Report) {
-	p.line("## ", markdownText(r.Lab))
+func (p *Page) driftMarkdown(r *drift.Report) {
+	p.Line("## ", markdownText(r.Lab))
 	for i, row := range p.driftTable(r, markdownText) {
 		if i == 0 {
-			p.line()
+			p.Line()
 		}
-		p.line("| ", strings.Join(row, " | "), " |")
+		p.Line("| ", strings.Join(row, " | "), " |")
 		if i == 0 {
-			p.line(strings.Repeat("|---", len(row)), "|")
+			p.Line(strings.Repeat("|---", len(row)), "|")
 		}
 	}
 	list := func(differences []drift.Difference) {
 		for _, d := range differences {
-			var body page
+			var body Page
 			if d.Command != "" {
 				body.command("", d.Command, "")
 			}
 			body.change("", safeLines(d.Before), safeLines(d.After))
 			fence := fenceFor(body.String())
-			p.line("\n**", markdownText(differenceTitle(d)), "**\n\n", fence, "diff\n", body.String(), fence)
+			p.Line("\n**", markdownText(differenceTitle(d)), "**\n\n", fence, "diff\n", body.String(), fence)
 		}
 	}
 	for _, c := range r.Comparisons {
-		p.line("\n### ", markdownText(comparisonTitle(c)))
+		p.Line("\n### ", markdownText(comparisonTitle(c)))
 		list(c.Differences)
 		if len(timing(c)) > 0 {
-			p.line("\n#### ", timingTitle)
+			p.Line("\n#### ", timingTitle)
 			list(c.Timing)
 		}
 	}

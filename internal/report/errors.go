@@ -13,9 +13,9 @@ import (
 )
 
 // errors lists every captured error under its step.
-func (p *page) errors(r *grader.Result) {
+func (p *Page) errors(r *grader.Result) {
 	if len(r.Errors) == 0 {
-		p.line("No errors or warnings were captured.")
+		p.Line("No errors or warnings were captured.")
 		return
 	}
 	type group struct {
@@ -28,7 +28,7 @@ func (p *page) errors(r *grader.Result) {
 	for _, e := range r.Errors {
 		title := e.Step
 		if s := r.Step(e.Step); s != nil {
-			title = fmt.Sprintf("%-2d %s", s.Number, safeLine(s.Title))
+			title = fmt.Sprintf("%-2d %s", s.Number, SafeLine(s.Title))
 		} else if title == "" {
 			title = string(e.Role)
 		}
@@ -43,12 +43,12 @@ func (p *page) errors(r *grader.Result) {
 	}
 	tally := "all expected"
 	if unexpected > 0 {
-		tally = p.paint(fmt.Sprintf("%d unexpected", unexpected), color.FgYellow, color.Bold)
+		tally = p.Paint(fmt.Sprintf("%d unexpected", unexpected), color.FgYellow, color.Bold)
 	}
-	p.line(p.paint("Errors and warnings captured", color.Bold), fmt.Sprintf(": %d, ", len(r.Errors)), tally)
+	p.Line(p.Paint("Errors and warnings captured", color.Bold), fmt.Sprintf(": %d, ", len(r.Errors)), tally)
 	for _, g := range groups {
-		p.line()
-		p.line("  ", strings.ReplaceAll(Safe(g.title), "\n", " "))
+		p.Line()
+		p.Line("  ", strings.ReplaceAll(Safe(g.title), "\n", " "))
 		source := ""
 		shown := map[string]bool{}
 		for _, e := range g.errors {
@@ -64,27 +64,27 @@ func (p *page) errors(r *grader.Result) {
 		}
 	}
 	if r.ErrorsLeftOut > 0 {
-		p.line()
-		p.line(fmt.Sprintf("Left out, as there are too many: %d more. The transcript has them.", r.ErrorsLeftOut))
+		p.Line()
+		p.Line(fmt.Sprintf("Left out, as there are too many: %d more. The transcript has them.", r.ErrorsLeftOut))
 	}
 }
 
 func sourceOf(e grader.CapturedError) string {
 	if e.Role == transcript.Observe {
-		return "the cluster, on " + safeLine(e.Object)
+		return "the cluster, on " + SafeLine(e.Object)
 	}
 	return e.Command
 }
 
-func (p *page) source(e grader.CapturedError) {
+func (p *Page) source(e grader.CapturedError) {
 	if e.Role == transcript.Observe {
-		p.line(inset, p.paint(sourceOf(e), color.Bold))
+		p.Line(Inset, p.Paint(sourceOf(e), color.Bold))
 	} else {
-		p.command(inset, e.Command, "")
+		p.command(Inset, e.Command, "")
 	}
 }
 
-func (p *page) capturedError(e grader.CapturedError) {
+func (p *Page) capturedError(e grader.CapturedError) {
 	status, tint := "expected", []color.Attribute{color.Faint}
 	switch {
 	case e.Transient:
@@ -96,9 +96,9 @@ func (p *page) capturedError(e grader.CapturedError) {
 	if e.Count > 1 {
 		text += fmt.Sprintf("  (×%d)", e.Count)
 	}
-	label := p.paint(pad(status, 11, 1), tint...) + p.paint(pad(string(e.Origin), 11, 1), color.Faint)
-	for line := range strings.SplitSeq(p.fold(text, columns(inset+label)+2), "\n") {
-		p.line(inset, "  ", label, line)
+	label := p.Paint(Pad(status, 11, 1), tint...) + p.Paint(Pad(string(e.Origin), 11, 1), color.Faint)
+	for line := range strings.SplitSeq(p.Fold(text, Columns(Inset+label)+2), "\n") {
+		p.Line(Inset, "  ", label, line)
 		label = blank(label)
 	}
 }
@@ -110,13 +110,13 @@ func Check(w io.Writer, r *grader.Result, stepID string) error {
 	if s == nil {
 		return fmt.Errorf("lab %s has no step %q", r.Lab, stepID)
 	}
-	p := newPage(w)
-	p.line(p.stepLine(*s))
+	p := NewPage(w)
+	p.Line(p.stepLine(*s))
 	var said []string
 	say := func(label, text string, attributes ...color.Attribute) {
 		if text != "" && !slices.Contains(said, text) {
 			said = append(said, text)
-			p.prose(inset, label, text, attributes...)
+			p.Prose(Inset, label, text, attributes...)
 		}
 	}
 	for _, c := range s.Checks {
@@ -139,16 +139,16 @@ func Check(w io.Writer, r *grader.Result, stepID string) error {
 			continue
 		}
 		told[key] = true
-		p.line()
+		p.Line()
 		if e.Object != "" {
 			e.Text = e.Object + ": " + e.Text
 		}
-		p.field(inset, "error  ", p.fold(e.Text, len(inset+"error  ")))
+		p.Field(Inset, "error  ", p.Fold(e.Text, len(Inset+"error  ")))
 		tint := color.FgYellow
 		if e.Expected {
 			tint = color.FgGreen
 		}
-		p.prose(inset, "       ", e.Explanation(), tint)
+		p.Prose(Inset, "       ", e.Explanation(), tint)
 	}
-	return p.flush()
+	return p.Flush()
 }

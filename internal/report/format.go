@@ -114,7 +114,7 @@ func JUnit(w io.Writer, results ...*grader.Result) error {
 	// GitLab drops all but the first of cases with one class and name.
 	taken := map[string]int{}
 	for _, r := range results {
-		name := safeLine(strings.Join([]string{r.Lab, r.Kubernetes, r.Learner}, " "))
+		name := SafeLine(strings.Join([]string{r.Lab, r.Kubernetes, r.Learner}, " "))
 		if taken[name]++; taken[name] > 1 {
 			name += fmt.Sprintf(" #%d", taken[name])
 		}
@@ -149,10 +149,10 @@ func (n *junitCounts) count(c junitCase) {
 }
 
 func junitCases(r *grader.Result) []junitCase {
-	output := map[string]*page{}
+	output := map[string]*Page{}
 	for _, e := range r.Errors {
 		if output[e.Step] == nil {
-			output[e.Step] = newPage(nil)
+			output[e.Step] = NewPage(nil)
 		}
 		output[e.Step].capturedError(e)
 	}
@@ -179,10 +179,10 @@ func newJUnitCase(name string, verdict grader.Verdict, reason string, checks []g
 			reason = "want " + m.Want + "; got " + m.Got
 		}
 	}
-	detail := newPage(nil)
-	detail.checks(checks)
-	problem := &junitProblem{safeLine(reason), detail.String()}
-	c := junitCase{Name: safeLine(name), Time: junitTime(0)}
+	detail := NewPage(nil)
+	detail.Checks(checks)
+	problem := &junitProblem{SafeLine(reason), detail.String()}
+	c := junitCase{Name: SafeLine(name), Time: junitTime(0)}
 	switch verdict {
 	case grader.Pass:
 	case grader.Fail:

@@ -25,23 +25,23 @@ const glue = "\x00"
 // Text that is past the limits of package markdown is written as it is.
 func Markdown(w io.Writer, source string) error {
 	source = Safe(source)
-	m := markdownPage{newPage(w), []byte(source), new(linkGrowth * len(source))}
+	m := markdownPage{NewPage(w), []byte(source), new(linkGrowth * len(source))}
 	if markdown.CheckLimits(source) != nil {
-		m.line(strings.TrimRight(source, "\n"))
-		return m.flush()
+		m.Line(strings.TrimRight(source, "\n"))
+		return m.Flush()
 	}
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(m.source))
 	for _, line := range m.children(document, m.width, true) {
 		m.WriteString(line + "\n")
 	}
-	return m.flush()
+	return m.Flush()
 }
 
 // linkGrowth is how many times longer than a text its links' destinations may be.
 const linkGrowth = 16
 
 type markdownPage struct {
-	*page
+	*Page
 	source []byte
 	// linkRoom is how many more bytes of destinations may be shown, since many links can share a long one.
 	linkRoom *int
@@ -65,7 +65,7 @@ func (m markdownPage) block(node ast.Node, width int) []string {
 	case *ast.FencedCodeBlock, *ast.CodeBlock, *ast.HTMLBlock:
 		var lines []string
 		for line := range strings.Lines(string(n.Lines().Value(m.source))) {
-			lines = append(lines, m.paint(strings.TrimSuffix(line, "\n"), color.FgCyan))
+			lines = append(lines, m.Paint(strings.TrimSuffix(line, "\n"), color.FgCyan))
 		}
 		return lines
 	case *ast.Blockquote:
@@ -93,7 +93,7 @@ func (m markdownPage) list(list *ast.List, width int) []string {
 			lines = append(lines, "")
 		}
 		for child := item.FirstChild(); child != nil; child = child.NextSibling() {
-			block := m.block(child, width-columns(marker))
+			block := m.block(child, width-Columns(marker))
 			if !list.IsTight && child != item.FirstChild() {
 				lines = append(lines, "")
 			}
@@ -136,14 +136,14 @@ func align(rows [][]string) []string {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], min(columns(cell), 2*maxWidth))
+			widths[i] = max(widths[i], min(Columns(cell), 2*maxWidth))
 		}
 	}
 	lines := make([]string, len(rows))
 	for n, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
-			line.WriteString(pad(cell, widths[i]+2, 2))
+			line.WriteString(Pad(cell, widths[i]+2, 2))
 		}
 		lines[n] = strings.TrimRight(line.String(), " ")
 	}
@@ -168,7 +168,7 @@ func (m markdownPage) inline(parent ast.Node, style []color.Attribute) string {
 			if i > 0 {
 				out.WriteByte(' ')
 			}
-			out.WriteString(m.paint(word, slices.Concat(style, more)...))
+			out.WriteString(m.Paint(word, slices.Concat(style, more)...))
 		}
 	}
 	link := func(n ast.Node, destination []byte) {
@@ -225,5 +225,5 @@ func (m markdownPage) code(span *ast.CodeSpan) string {
 	if !m.colour {
 		return "`" + code + "`"
 	}
-	return m.paint(code, color.FgCyan)
+	return m.Paint(code, color.FgCyan)
 }

@@ -53,11 +53,11 @@ func isControl(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || r > 0xff && unicode.Is(unicode.Bidi_Control, r)
 }
 
-// safeLine is Safe for text that must not start a line of its own.
-func safeLine(text string) string { return strings.Join(strings.Fields(Safe(text)), " ") }
+// SafeLine is Safe for text that must not start a line of its own.
+func SafeLine(text string) string { return strings.Join(strings.Fields(Safe(text)), " ") }
 
-// A page gathers text for one write.
-type page struct {
+// A Page gathers text for one write.
+type Page struct {
 	strings.Builder
 	w      io.Writer
 	colour bool
@@ -65,8 +65,9 @@ type page struct {
 	screen bool // it is read on a terminal, and not searched in a log
 }
 
-func newPage(w io.Writer) *page {
-	p := &page{w: w}
+// NewPage returns a page for w, with colour and wrapping if w is a terminal.
+func NewPage(w io.Writer) *Page {
+	p := &Page{w: w}
 	switch w := w.(type) {
 	case Terminal:
 		p.screen, p.colour, p.width = true, true, w.Width
@@ -84,17 +85,20 @@ func newPage(w io.Writer) *page {
 	return p
 }
 
-func (p *page) flush() error {
+// Flush writes the page.
+func (p *Page) Flush() error {
 	_, err := io.WriteString(p.w, p.String())
 	return err
 }
 
-func (p *page) line(parts ...string) {
+// Line writes parts, which must be safe, as one line.
+func (p *Page) Line(parts ...string) {
 	p.WriteString(strings.TrimRight(strings.Join(parts, ""), " "))
 	p.WriteByte('\n')
 }
 
-func (p *page) paint(text string, attributes ...color.Attribute) string {
+// Paint returns text in colour, if the page has any.
+func (p *Page) Paint(text string, attributes ...color.Attribute) string {
 	if !p.colour || text == "" || len(attributes) == 0 {
 		return text
 	}
@@ -103,22 +107,31 @@ func (p *page) paint(text string, attributes ...color.Attribute) string {
 	return c.Sprint(text)
 }
 
-// field writes untrusted text after a label, its later lines under its first.
-func (p *page) field(indent, label, text string, attributes ...color.Attribute) {
+// Field writes untrusted text after a label, its later lines under its first.
+func (p *Page) Field(indent, label, text string, attributes ...color.Attribute) {
 	for line := range strings.SplitSeq(strings.TrimRight(Safe(text), "\n"), "\n") {
-		p.line(indent, p.paint(label, color.Faint), p.paint(line, attributes...))
+		p.Line(indent, p.Paint(label, color.Faint), p.Paint(line, attributes...))
 		label = blank(label)
 	}
 }
 
-// prose is field for text that may be wrapped.
-func (p *page) prose(indent, label, text string, attributes ...color.Attribute) {
-	p.field(indent, label, strings.Join(wrap(strings.Fields(Safe(text)), p.width-columns(indent+label)), "\n"), attributes...)
+// Prose is Field for text that may be wrapped.
+func (p *Page) Prose(indent, label, text string, attributes ...color.Attribute) {
+	p.Field(indent, label, strings.Join(wrap(strings.Fields(Safe(text)), p.width-Columns(indent+label)), "\n"), attributes...)
 }
 
-// fold makes an error string safe and, on a screen, wraps its lines to fit
+// Indented writes what write puts on a narrower page, with indent before each line.
+func (p *Page) Indented(indent string, write func(*Page)) {
+	inner := &Page{colour: p.colour, width: p.width - len(indent)}
+	write(inner)
+	for line := range strings.Lines(inner.String()) {
+		p.Line(indent, strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// Fold makes an error string safe and, on a screen, wraps its lines to fit
 // beside a margin. In a log it stays exact, so that it can be searched for.
-func (p *page) fold(text string, margin int) string {
+func (p *Page) Fold(text string, margin int) string {
 	if !p.screen {
 		return Safe(text)
 	}
@@ -133,7 +146,7 @@ func wrap(words []string, width int) []string {
 	var lines []string
 	used := 0
 	for _, word := range words {
-		if n := columns(word); len(lines) == 0 || used+1+n > width {
+		if n := Columns(word); len(lines) == 0 || used+1+n > width {
 			lines, used = append(lines, word), n
 		} else {
 			lines[len(lines)-1] += " " + word
@@ -143,8 +156,8 @@ func wrap(words []string, width int) []string {
 	return lines
 }
 
-// columns is the length of text on a screen, leaving out a page's own colour codes.
-func columns(text string) int {
+// Columns is the length of text on a screen, leaving out a page's own colour codes.
+func Columns(text string) int {
 	n := 0
 	for {
 		before, after, found := strings.Cut(text, "\x1b[")
@@ -156,14 +169,15 @@ func columns(text string) int {
 	}
 }
 
-func blank(text string) string { return strings.Repeat(" ", columns(text)) }
+func blank(text string) string { return strings.Repeat(" ", Columns(text)) }
 
-// pad fills text out to width, with at least gap spaces.
-func pad(text string, width, gap int) string {
-	return text + strings.Repeat(" ", max(width-columns(text), gap))
+// Pad fills text out to width, with at least gap spaces.
+func Pad(text string, width, gap int) string {
+	return text + strings.Repeat(" ", max(width-Columns(text), gap))
 }
 
-func plural(n int, one, many string) string {
+// Plural counts things in words.
+func Plural(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}

@@ -16,50 +16,50 @@ import (
 // The layout of a step: where its time ends, and how far its details are set in.
 const (
 	timeColumn = 67
-	inset      = "    "
+	Inset      = "    "
 )
 
 // Text writes the whole report: each step, the verdict, and every error string.
 func Text(w io.Writer, r *grader.Result) error {
-	p := newPage(w)
+	p := NewPage(w)
 	p.heading(r)
 	p.phase("setup", r.Setup)
 	for i, s := range r.Steps {
 		if i > 0 && s.Reason != "" && s.Reason == r.Steps[i-1].Reason {
-			p.line(p.stepLine(s))
+			p.Line(p.stepLine(s))
 			continue
 		}
 		p.step(s)
 		if s.Erratum != "" && s.Reason == "" {
-			p.prose(inset, "erratum  ", s.Erratum, color.Faint)
+			p.Prose(Inset, "erratum  ", s.Erratum, color.Faint)
 		}
 		for _, a := range s.Answers {
 			if a.Given && a.Verdict == grader.Skipped {
-				p.prose(inset, "asked    ", a.Prompt, color.Faint)
-				p.prose(inset, "answer   ", a.Text)
+				p.Prose(Inset, "asked    ", a.Prompt, color.Faint)
+				p.Prose(Inset, "answer   ", a.Text)
 			}
 		}
 	}
 	p.phase("teardown", r.Teardown)
-	p.line()
+	p.Line()
 	p.summary(r)
-	p.line()
+	p.Line()
 	p.errors(r)
-	return p.flush()
+	return p.Flush()
 }
 
 // Step writes one step's line and, if it did not pass, why.
 func Step(w io.Writer, s grader.StepResult) error {
-	p := newPage(w)
+	p := NewPage(w)
 	p.step(s)
-	return p.flush()
+	return p.Flush()
 }
 
 // StepLine is the first line that Step would write to w, without its newline.
-func StepLine(w io.Writer, s grader.StepResult) string { return newPage(w).stepLine(s) }
+func StepLine(w io.Writer, s grader.StepResult) string { return NewPage(w).stepLine(s) }
 
-func (p *page) heading(r *grader.Result) {
-	p.line(p.paint(safeLine(r.Title), color.Bold))
+func (p *Page) heading(r *grader.Result) {
+	p.Line(p.Paint(SafeLine(r.Title), color.Bold))
 	facts := []string{r.Lab, "Kubernetes " + r.Kubernetes}
 	if r.Learner != "" {
 		facts = append(facts, "learner "+r.Learner)
@@ -67,14 +67,15 @@ func (p *page) heading(r *grader.Result) {
 	if r.Mode == transcript.Scripted {
 		facts = append(facts, "the lab's own solution")
 	}
-	p.line(p.paint(safeLine(strings.Join(facts, ", ")), color.Faint))
+	p.Line(p.Paint(SafeLine(strings.Join(facts, ", ")), color.Faint))
 	if r.LabChanged {
-		p.prose("", "", "The lab file has changed since this transcript was made. It is graded as the file is now.", color.FgYellow)
+		p.Prose("", "", "The lab file has changed since this transcript was made. It is graded as the file is now.", color.FgYellow)
 	}
-	p.line()
+	p.Line()
 }
 
-func mark(v grader.Verdict) (string, color.Attribute) {
+// Sign returns the symbol and colour of a verdict.
+func Sign(v grader.Verdict) (string, color.Attribute) {
 	switch v {
 	case grader.Pass:
 		return "✓", color.FgGreen
@@ -86,9 +87,9 @@ func mark(v grader.Verdict) (string, color.Attribute) {
 	return "?", color.FgYellow
 }
 
-func (p *page) stepLine(s grader.StepResult) string {
-	sign, tint := mark(s.Verdict)
-	left := fmt.Sprintf("%s %-2d %s", p.paint(sign, tint), s.Number, safeLine(s.Title))
+func (p *Page) stepLine(s grader.StepResult) string {
+	sign, tint := Sign(s.Verdict)
+	left := fmt.Sprintf("%s %-2d %s", p.Paint(sign, tint), s.Number, SafeLine(s.Title))
 	right := grader.Span(s.Seconds)
 	switch {
 	case s.Verdict == grader.Skipped:
@@ -96,40 +97,41 @@ func (p *page) stepLine(s grader.StepResult) string {
 	case s.Reason != "":
 		right = "not run"
 	}
-	return pad(left, min(timeColumn, p.width)-len(right), 2) + p.paint(right, color.Faint)
+	return Pad(left, min(timeColumn, p.width)-len(right), 2) + p.Paint(right, color.Faint)
 }
 
-func (p *page) step(s grader.StepResult) {
-	p.line(p.stepLine(s))
+func (p *Page) step(s grader.StepResult) {
+	p.Line(p.stepLine(s))
 	if s.Verdict == grader.Skipped || s.Verdict == grader.Pass {
 		return
 	}
 	if s.Reason != "" {
-		p.prose(inset, "why   ", s.Reason)
+		p.Prose(Inset, "why   ", s.Reason)
 		return
 	}
-	p.checks(s.Checks)
+	p.Checks(s.Checks)
 	if s.Advice != "" {
-		p.prose(inset, "hint  ", s.Advice)
+		p.Prose(Inset, "hint  ", s.Advice)
 	}
 }
 
 // phase shows setup or teardown, which are worth a line only when they went wrong.
-func (p *page) phase(name string, checks []grader.Check) {
+func (p *Page) phase(name string, checks []grader.Check) {
 	if i := slices.IndexFunc(checks, func(c grader.Check) bool { return bad(c) && c.Tries > 0 }); i >= 0 {
-		sign, tint := mark(checks[i].Verdict)
-		p.line(p.paint(sign, tint), " ", name)
-		p.checks(checks)
+		sign, tint := Sign(checks[i].Verdict)
+		p.Line(p.Paint(sign, tint), " ", name)
+		p.Checks(checks)
 	}
 }
 
 func bad(c grader.Check) bool { return c.Verdict == grader.Fail || c.Verdict == grader.Error }
 
-func (p *page) checks(checks []grader.Check) {
+// Checks writes why each check that did not pass failed.
+func (p *Page) Checks(checks []grader.Check) {
 	checks = slices.DeleteFunc(slices.Clone(checks), func(c grader.Check) bool { return !bad(c) })
 	for i := 0; i < len(checks); i++ {
 		if i > 0 {
-			p.line()
+			p.Line()
 		}
 		c := checks[i]
 		p.check(c)
@@ -139,29 +141,29 @@ func (p *page) checks(checks []grader.Check) {
 			same++
 		}
 		if same > 0 {
-			p.field(inset, "      ", "(and so for "+plural(same, "more check", "more checks")+")", color.Faint)
+			p.Field(Inset, "      ", "(and so for "+Plural(same, "more check", "more checks")+")", color.Faint)
 		}
 	}
 }
 
-func (p *page) check(c grader.Check) {
+func (p *Page) check(c grader.Check) {
 	note := ""
 	switch {
 	case c.Typed != "":
-		note = "(" + plural(c.Tries, "call", "calls") + ")"
+		note = "(" + Plural(c.Tries, "call", "calls") + ")"
 	case c.Tries > 1:
 		note = fmt.Sprintf("(%d tries in %s)", c.Tries, grader.Span(c.Seconds))
 	}
 	if c.Kind == grader.KindAsk {
-		p.line(inset, "question ", p.paint(safeLine(c.Command), color.Bold))
+		p.Line(Inset, "question ", p.Paint(SafeLine(c.Command), color.Bold))
 	} else {
-		p.command(inset, c.Command, note)
+		p.command(Inset, c.Command, note)
 	}
 	if c.Typed != "" {
-		p.field(inset, "typed ", c.Typed)
+		p.Field(Inset, "typed ", c.Typed)
 	}
 	if c.Reason != "" {
-		p.prose(inset, "why   ", c.Reason)
+		p.Prose(Inset, "why   ", c.Reason)
 	}
 	shown := false // whether the output, or all that matters of it, is on the page
 	for i, m := range c.Mismatches {
@@ -170,58 +172,59 @@ func (p *page) check(c grader.Check) {
 			m.Claim == grader.ClaimAssert && strings.HasPrefix(c.Output, "{") && strings.Contains(m.Want, "json"))
 	}
 	if c.Output != "" && !shown {
-		p.field(inset, "out   ", c.Output, color.Faint)
+		p.Field(Inset, "out   ", c.Output, color.Faint)
 	}
 }
 
 // command writes shell text as at a prompt, leaving out the middle of a long script.
-func (p *page) command(indent, text, note string) {
+func (p *Page) command(indent, text, note string) {
 	lines := strings.Split(strings.TrimSpace(Safe(text)), "\n")
 	if len(lines) > 6 {
 		lines = slices.Concat(lines[:3], []string{"…"}, lines[len(lines)-2:])
 	}
 	for i, line := range lines {
 		if i > 0 {
-			p.line(indent, "  ", p.paint(line, color.Bold))
+			p.Line(indent, "  ", p.Paint(line, color.Bold))
 			continue
 		}
-		line = "$ " + p.paint(line, color.Bold)
+		line = "$ " + p.Paint(line, color.Bold)
 		if note != "" {
-			line = pad(line, 48, 2) + p.paint(note, color.Faint)
+			line = Pad(line, 48, 2) + p.Paint(note, color.Faint)
 		}
-		p.line(indent, line)
+		p.Line(indent, line)
 	}
 }
 
-func (p *page) mismatch(m grader.Mismatch) {
+func (p *Page) mismatch(m grader.Mismatch) {
 	if m.Claim == grader.ClaimEquals && strings.Contains(m.Expected+m.Actual, "\n") {
 		subject, _, _ := strings.Cut(m.Want, " equals ")
-		p.field(inset, "want  ", subject+" equals the lines marked -")
-		p.field(inset, "got   ", "the lines marked +")
-		p.lineDiff(inset+"      ", m.Expected, m.Actual)
+		p.Field(Inset, "want  ", subject+" equals the lines marked -")
+		p.Field(Inset, "got   ", "the lines marked +")
+		p.lineDiff(Inset+"      ", m.Expected, m.Actual)
 		return
 	}
-	p.field(inset, "want  ", m.Want)
+	p.Field(Inset, "want  ", m.Want)
 	if m.Actual == "" || m.Expected == "" || strings.Contains(m.Actual, "\n") {
-		p.field(inset, "got   ", m.Got)
+		p.Field(Inset, "got   ", m.Got)
 		return
 	}
 	if m.Claim == grader.ClaimEquals {
-		p.field(inset, "got   ", m.Got)
-		p.lineDiff(inset+"      ", m.Expected, m.Actual)
+		p.Field(Inset, "got   ", m.Got)
+		p.lineDiff(Inset+"      ", m.Expected, m.Actual)
 		return
 	}
-	p.nearestLine(inset, m.Expected, m.Actual)
+	p.nearestLine(Inset, m.Expected, m.Actual)
 }
 
-func points(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+// Points writes a score with no more decimals than it needs.
+func Points(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
-func (p *page) summary(r *grader.Result) {
+func (p *Page) summary(r *grader.Result) {
 	count := map[grader.Verdict]int{}
 	for _, s := range r.Steps {
 		count[s.Verdict]++
 	}
-	facts := []string{fmt.Sprintf("%d of %s passed", count[grader.Pass], plural(len(r.Steps), "step", "steps"))}
+	facts := []string{fmt.Sprintf("%d of %s passed", count[grader.Pass], Plural(len(r.Steps), "step", "steps"))}
 	for _, other := range []struct {
 		verdict grader.Verdict
 		word    string
@@ -237,16 +240,16 @@ func (p *page) summary(r *grader.Result) {
 	if r.Partial != nil {
 		verdict += " (partial)"
 	}
-	_, tint := mark(r.Verdict)
-	p.line(p.paint(verdict, tint, color.Bold), fmt.Sprintf("  %s; score %s/%s; %s", strings.Join(facts, ", "), points(r.Score), points(r.MaxScore), grader.Span(r.Seconds)))
+	_, tint := Sign(r.Verdict)
+	p.Line(p.Paint(verdict, tint, color.Bold), fmt.Sprintf("  %s; score %s/%s; %s", strings.Join(facts, ", "), Points(r.Score), Points(r.MaxScore), grader.Span(r.Seconds)))
 	if r.Partial != nil {
 		graded := fmt.Sprintf("steps %s to %s were", r.Partial.From, r.Partial.To)
 		if r.Partial.From == r.Partial.To {
 			graded = fmt.Sprintf("step %s was", r.Partial.To)
 		}
-		p.prose("", "", fmt.Sprintf("Only %s graded, so this says nothing of the rest.", graded))
+		p.Prose("", "", fmt.Sprintf("Only %s graded, so this says nothing of the rest.", graded))
 	}
 	if r.Reason != "" {
-		p.field("", "why   ", r.Reason)
+		p.Field("", "why   ", r.Reason)
 	}
 }

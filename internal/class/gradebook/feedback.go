@@ -14,9 +14,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/classreport"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
-	"example.com/lab/internal/report"
 )
 
 const feedbackSuffix = "-feedback.txt"
@@ -40,7 +40,7 @@ func Feedback(ctx context.Context, dir string, c *class.Class) error {
 			return err
 		}
 		text.Reset()
-		if err := report.Feedback(&text, c, row); err != nil {
+		if err := classreport.Feedback(&text, c, row); err != nil {
 			return err
 		}
 		if err := writeFeedback(paths[i], text.Bytes()); err != nil {

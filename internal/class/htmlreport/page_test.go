@@ -1,4 +1,4 @@
-package classpage
+package htmlreport
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classtest"
-	"example.com/lab/internal/handin"
+	"example.com/lab/internal/class/handin"
 	"example.com/lab/labs"
 )
 
@@ -37,15 +37,15 @@ func must[T any](value T, err error) T {
 // generatedPage has 1,000 learners, of whom every third fails three steps, and one more whose every word is markup.
 func generatedPage(t *testing.T) string {
 	dir := t.TempDir()
-	sources := must(classtest.Sources("../.."))
+	sources := must(classtest.Sources("../../.."))
 	hostile := classtest.NewSource(sources[2]).Copy(markup)
 	for _, old := range []string{`"role":"do","attempt":1,"text":"`, `"question":"looked","text":"`} {
 		hostile = bytes.ReplaceAll(hostile, []byte(old), []byte(old+markup))
 	}
-	if err := cmp.Or(classtest.Write("../..", dir, 3), os.WriteFile(filepath.Join(dir, "hostile"), hostile, 0o600)); err != nil {
+	if err := cmp.Or(classtest.Write("../../..", dir, 3), os.WriteFile(filepath.Join(dir, "hostile"), hostile, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	g := must(grader.Compile(must(labs.Load("../../" + classtest.Lab))))
+	g := must(grader.Compile(must(labs.Load("../../../" + classtest.Lab))))
 	graded := must(class.Grading{Grader: g, Work: Work}.Grade(t.Context(), must(handin.Find(dir)).Files))
 	entries := graded[3:]
 	for i := range 1000 {

@@ -1,6 +1,6 @@
-// Package classpage writes a class's report as one HTML file that needs no network.
+// Package htmlreport writes a class's report as one HTML file that needs no network.
 // Learners' text reaches it only as JSON, which its script shows as text.
-package classpage
+package htmlreport
 
 import (
 	"crypto/sha256"
@@ -16,6 +16,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/classreport"
 	"example.com/lab/internal/report"
 )
 
@@ -156,7 +157,7 @@ func gather(c *class.Class) data {
 func newLearner(c *class.Class, row *class.Row) learner {
 	l := learner{
 		ID: report.Safe(row.Learner), Name: report.Safe(row.FullName()), Outcome: row.Outcome(), Score: row.Score,
-		File: report.Safe(row.Name), Notes: report.Remarks(c, row), Flags: safe(row.Flags),
+		File: report.Safe(row.Name), Notes: classreport.Remarks(c, row), Flags: safe(row.Flags),
 	}
 	if _, l.Final = c.Mark(row); !row.Worked() {
 		return l

@@ -15,6 +15,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/classreport"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
 )
@@ -51,7 +52,7 @@ func Gradescope(w io.Writer, c *class.Class) error {
 	var said []string
 	for _, row := range c.Learners {
 		if row.Worked() || !row.Stray || len(worked) == 0 {
-			said = append(said, report.Remarks(c, row)...)
+			said = append(said, classreport.Remarks(c, row)...)
 			for _, flag := range row.Flags { // they come of this submission's own files
 				said = append(said, report.Safe(flag))
 			}

@@ -8,8 +8,9 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/classreport"
+	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/report"
-	"example.com/lab/internal/sheet"
 )
 
 // writeSpreadsheet begins with a byte-order mark, without which Excel garbles all but ASCII.
@@ -57,7 +58,7 @@ func CSV(w io.Writer, c *class.Class) error {
 			replay = string(row.Replay.Finding)
 		}
 		cells := append([]string{row.Learner, row.FullName(), string(row.Status), string(row.Verdict), score, sheet.Number(c.MaxScore)}, steps...)
-		rows = append(rows, append(cells, minutes, hints, replay, row.Name, strings.Join(report.Remarks(c, row), "; "), strings.Join(row.Flags, "; ")))
+		rows = append(rows, append(cells, minutes, hints, replay, row.Name, strings.Join(classreport.Remarks(c, row), "; "), strings.Join(row.Flags, "; ")))
 	}
 	return writeSpreadsheet(w, rows)
 }

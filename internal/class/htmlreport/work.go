@@ -1,4 +1,4 @@
-package classpage
+package htmlreport
 
 import (
 	"bytes"

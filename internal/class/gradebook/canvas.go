@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/sheet"
 )
 
 // Canvas writes a gradebook import. The class's roster is a gradebook export.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/report"
-	"example.com/lab/internal/sheet"
 )
 
 // An Import writes a file for an LMS to take in. It leaves out learners with no

@@ -10,9 +10,9 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/classreport"
+	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/report"
-	"example.com/lab/internal/sheet"
 )
 
 // Moodle fills in the roster if that is an assignment's grading worksheet, and
@@ -139,7 +139,7 @@ func moodleComment(c *class.Class, row *class.Row) string {
 			}
 		}
 	}
-	lines = append(lines, report.Remarks(c, row)...)
+	lines = append(lines, classreport.Remarks(c, row)...)
 	for i, line := range lines {
 		lines[i] = html.EscapeString(line)
 	}

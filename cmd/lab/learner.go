@@ -87,7 +87,8 @@ func startCommand() *cobra.Command {
 	flags.add(cmd)
 	cmd.Flags().StringVar(&flags.learner, "learner", "", "your `id`, as your instructor knows it")
 	cmd.Flags().StringVar(&flags.transcript, "transcript", "",
-		"write the transcript to this new `file`, and not under ./"+transcript.DefaultDir+"; or say where it has been moved to")
+		"write the transcript to this new `file`, and not under ./"+transcript.DefaultDir+
+			"; or say where it has been moved to")
 	return cmd
 }
 

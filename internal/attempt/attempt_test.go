@@ -228,7 +228,8 @@ func TestCatchUp(t *testing.T) {
 	// With no checkpoint the solution runs in place, with the shell's variables, but only if that is asked for.
 	c.check(os.RemoveAll(c.guest.saved))
 	c.check(os.Mkdir(c.guest.saved, 0o700))
-	s.Says("lab next --solve </dev/null; echo status $?; ls made", "cannot be undone", "status 1", "No such file", "[2/3 make]")
+	s.Says("lab next --solve </dev/null; echo status $?; ls made",
+		"cannot be undone", "status 1", "No such file", "[2/3 make]")
 	s.Type("lab next\r")
 	if offer := s.Await(`on top of your work, and go on\? \[y/N\] `); strings.Contains(offer, "undoes") {
 		t.Errorf("with no checkpoint, the offer is\n%s", offer)

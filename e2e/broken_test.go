@@ -62,11 +62,16 @@ func TestRewindMendsABrokenGuest(t *testing.T) {
 	w := l.start()
 	for _, b := range some {
 		b.do(w)
+		if b.shown == left {
+			w.exits(0)
+			w = l.open()
+			w.Await("start-up file")
+			w.exits(3)
+		}
 		l.hostSays("task", 0, "Step 1 of 3")
 		l.hostSays("hint", 0, "no more hints")
 		l.hostSays("rewind", 0, "Step 1 of 3")
 		if b.shown == left {
-			w.exits(0)
 			w = l.start()
 		} else {
 			w.Await("from elsewhere(?s:.*)" + shelltest.Prompt)

@@ -41,8 +41,9 @@ func TestLearnerFaults(t *testing.T) {
 
 	installing := l.open()
 	installing.awaitTalking(shelltest.Prompt)
-	succeeds(t, "teardown", "--name", l.guest, "--force")
+	installing.Type("exit\r")
 	installing.exits(0)
+	succeeds(t, "teardown", "--name", l.guest, "--force")
 	if err := os.Remove(l.transcript); err != nil {
 		t.Fatal(err)
 	}
@@ -93,13 +94,14 @@ func (l *learner) reopen() (*window, int) {
 	l.t.Helper()
 	for {
 		w := l.open()
-		shown := w.Await(shelltest.Prompt + `|Stopped\. `)
-		if !strings.HasSuffix(shown, "Stopped. ") {
+		w.Patience = 3 * time.Minute
+		shown := w.Await(shelltest.Prompt + `|Stopped\.|still open`)
+		if strings.HasSuffix(shown, "$ ") {
 			// The shell's next prompt is sure to be up to date.
 			number := regexp.MustCompile(`\[(\d+)/`).FindStringSubmatch(w.Run(""))[1]
 			return w, must(strconv.Atoi(number))
 		}
-		w.exits(0) // a `lab stop` had been left waiting in the guest
+		w.exits(0) // a `lab stop` or an `exit` had been left waiting in the guest
 	}
 }
 

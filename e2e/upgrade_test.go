@@ -23,7 +23,7 @@ func buildFirstRelease(t *testing.T) (binary string) {
 	for _, args := range [][]string{
 		{"git", "-C", "..", "archive", "--output", source, firstRelease},
 		{"tar", "-xf", source, "-C", dir},
-		{"go", "build", "-C", dir, "-trimpath", "-buildvcs=false", "-o", binary, "./cmd/lab"},
+		{"go", "build", "-C", dir, "-buildvcs=false", "-o", binary, "./cmd/lab"},
 		{binary, "image", "build"}, // its own, which is not today's
 	} {
 		if out, err := exec.Command(args[0], args[1:]...).CombinedOutput(); err != nil {

@@ -10,7 +10,7 @@ import (
 // Kubernetes draws generated names from an alphabet with no vowels, and writes
 // a pod template's hash in ten letters of it.
 const (
-	suffixAlphabet = "bcdfghjklmnpqrstvwxz2456789"
+	SuffixAlphabet = "bcdfghjklmnpqrstvwxz2456789"
 	hashAlphabet   = "456789bcdf"
 	digits         = "0123456789"
 	hexDigits      = "0123456789abcdef"
@@ -152,7 +152,7 @@ func maskName(name string) string {
 				len(part) >= 6 && len(part) <= 10 && only(part, hashAlphabet) && (i > 0 || len(part) >= 7),
 				i > 0 && len(part) >= 8 && only(part, digits):
 				part = "<hash>"
-			case i > 0 && parts[0] != "" && len(part) == 5 && only(part, suffixAlphabet) && part != "https":
+			case i > 0 && parts[0] != "" && len(part) == 5 && only(part, SuffixAlphabet) && part != "https":
 				part = "<id>"
 			}
 			masked = append(masked, part)

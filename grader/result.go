@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/lab/internal/shard"
 	"example.com/lab/internal/transcript"
 )
 
@@ -52,14 +53,7 @@ type Result struct {
 	ErrorsLeftOut int `json:"errors_left_out,omitempty"`
 
 	// Share is for the caller to set when this is one of several runs that are spread over shards.
-	Share *Share `json:"share,omitempty"`
-}
-
-// A Share is the place of one run among all that the shards were given.
-type Share struct {
-	Number int `json:"number"` // from 1
-	Runs   int `json:"runs"`
-	Shards int `json:"shards"`
+	Share *shard.Place `json:"share,omitempty"`
 }
 
 // A Range is the first and last step of a partial run.

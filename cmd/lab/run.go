@@ -160,7 +160,7 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 			if t != nil {
 				result := trials[i].Grader.Grade(t)
 				if s := flags.shard; !s.Whole() {
-					result.Share = &grader.Share{Number: s.Number(i), Runs: len(flags.labs(args)), Shards: s.Count}
+					result.Share = s.PlaceOfRun(i, len(flags.labs(args)))
 				}
 				results, worst = append(results, result), max(worst, exitStatus(result.ExitStatus()))
 			}

@@ -241,13 +241,5 @@ func (t *turn) solve(ctx context.Context, step *labs.Step) error {
 	if err := t.shell.Ping(ctx, checkWait); err != nil {
 		return fault.WithHint(err, "`lab rewind STEP` goes back to a step at whose start it worked")
 	}
-	if t.voice.terminal > 0 {
-		if err := t.shell.Lend(ctx, t.voice.terminal); err != nil {
-			return err
-		}
-	}
-	if err := t.player().CatchUp(ctx, step, t.showAction); err != nil || t.voice.terminal == 0 {
-		return err
-	}
-	return t.shell.Return(ctx, t.voice.terminal)
+	return t.player().CatchUp(ctx, step, t.voice.terminal, t.showAction)
 }

@@ -17,13 +17,9 @@ import (
 	"example.com/lab/provision"
 )
 
-const (
-	// maxBatches bounds one collection from a guest that never runs out of lines.
-	maxBatches = 64
-	// briefWait is the running time that a guest gets for what a command can do without. Its
-	// learner may have broken it, and nobody else has a turn meanwhile.
-	briefWait = 6 * time.Second
-)
+// briefWait is the running time that a guest gets for what a command can do without. Its
+// learner may have broken it, and nobody else has a turn meanwhile.
+const briefWait = 6 * time.Second
 
 // ask makes a request that the turn can go on without, and reports whether the guest carried it
 // out. After one has failed, the turn makes no more.
@@ -46,33 +42,26 @@ func (t *turn) collect(ctx context.Context, limit time.Duration, flush bool) err
 	if step, _ := t.current(); step != nil {
 		id = step.ID
 	}
-	for range maxBatches {
-		var lines []transcript.Command
-		var first wire.Cursor
-		next := t.nextLine()
-		answered := t.ask(ctx, limit, func(ctx context.Context) (err error) {
-			lines, first, err = t.shell.Lines(ctx, next, flush)
-			return err
-		})
-		if !answered {
+	if t.trouble != nil {
+		return context.Cause(ctx)
+	}
+	for batch, err := range t.shell.Typed(ctx, t.nextLine(), limit, flush) {
+		if err != nil {
+			t.trouble = err
 			return context.Cause(ctx)
 		}
-		if first != next {
-			t.state.Rebooted = t.state.Rebooted || next.Epoch != "" && next.Epoch != first.Epoch
-			if err := t.anchor(first); err != nil {
+		if next := t.nextLine(); batch.First != next {
+			t.state.Rebooted = t.state.Rebooted || next.Epoch != "" && next.Epoch != batch.First.Epoch
+			if err := t.anchor(batch.First); err != nil {
 				return err
 			}
 		}
-		if len(lines) == 0 {
-			break
-		}
-		for i := range lines {
-			lines[i].Step = id
-			if err := t.writer.Command(&lines[i]); err != nil {
+		for i := range batch.Lines {
+			batch.Lines[i].Step = id
+			if err := t.writer.Command(&batch.Lines[i]); err != nil {
 				return err
 			}
 		}
-		flush = false
 	}
 	return nil
 }

@@ -34,15 +34,7 @@ type Entry struct {
 	// Work is what Grading.Work kept of the transcript.
 	Work   []byte
 	Replay *Replay
-	Place  *Place
-}
-
-// A Place is where an entry of a shard stands in the whole batch, so that Merge can tell what is missing.
-type Place struct {
-	Batch  string `json:"batch"` // a digest of the lab and of the files' names
-	Number int    `json:"number"`
-	Files  int    `json:"files"`
-	Shards int    `json:"shards"`
+	Place  *shard.Place
 }
 
 // A Grading says how to grade a batch.
@@ -76,7 +68,7 @@ func (g Grading) Grade(ctx context.Context, files []handin.File) ([]*Entry, erro
 		}
 		e := &Entry{File: f}
 		if !g.Shard.Whole() {
-			e.Place = &Place{batch, i + 1, len(files), g.Shard.Count}
+			e.Place = &shard.Place{Batch: batch, Number: i + 1, Files: len(files), Shards: g.Shard.Count}
 		}
 		entries = append(entries, e)
 		share := min(max(f.Size, coreShare), bytesAtOnce)

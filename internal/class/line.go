@@ -58,7 +58,7 @@ type alone struct {
 
 // A shardPart is the rest of an Entry, which only Merge needs.
 type shardPart struct {
-	Place
+	shard.Place
 	Short  string `json:"short"`
 	Stray  bool   `json:"stray,omitempty"`
 	Traces Traces `json:"traces"`
@@ -106,11 +106,11 @@ func Merge(files ...string) (*Merged, error) {
 	case len(m.Runs) > 0 && len(m.Entries) > 0:
 		return nil, fault.Inputf("some of these are from `lab run` and some are of a class")
 	case len(m.Runs) > 0:
-		return m, fault.Input(m.checkRuns())
+		return m, fault.Input(m.joinRuns())
 	case len(m.Entries) == 0:
 		return nil, fault.Inputf("these files hold no results")
 	}
-	return m, fault.Input(m.checkWhole())
+	return m, fault.Input(m.joinEntries())
 }
 
 func (m *Merged) read(file string) error {
@@ -151,60 +151,50 @@ func (m *Merged) add(l Line) {
 	}
 }
 
-var errDamaged = errors.New("a shard's result is damaged")
-
-const sameArguments = "give every shard the same arguments, but for --shard"
-
-// checkWhole leaves each file's entry once, in the batch's order. A shard that was run twice does no harm.
-func (m *Merged) checkWhole() error {
-	first := *m.Entries[0].Place
-	if first.Files < 1 || first.Files > handin.MaxFiles || first.Shards < 1 {
-		return errDamaged
-	}
-	whole := make([]*Entry, first.Files)
-	outline := m.Outline()
-	for _, e := range m.Entries {
-		if p := e.Place; p.Batch != first.Batch || p.Number < 1 || p.Number > first.Files || e.Result != nil && len(e.Result.Steps) != len(outline.Steps) {
-			return fault.WithHint(errors.New("the shards did not all see the same lab file and the same files"), sameArguments)
-		}
-		whole[e.Place.Number-1], e.Place = e, nil
+// joinEntries leaves each file's entry once, in the batch's order.
+func (m *Merged) joinEntries() error {
+	const mixed = "the shards did not all see the same lab file and the same files"
+	whole, err := shard.Join(m.Entries, func(e *Entry) *shard.Place { return e.Place })
+	if err != nil {
+		return joinError(err, mixed)
 	}
 	m.Entries = whole
-	return checkNoneMissing(whole, first.Shards)
-}
-
-// checkRuns is checkWhole for the results of lab run. Those of runs with no --shard say nothing of others.
-func (m *Merged) checkRuns() error {
-	i := slices.IndexFunc(m.Runs, func(r *grader.Result) bool { return r.Share != nil })
-	if i < 0 {
-		return nil
-	}
-	first := *m.Runs[i].Share
-	if first.Runs < 1 || first.Runs > handin.MaxFiles || first.Shards < 1 {
-		return errDamaged
-	}
-	whole := make([]*grader.Result, first.Runs)
-	for _, r := range m.Runs {
-		if s := r.Share; s == nil || s.Runs != first.Runs || s.Shards != first.Shards || s.Number < 1 || s.Number > first.Runs {
-			return fault.WithHint(errors.New("the shards were not all given the same labs"), sameArguments)
+	steps := len(m.Outline().Steps)
+	for _, e := range whole {
+		if e.Result != nil && len(e.Result.Steps) != steps {
+			return joinError(shard.ErrMixed, mixed)
 		}
-		whole[r.Share.Number-1], r.Share = r, nil
-	}
-	m.Runs = whole
-	return checkNoneMissing(whole, first.Shards)
-}
-
-func checkNoneMissing[T any](whole []*T, shards int) error {
-	var lacking []string
-	for i, item := range whole {
-		if name := shard.Of(i, shards).String(); item == nil && !slices.Contains(lacking, name) {
-			lacking = append(lacking, name)
-		}
-	}
-	if len(lacking) > 0 {
-		return fault.WithHint(fmt.Errorf("missing or cut short: shard %s", List(lacking, 20)), "run it again, and merge all the shards together")
+		e.Place = nil
 	}
 	return nil
+}
+
+// joinRuns is joinEntries for the results of lab run. Those of runs with no --shard say nothing of others.
+func (m *Merged) joinRuns() error {
+	if !slices.ContainsFunc(m.Runs, func(r *grader.Result) bool { return r.Share != nil }) {
+		return nil
+	}
+	whole, err := shard.Join(m.Runs, func(r *grader.Result) *shard.Place { return r.Share })
+	if err != nil {
+		return joinError(err, "the shards were not all given the same labs")
+	}
+	m.Runs = whole
+	for _, r := range whole {
+		r.Share = nil
+	}
+	return nil
+}
+
+// joinError words an error of shard.Join for a user. mixed says in what way the shards may differ.
+func joinError(err error, mixed string) error {
+	if missing, ok := errors.AsType[shard.MissingError](err); ok {
+		return fault.WithHint(fmt.Errorf("missing or cut short: shard %s", List(missing, 20)),
+			"run it again, and merge all the shards together")
+	}
+	if errors.Is(err, shard.ErrMixed) {
+		return fault.WithHint(errors.New(mixed), "give every shard the same arguments, but for --shard")
+	}
+	return err
 }
 
 // Outline is a result with the lab's steps and, if any entry is a person's, its questions.

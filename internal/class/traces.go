@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/lab/grader"
 	"example.com/lab/internal/transcript"
 )
 
@@ -67,7 +68,7 @@ func (t *Traces) scan(output, since string) {
 		indent := len(line) - len(text)
 		if indent == 0 {
 			name, _, _ := strings.Cut(strings.TrimSpace(text), " ")
-			if name = strings.TrimPrefix(name, "pod/"); IsGenerated(name) {
+			if name = strings.TrimPrefix(name, "pod/"); isGenerated(name) {
 				keep(&t.Pods, name)
 			}
 		}
@@ -90,10 +91,10 @@ func field(line, name string) (string, bool) {
 	return strings.Trim(rest, "\":, \r\n"), true
 }
 
-// IsGenerated reports whether a name ends as those do that Kubernetes makes up for pods.
-func IsGenerated(name string) bool {
+// isGenerated reports whether a name ends as those do that Kubernetes makes up for pods.
+func isGenerated(name string) bool {
 	i := len(name) - len("-xxxxx")
-	return i > 0 && name[i] == '-' && strings.Trim(name[i+1:], "bcdfghjklmnpqrstvwxz2456789") == ""
+	return i > 0 && name[i] == '-' && strings.Trim(name[i+1:], grader.SuffixAlphabet) == ""
 }
 
 // A kinship is a kind of trace, and how much of it is worth a flag.

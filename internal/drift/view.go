@@ -143,7 +143,7 @@ func (a *attempt) read() {
 			empties.WriteString("\n" + line)
 		}
 	}
-	a.moving = a.Ended == transcript.Stopped || listsEvents().MatchString(a.Text)
+	a.moving = a.Ended == transcript.Stopped || listsEvents(a.Text)
 	list := &a.lines
 	for line := range strings.Lines(text + empties.String()) {
 		if strings.HasPrefix(line, "Events:") {
@@ -228,9 +228,6 @@ var (
 	inMotion = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(?:ContainerCreating|PodInitializing|Pending|Terminating|Init:\d)`)
 	})
-	listsEvents = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:kubectl|k)\s(?:[^|;&\n]*\s)?(?:events?|ev)\b(?:[^-/]|$)`)
-	})
 	noAnswer = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`probe (?:failed|errored).*(?:dial tcp|deadline exceeded|timed out|connection reset|EOF)`)
 	})
@@ -245,4 +242,16 @@ func normalise(text string) string {
 		text = strings.ReplaceAll(backOff().ReplaceAllString(text, ""), "ImagePullBackOff", pullFailed)
 	}
 	return strings.Join(strings.Fields(grader.Mask(text)), " ")
+}
+
+// listsEvents reports whether a command line asks kubectl for events.
+func listsEvents(line string) bool {
+	commands, _ := grader.CommandsOf(line) // a line that does not parse ran nothing
+	return slices.ContainsFunc(commands, func(c grader.LineCommand) bool {
+		words := strings.Split(strings.Join(c.Args, ","), ",")
+		return c.Program == "kubectl" && slices.ContainsFunc(words, func(word string) bool {
+			kind, _, _ := strings.Cut(word, ".")
+			return kind == "events" || kind == "event" || kind == "ev"
+		})
+	})
 }

@@ -281,15 +281,11 @@ func (s *session) catchUp(ctx context.Context, step *labs.Step) error {
 	if err != nil {
 		return err
 	}
-	for _, do := range []func() error{
-		func() error { return s.chore(ctx, t, "lab next; :") },
-		func() error { return s.shell.Lend(ctx, t.number) },
-		func() error { return s.player.CatchUp(ctx, step, func(*labs.Action) {}) },
-		func() error { return s.shell.Return(ctx, t.number) },
-	} {
-		if err := do(); err != nil {
-			return err
-		}
+	if err := s.chore(ctx, t, "lab next; :"); err != nil {
+		return err
+	}
+	if err := s.player.CatchUp(ctx, step, t.number, func(*labs.Action) {}); err != nil {
+		return err
 	}
 	t.dir = ""
 	return s.chore(ctx, t, ":") // the terminal takes the state at its next prompt

@@ -171,18 +171,18 @@ func (ty *typist) chore(ctx context.Context, t *terminal, text string) error {
 // collect records the lines that the guest has. One that matches none that was
 // typed, as bash may reword its history, is taken for that of awaited, which may be nil.
 func (ty *typist) collect(ctx context.Context, awaited *terminal, flush bool) error {
-	for {
-		lines, first, err := ty.shell.Lines(ctx, ty.cursor, flush)
-		if err != nil || len(lines) == 0 {
+	for batch, err := range ty.shell.Typed(ctx, ty.cursor, shell.Patience, flush) {
+		if err != nil {
 			return err
 		}
-		ty.cursor, flush = wire.Cursor{Epoch: first.Epoch, Line: first.Line + int64(len(lines))}, false
-		for i := range lines {
-			if err := ty.record(&lines[i], awaited); err != nil {
+		ty.cursor = batch.Next
+		for i := range batch.Lines {
+			if err := ty.record(&batch.Lines[i], awaited); err != nil {
 				return err
 			}
 		}
 	}
+	return nil
 }
 
 func (ty *typist) record(c *transcript.Command, awaited *terminal) error {

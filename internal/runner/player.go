@@ -104,7 +104,21 @@ func (p *Player) play(ctx context.Context, in part, actions []labs.Action) error
 }
 
 // CatchUp runs a step's solution for a person. It calls show before each action of its `do`.
-func (p *Player) CatchUp(ctx context.Context, step *labs.Step, show func(*labs.Action)) error {
+// Unless terminal is 0, the solution starts from that terminal's directory and variables, and leaves it its own.
+func (p *Player) CatchUp(ctx context.Context, step *labs.Step, terminal int, show func(*labs.Action)) error {
+	if terminal == 0 {
+		return p.solve(ctx, step, show)
+	}
+	if err := p.shell.Lend(ctx, terminal); err != nil {
+		return err
+	}
+	if err := p.solve(ctx, step, show); err != nil {
+		return err
+	}
+	return p.shell.Return(ctx, terminal)
+}
+
+func (p *Player) solve(ctx context.Context, step *labs.Step, show func(*labs.Action)) error {
 	for i := range step.Do {
 		show(&step.Do[i])
 		if err := p.Play(ctx, step.ID, transcript.CatchUp, step.Do[i:i+1]); err != nil {

@@ -352,7 +352,7 @@ func TestLaterStepsReadWhatACatchUpCaptured(t *testing.T) {
 	r := newPersonRig(t, capturingLab)
 	r.check(r.player().Check(t.Context(), &r.Lab.Steps[0], nil))
 	for range 2 { // the first may have been cut short, and undone
-		r.check(r.player().CatchUp(t.Context(), &r.Lab.Steps[0], func(*labs.Action) {}))
+		r.check(r.player().CatchUp(t.Context(), &r.Lab.Steps[0], 0, func(*labs.Action) {}))
 	}
 	if probes := attempts(r.Transcript.Transcript(), "cat made"); probes[1].Exit != 0 {
 		t.Errorf("the catch-up's verify did not start at home: %+v", probes[1])

@@ -37,14 +37,11 @@ func (Shard) Type() string { return "I/N" }
 // Whole reports whether no share was asked for.
 func (s Shard) Whole() bool { return s.Count == 0 }
 
-// Of returns the one of count shards that holds the item at position i, from 0.
-func Of(i, count int) Shard { return Shard{i%count + 1, count} }
+// of returns the one of count shards that holds the item at position i, from 0.
+func of(i, count int) Shard { return Shard{i%count + 1, count} }
 
 // Holds reports whether the item at position i is in the share.
-func (s Shard) Holds(i int) bool { return s.Whole() || Of(i, s.Count) == s }
-
-// Number returns the place in the whole list, from 1, of the share's item at position i, from 0.
-func (s Shard) Number(i int) int { return i*s.Count + s.Index }
+func (s Shard) Holds(i int) bool { return s.Whole() || of(i, s.Count) == s }
 
 // Take returns the share of items.
 func Take[T any](s Shard, items []T) []T {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"example.com/lab/guest-images/agent/wire"
@@ -77,6 +78,35 @@ func (t *Terminal) Resize(size wire.Size) error { return t.conn.Send(size) }
 
 // Close detaches from the terminal, and leaves its shell running.
 func (t *Terminal) Close() error { return t.conn.Close() }
+
+// A Batch is some of the command lines that people have typed.
+type Batch struct {
+	Lines []transcript.Command
+	// First is the cursor of the first line, and Next that of the line after the last.
+	First, Next wire.Cursor
+}
+
+// maxBatches bounds one collection from a guest that never runs out of lines.
+const maxBatches = 64
+
+// Typed yields the lines from the cursor on, as Lines gives them, until it has yielded
+// an error or an empty batch. It waits for each batch as long as limit.
+func (c *Client) Typed(ctx context.Context, from wire.Cursor, limit time.Duration, flush bool) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		for i := range maxBatches {
+			var b Batch
+			err := c.Within(ctx, limit, func(ctx context.Context) (err error) {
+				b.Lines, b.First, err = c.Lines(ctx, from, flush && i == 0)
+				return err
+			})
+			b.Next = wire.Cursor{Epoch: b.First.Epoch, Line: b.First.Line + int64(len(b.Lines))}
+			if !yield(b, err) || err != nil || len(b.Lines) == 0 {
+				return
+			}
+			from = b.Next
+		}
+	}
+}
 
 // Lines returns some of the command lines that people have typed, from the
 // cursor on, and the cursor of the first. The agent forgets all earlier ones.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/volatile"
 	"example.com/lab/labs"
 )
 
@@ -110,7 +111,7 @@ func (c *collector) add(command *transcript.Command, e CapturedError) {
 	}
 	c.inStep[from.of]++
 	if c.fingerprints[e.Text] == "" {
-		c.fingerprints[e.Text] = oneLine(Mask(e.Text))
+		c.fingerprints[e.Text] = oneLine(volatile.Mask(e.Text))
 	}
 	e.Fingerprint = c.fingerprints[e.Text]
 	if from.errors == nil {

@@ -7,6 +7,7 @@ import (
 
 	"cel.dev/cel-go/common/types"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -76,14 +77,14 @@ func (t *trial) exit() {
 	case labs.ExitAny:
 		want, ok = "any exit", !timedOut
 	case labs.ExitTimeout:
-		want, ok = fmt.Sprintf("still running after %s", Span(t.Timeout.Seconds())), timedOut
+		want, ok = fmt.Sprintf("still running after %s", text.Duration(t.Timeout)), timedOut
 	}
 	if ok {
 		return
 	}
 	got := fmt.Sprintf("exit %d", e.exit)
 	if timedOut {
-		got = "timed out after " + Span(t.Timeout.Seconds())
+		got = "timed out after " + text.Duration(t.Timeout)
 	}
 	t.add(Mismatch{Claim: ClaimExit, Want: want, Got: got})
 }
@@ -255,20 +256,4 @@ func verdictOf(mismatches []Mismatch) Verdict {
 		verdict = Error
 	}
 	return verdict
-}
-
-// Span writes a length of time as reports show it: 0.4s, 12.4s, 30s, 2m, 2m5s, 1h3m.
-func Span(seconds float64) string {
-	if seconds < 59.95 {
-		return strings.TrimSuffix(fmt.Sprintf("%.1f", seconds), ".0") + "s"
-	}
-	whole := int(seconds + 0.5)
-	large, small, units := whole/60, whole%60, "ms"
-	if large >= 60 {
-		large, small, units = large/60, large%60, "hm"
-	}
-	if small == 0 {
-		return fmt.Sprintf("%d%c", large, units[0])
-	}
-	return fmt.Sprintf("%d%c%d%c", large, units[0], small, units[1])
 }

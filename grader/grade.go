@@ -3,7 +3,6 @@ package grader
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -171,8 +170,7 @@ func (g *Grader) grade(t *transcript.Transcript) *Result {
 		result.Score += result.Steps[i].Score
 		result.MaxScore += result.Steps[i].MaxScore
 	}
-	// Sums of tenths must print as they were meant.
-	result.Score, result.MaxScore = math.Round(result.Score*1e6)/1e6, math.Round(result.MaxScore*1e6)/1e6
+	result.Score, result.MaxScore = RoundScore(result.Score), RoundScore(result.MaxScore)
 	if r.first > 0 || r.last < len(g.steps)-1 {
 		result.Partial = &Range{g.steps[r.first].ID, g.steps[r.last].ID}
 	}

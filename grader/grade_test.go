@@ -63,7 +63,7 @@ func scripted(t *testing.T, steps ...string) *tape {
 func (p *tape) add(role transcript.Role, text string, attempt, exit int, stdout, stderr string) *transcript.Command {
 	p.clock = p.clock.Add(time.Second)
 	c := &transcript.Command{
-		Step: p.step, Role: role, Attempt: attempt, Text: text, Exit: exit, Ended: transcript.Exited,
+		Step: p.step, Role: role, Try: attempt, Text: text, Exit: exit, Ended: transcript.Exited,
 		Output: transcript.Output{Stdout: stdout, Stderr: stderr}, Start: p.clock, Finish: p.clock,
 	}
 	p.Records = append(p.Records, transcript.Record{Command: c})
@@ -91,7 +91,13 @@ func (p *tape) event(kind transcript.EventKind, question, text string) {
 func (p *tape) want(t *testing.T, want string) *Result {
 	t.Helper()
 	r := p.Grade(&p.Transcript)
-	got := fmt.Sprintf("%s %d:", r.Verdict, r.ExitStatus())
+	status := 1
+	if r.HostFault {
+		status = 3
+	} else if r.Verdict == Pass {
+		status = 0
+	}
+	got := fmt.Sprintf("%s %d:", r.Verdict, status)
 	for _, s := range r.Steps {
 		got += " " + string(s.Verdict)
 		if live := p.GradeStep(&p.Transcript, s.ID); !reflect.DeepEqual(live, s) {

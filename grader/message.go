@@ -82,7 +82,7 @@ func continues(line string, stderr bool) bool {
 
 // klogLevel returns the letter with which a line like "W0102 09:20:36.000015 …" starts, or 0.
 func klogLevel(line string) byte {
-	if len(line) > 14 && line[5] == ' ' && line[8] == ':' && only(line[1:5], digits) {
+	if len(line) > 14 && line[5] == ' ' && line[8] == ':' && strings.Trim(line[1:5], "0123456789") == "" {
 		return line[0]
 	}
 	return 0

@@ -1,10 +1,10 @@
 package grader
 
 import (
+	"math"
 	"slices"
 	"time"
 
-	"example.com/lab/internal/shard"
 	"example.com/lab/internal/transcript"
 )
 
@@ -51,9 +51,6 @@ type Result struct {
 	Errors   []CapturedError `json:"errors"`
 	// ErrorsLeftOut counts those that were met past the limits on different ones.
 	ErrorsLeftOut int `json:"errors_left_out,omitempty"`
-
-	// Share is for the caller to set when this is one of several runs that are spread over shards.
-	Share *shard.Place `json:"share,omitempty"`
 }
 
 // A Range is the first and last step of a partial run.
@@ -62,16 +59,8 @@ type Range struct {
 	To   string `json:"to"`
 }
 
-// ExitStatus is 0 for a pass, 3 when the host failed, and otherwise 1.
-func (r *Result) ExitStatus() int {
-	switch {
-	case r.Verdict == Pass:
-		return 0
-	case r.HostFault:
-		return 3
-	}
-	return 1
-}
+// RoundScore takes the error of binary arithmetic out of a sum of points, so that 0.1 + 0.2 prints as 0.3.
+func RoundScore(score float64) float64 { return math.Round(score*1e6) / 1e6 }
 
 // Step returns the result of the step with that id, or nil.
 func (r *Result) Step(id string) *StepResult {

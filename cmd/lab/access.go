@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/exit"
 	"example.com/lab/provision"
 )
 
@@ -32,7 +33,7 @@ func sshCommand() *cobra.Command {
 		}
 		status, err := client.Login(cmd.Context(), strings.Join(args, " "), os.Stdin, os.Stdout, os.Stderr)
 		if err == nil && status != 0 {
-			return exitStatus(status)
+			return exit.Status(status)
 		}
 		return err
 	})

@@ -80,7 +80,7 @@ func printAs[T any](w io.Writer, format string, value T, text func(io.Writer, T)
 	case "text":
 		return text(w, value)
 	case "json":
-		return report.JSONLine(w, value)
+		return report.JSONLines(w, value)
 	}
 	return report.UnknownFormat(format, textAndJSON)
 }

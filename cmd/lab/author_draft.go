@@ -11,7 +11,7 @@ import (
 	"example.com/lab/internal/author"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
-	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -104,7 +104,7 @@ func saveLab(cmd *cobra.Command, file string, data []byte, next string) error {
 	if err != nil {
 		return fault.Input(err)
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s: %s\n", report.Safe(file), next)
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s: %s\n", text.Safe(file), next)
 	return nil
 }
 

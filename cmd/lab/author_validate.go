@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -62,7 +63,7 @@ For a sound lab, show which actions a person is held to and which only lab run t
 					writeFindings(cmd.ErrOrStderr(), v)
 				}
 				if !v.Valid {
-					status = exitBadInput
+					status = exit.BadInput
 				}
 			}
 			return status
@@ -141,7 +142,7 @@ func writeDemands(w io.Writer, v validation) error {
 			}
 		}
 	})
-	fmt.Fprintf(w, "%s is valid: %s\n", report.Safe(v.File), counted(len(v.Steps), "step"))
+	fmt.Fprintf(w, "%s is valid: %s\n", text.Safe(v.File), counted(len(v.Steps), "step"))
 	return err
 }
 
@@ -152,16 +153,16 @@ func glimpse(command string) string {
 	if len(runes) > most {
 		runes = append(runes[:most-1], '…')
 	}
-	return report.Safe(string(runes))
+	return text.Safe(string(runes))
 }
 
 func writeFindings(w io.Writer, v validation) {
 	for _, p := range v.Warnings {
 		p.Message = "warning: " + p.Message
-		fmt.Fprintln(w, report.Safe(labs.Problems{p}.Error()))
+		fmt.Fprintln(w, text.Safe(labs.Problems{p}.Error()))
 	}
 	if !v.Valid {
-		fmt.Fprintln(w, report.Safe(v.Problems.Error()))
-		fmt.Fprintf(w, "%s is not valid: %s\n", report.Safe(v.File), counted(len(v.Problems), "problem"))
+		fmt.Fprintln(w, text.Safe(v.Problems.Error()))
+		fmt.Fprintf(w, "%s is not valid: %s\n", text.Safe(v.File), counted(len(v.Problems), "problem"))
 	}
 }

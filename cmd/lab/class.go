@@ -17,10 +17,12 @@ import (
 	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/class/htmlreport"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/shard"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -147,7 +149,7 @@ func needTranscript(entries []*class.Entry) error {
 		return fault.Inputf("there are no files to grade")
 	}
 	e := entries[max(slices.IndexFunc(entries, func(e *class.Entry) bool { return !e.Stray }), 0)]
-	return fault.Inputf("no transcript of this lab among %s; %s", counted(len(entries), "file"), report.Safe(fmt.Sprintf("%q: %s", e.Name, e.Problem)))
+	return fault.Inputf("no transcript of this lab among %s; %s", counted(len(entries), "file"), text.Safe(fmt.Sprintf("%q: %s", e.Name, e.Problem)))
 }
 
 // publish writes the class in the format asked for. What that format may hide goes to stderr.
@@ -180,7 +182,7 @@ func gradeStatus(c *class.Class) error {
 	if c.Passed() {
 		return nil
 	}
-	return exitFailed
+	return exit.Failed
 }
 
 func (f *classFlags) gradeClass(cmd *cobra.Command, g *grader.Grader, paths []string) error {
@@ -194,16 +196,16 @@ func (f *classFlags) gradeClass(cmd *cobra.Command, g *grader.Grader, paths []st
 
 // replayStatus is exit 1 if a replay differs or could not be tried, and 3 if the host failed under one.
 func replayStatus(c *class.Class) error {
-	var worst exitStatus
+	var worst exit.Status
 	for _, row := range c.Learners {
 		switch r := row.Replay; {
 		case r != nil && r.HostFault:
-			worst = exitCannotCheck
+			worst = exit.CannotCheck
 		case r != nil && r.Finding == class.Differs || r == nil && row.Status != class.Missing:
-			worst = max(worst, exitFailed)
+			worst = max(worst, exit.Failed)
 		}
 	}
-	return worst.err()
+	return worst.Err()
 }
 
 func mergeCommand() *cobra.Command {
@@ -274,7 +276,7 @@ func autograderCommand() *cobra.Command {
 			if err := output.write(cmd, a.Write); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. Upload it under Configure Autograder.\n", report.Safe(output.file))
+			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. Upload it under Configure Autograder.\n", text.Safe(output.file))
 			return nil
 		},
 	}

@@ -9,6 +9,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/drift"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/transcript"
@@ -61,7 +62,7 @@ Exit status: 0 for no difference, 1 for a difference, 2 for a bad file.`,
 		if err := output.write(cmd, func(w io.Writer) error { return report.Drift(w, output.format, r) }); err != nil || !r.Different {
 			return err
 		}
-		return exitFailed
+		return exit.Failed
 	}
 	return output.abandonOnSignal(cmd)
 }

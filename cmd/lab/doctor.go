@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/lab/internal/exit"
 	"example.com/lab/provision"
 )
 
@@ -31,7 +32,7 @@ func doctorCommand() *cobra.Command {
 				return err
 			}
 			if provision.AnyBroken(findings) {
-				return exitCannotCheck
+				return exit.CannotCheck
 			}
 			return nil
 		}),

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	guestimages "example.com/lab/guest-images"
-	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 	"example.com/lab/provision"
 )
 
@@ -112,14 +112,14 @@ func writeLicenses(w io.Writer, components []guestimages.Component) error {
 		fmt.Fprintln(w, "KIND\tNAME\tVERSION\tLICENCES")
 		for _, c := range components {
 			licenses := cmp.Or(strings.Join(c.Licenses, ", "), "see --full")
-			fmt.Fprintln(w, report.Safe(strings.Join([]string{c.Kind, c.Name, cmp.Or(c.Version, "-"), licenses}, "\t")))
+			fmt.Fprintln(w, text.Safe(strings.Join([]string{c.Kind, c.Name, cmp.Or(c.Version, "-"), licenses}, "\t")))
 		}
 	})
 }
 
 func writeNotices(w io.Writer, components []guestimages.Component) error {
 	for _, c := range components {
-		if _, err := fmt.Fprintln(w, report.Safe(fmt.Sprintf("==== %s %s %s\n\n%s", c.Kind, c.Name, c.Version, c.Notice))); err != nil {
+		if _, err := fmt.Fprintln(w, text.Safe(fmt.Sprintf("==== %s %s %s\n\n%s", c.Kind, c.Name, c.Version, c.Notice))); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/attempt"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
@@ -94,7 +95,7 @@ func startCommand() *cobra.Command {
 
 func withStatus(status int, err error) error {
 	if err == nil && status != 0 {
-		return exitStatus(status)
+		return exit.Status(status)
 	}
 	return err
 }

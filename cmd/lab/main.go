@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -13,28 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/report"
-)
-
-// An exitStatus ends the program quietly: the command has said all there is to say.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
-// err is nil for status 0.
-func (s exitStatus) err() error {
-	if s == 0 {
-		return nil
-	}
-	return s
-}
-
-const (
-	exitFailed      exitStatus = 1
-	exitBadInput    exitStatus = 2
-	exitCannotCheck exitStatus = 3
-	exitInterrupted exitStatus = 130
 )
 
 // The headings of lab --help.
@@ -65,27 +44,11 @@ func run() int {
 		return 0
 	case ctx.Err() != nil:
 		fmt.Fprintln(os.Stderr, "lab: interrupted")
-		return int(exitInterrupted)
+		return int(exit.Interrupted)
 	case !parsed:
 		err = fault.WithHint(fault.Input(err), "see `%s --help`", cmd.CommandPath())
 	}
-	return int(explain(os.Stderr, err))
-}
-
-// explain prints err with its hint and returns the status that it calls for.
-func explain(w io.Writer, err error) exitStatus {
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		return status
-	}
-	// An error may quote a file's name or text.
-	fmt.Fprintln(w, "lab:", report.Safe(err.Error()))
-	if hint := fault.Hint(err); hint != "" {
-		fmt.Fprintln(w, "hint:", report.Safe(hint))
-	}
-	if fault.IsInput(err) {
-		return exitBadInput
-	}
-	return exitCannotCheck
+	return int(exit.Report(os.Stderr, err))
 }
 
 func rootCommand() *cobra.Command {

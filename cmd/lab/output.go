@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
 	"example.com/lab/internal/report"
@@ -88,14 +89,14 @@ func (o *outputFlags) write(cmd *cobra.Command, render func(io.Writer) error) er
 // results writes results and returns the exit status of the worst, if any did not pass.
 func (o *outputFlags) results(cmd *cobra.Command, results ...*grader.Result) error {
 	err := o.write(cmd, func(w io.Writer) error { return report.Write(w, o.format, results...) })
-	status := 0
-	for _, r := range results {
-		status = max(status, r.ExitStatus())
-	}
-	if err != nil || status == 0 {
+	if err != nil {
 		return err
 	}
-	return exitStatus(status)
+	var worst exit.Status
+	for _, r := range results {
+		worst = max(worst, exit.ForResult(r))
+	}
+	return worst.Err()
 }
 
 // abandonOnSignal makes a command return at once on Ctrl-C, leaving its work for the program's exit

@@ -20,8 +20,8 @@ import (
 	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/replay"
-	"example.com/lab/internal/report"
 	"example.com/lab/internal/shell"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/trial"
 	"example.com/lab/provision"
@@ -137,7 +137,7 @@ func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec 
 	}
 	t, err := row.Transcript()
 	if err != nil {
-		return fault.Inputf("%s: %w", report.Safe(row.Name), err)
+		return fault.Inputf("%s: %w", text.Safe(row.Name), err)
 	}
 	if _, err := guestimages.Release(t.Header.Kubernetes); err == nil && t.Header.Kubernetes != "" {
 		spec.Kubernetes = t.Header.Kubernetes

@@ -15,10 +15,12 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/drift"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shard"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/trial"
 	"example.com/lab/labs"
@@ -83,7 +85,7 @@ func (f *runFlags) trials(args []string, like trial.Trial) ([]trial.Trial, error
 
 // runTrials runs them side by side. One that fails says why and does not stop the others;
 // its transcript is nil if it never had a guest. The status is the worst of such failures.
-func (f *runFlags) runTrials(ctx context.Context, stderr io.Writer, trials []trial.Trial) ([]*transcript.Transcript, exitStatus) {
+func (f *runFlags) runTrials(ctx context.Context, stderr io.Writer, trials []trial.Trial) ([]*transcript.Transcript, exit.Status) {
 	transcripts, errs := make([]*transcript.Transcript, len(trials)), make([]error, len(trials))
 	var group errgroup.Group
 	group.SetLimit(cmp.Or(f.jobs, provision.Capacity()))
@@ -103,10 +105,10 @@ func (f *runFlags) runTrials(ctx context.Context, stderr io.Writer, trials []tri
 		})
 	}
 	_ = group.Wait() // the errors are in errs
-	var worst exitStatus
+	var worst exit.Status
 	for _, err := range errs {
 		if err != nil && ctx.Err() == nil {
-			worst = max(worst, explain(stderr, err))
+			worst = max(worst, exit.Report(stderr, err))
 		}
 	}
 	return transcripts, worst
@@ -156,28 +158,32 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 			return err
 		}
 		var results []*grader.Result
+		var shared []*shard.Run
 		for i, t := range transcripts {
 			if t != nil {
 				result := trials[i].Grader.Grade(t)
 				if s := flags.shard; !s.Whole() {
-					result.Share = s.PlaceOfRun(i, len(flags.labs(args)))
+					shared = append(shared, &shard.Run{Result: result, Share: s.PlaceOfRun(i, len(flags.labs(args)))})
 				}
-				results, worst = append(results, result), max(worst, exitStatus(result.ExitStatus()))
+				results, worst = append(results, result), max(worst, exit.ForResult(result))
 			}
 		}
 		if len(results) > 0 || len(trials) == 0 {
 			err = output.write(cmd, func(w io.Writer) error {
+				if versions == 1 && output.format == "json" && shared != nil {
+					return report.JSONLines(w, shared...)
+				}
 				if versions == 1 {
 					return report.Write(w, output.format, results...)
 				}
 				different, err := writeDrift(w, output.format, trials, transcripts, versions)
 				if different {
-					worst = max(worst, exitFailed)
+					worst = max(worst, exit.Failed)
 				}
 				return err
 			})
 		}
-		return cmp.Or(err, worst.err())
+		return cmp.Or(err, worst.Err())
 	})
 	return cmd
 }
@@ -241,10 +247,10 @@ host or the guest failed.`,
 		}
 		for i, t := range once {
 			if runs := recorded(transcripts[i*repeat : (i+1)*repeat]); len(runs) > 0 && !writeProof(cmd.OutOrStdout(), t.Grader, runs) {
-				worst = max(worst, exitFailed)
+				worst = max(worst, exit.Failed)
 			}
 		}
-		return worst.err()
+		return worst.Err()
 	})
 	return cmd
 }
@@ -258,6 +264,6 @@ func writeProof(w io.Writer, g *grader.Grader, runs []*transcript.Transcript) (s
 		return true
 	}
 	fmt.Fprintf(w, "%v\n%s has %s in %s; `lab grade` shows a transcript in full.\n",
-		report.Safe(problems.Error()), lab.ID, counted(len(problems), "problem"), on)
+		text.Safe(problems.Error()), lab.ID, counted(len(problems), "problem"), on)
 	return false
 }

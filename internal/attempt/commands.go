@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"example.com/lab/grader"
 	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
@@ -120,7 +120,7 @@ func (a *Attempt) Do(ctx context.Context, v Voice, args []string) (outcome Outco
 		err := t.prepare(work, command)
 		if err != nil && command.Name == stopName && !errors.Is(err, ErrNone) && work.Err() == nil {
 			t.leave()
-			fmt.Fprint(v.Out, complaint(err)) // what has been typed is saved with the guest
+			exit.Report(v.Out, err) // what has been typed is saved with the guest
 		} else if err != nil {
 			return err
 		}
@@ -187,11 +187,8 @@ func (t *turn) reached(names []string) (*labs.Step, int, error) {
 	if len(names) == 0 {
 		return t.step()
 	}
-	number := 1 + slices.IndexFunc(t.Lab.Steps, func(s labs.Step) bool { return s.ID == names[0] })
+	number := 1 + t.Lab.FindStep(names[0])
 	if number == 0 {
-		number, _ = strconv.Atoi(names[0])
-	}
-	if number < 1 || number > len(t.Lab.Steps) {
 		return nil, 0, fault.WithHint(fault.Inputf("there is no step %.40q", names[0]), "give a step's id, or its number from 1 to %d", len(t.Lab.Steps))
 	}
 	if _, current := t.current(); number > current {
@@ -344,7 +341,7 @@ func (t *turn) putAway(finished *transcript.Transcript) (Outcome, error) {
 	result := t.grader.Grade(finished)
 	t.showResult(result)
 	t.shell.Close()
-	return Outcome{Exit: result.ExitStatus(), Over: true}, t.guest.Teardown()
+	return Outcome{Exit: int(exit.ForResult(result)), Over: true}, t.guest.Teardown()
 }
 
 func finishAnyway() Outcome {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -16,7 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/lab/guest-images/agent/wire"
-	"example.com/lab/internal/fault"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/shell"
 )
@@ -231,10 +232,9 @@ func (l *link) answer(ctx context.Context, q wire.Question) {
 	}
 	last := wire.Answer{Done: true, Exit: outcome.Exit, Offer: outcome.Offer}
 	if err != nil {
-		last.Exit, last.Stderr = 3, complaint(err)
-		if fault.IsInput(err) {
-			last.Exit = 2
-		}
+		var stderr strings.Builder
+		last.Exit = int(exit.Report(&stderr, err))
+		last.Stderr = stderr.String()
 	}
 	_ = say(last) // if the connection has gone, the next one ends the question
 }

@@ -145,7 +145,7 @@ func TestCallsUnderJobControl(t *testing.T) {
 	var got []string
 	for _, line := range c.lines()[1:] {
 		for _, call := range line.Calls {
-			got = append(got, fmt.Sprintf("%s, part %d: %d %.3q", line.Text, line.Attempt, call.Exit, call.Stdout))
+			got = append(got, fmt.Sprintf("%s, part %d: %d %.3q", line.Text, line.Try, call.Exit, call.Stdout))
 		}
 	}
 	if want := []string{

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/shell"
 )
@@ -68,7 +69,7 @@ func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
 		case l.outcome.Over:
 			return l.outcome.Exit, l.err
 		case l.err != nil && ctx.Err() == nil:
-			fmt.Fprint(out, complaint(l.err))
+			exit.Report(out, l.err)
 		case ctx.Err() != nil:
 			return 0, s.depart(ctx)
 		case errors.Is(err, wire.ErrProtocol):

@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -33,7 +33,7 @@ func (t *turn) showWelcome() {
 	}
 	t.sayf("**This shell is recorded.** Each command line and its output go into your transcript, " +
 		"with any password or other secret in them. Type no secret of your own here.")
-	fmt.Fprintln(t.voice.Out, report.Safe(t.state.Transcript))
+	fmt.Fprintln(t.voice.Out, text.Safe(t.state.Transcript))
 	t.showCurrent()
 }
 
@@ -71,13 +71,13 @@ func (t *turn) showCheck(result *grader.Result, step *labs.Step) {
 }
 
 func (t *turn) showAction(a *labs.Action) {
-	fmt.Fprintf(t.voice.Out, "  $ %s\n", strings.ReplaceAll(report.Safe(strings.TrimSpace(a.Command())), "\n", "\n    "))
+	fmt.Fprintf(t.voice.Out, "  $ %s\n", strings.ReplaceAll(text.Safe(strings.TrimSpace(a.Command())), "\n", "\n    "))
 }
 
 func (t *turn) showResult(result *grader.Result) {
 	fmt.Fprintln(t.voice.Out)
 	_ = report.Text(t.voice.Out, result)
-	fmt.Fprintf(t.voice.Out, "\nYour transcript, to hand in: %s\n", report.Safe(t.state.Transcript))
+	fmt.Fprintf(t.voice.Out, "\nYour transcript, to hand in: %s\n", text.Safe(t.state.Transcript))
 }
 
 func usage() string {
@@ -88,13 +88,4 @@ func usage() string {
 	}
 	_ = table.Flush() // a strings.Builder takes every write
 	return text.String()
-}
-
-// complaint is an error as lab prints one.
-func complaint(err error) string {
-	text := fmt.Sprintf("lab: %v\n", err)
-	if hint := fault.Hint(err); hint != "" {
-		text += fmt.Sprintf("hint: %s\n", hint)
-	}
-	return report.Safe(text)
 }

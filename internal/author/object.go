@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/lab/grader"
+	"example.com/lab/internal/volatile"
 	"example.com/lab/labs"
 )
 
@@ -47,7 +47,7 @@ func suggestAsserts(stdout string) []labs.Expr {
 				claim("size(%s) == %d", len(items))
 			}
 		case json.Unmarshal(raw, &text) == nil:
-			if isPlainValue(text) && grader.Mask(text) == text {
+			if isPlainValue(text) && volatile.Mask(text) == text {
 				claim("%s == '%s'", text)
 			}
 		case len(raw) < 10: // a boolean, or a number too small to be a time

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/lab/grader"
+	"example.com/lab/internal/volatile"
 	"example.com/lab/labs"
 )
 
 var (
-	// volatile is a placeholder of grader.Mask, or what a writer puts for one.
-	volatile      = lazy(`<[\w-]+>|\.\.\.|…|\s{2,}|\t`)
+	// gap is a placeholder of volatile.Mask, or what a writer puts for one.
+	gap           = lazy(`<[\w-]+>|\.\.\.|…|\s{2,}|\t`)
 	maskedName    = lazy(`-<(?:hash|id)>`)
 	isError       = matching(`(?m)^(?:Error from server|[Ee]rror: |The \S+ "[^"]*" is invalid)|unknown flag|no matches for kind|Required value|field is immutable|" not found$`)
 	isPassing     = matching(`^(?:Waiting for |Warning: |[IWE]\d{4} \d\d:|\W*$)`)
@@ -19,7 +19,7 @@ var (
 )
 
 // hasGeneratedName reports whether a command names something like web-5c5f8cc7f-4dfzb.
-func hasGeneratedName(command string) bool { return maskedName().MatchString(grader.Mask(command)) }
+func hasGeneratedName(command string) bool { return maskedName().MatchString(volatile.Mask(command)) }
 
 // suggestText returns claims that output meets, and that the same command
 // should meet on another run, or nil if nothing in it is worth a claim.
@@ -46,10 +46,10 @@ func suggestText(output []string) *labs.Text {
 
 // addLine claims a line as it is or, if parts of it will differ, as a pattern.
 func addLine(t *labs.Text, line string) {
-	masked := grader.Mask(line)
+	masked := volatile.Mask(line)
 	var pattern strings.Builder
 	exact, stable, from := masked == line, "", 0
-	for _, at := range volatile().FindAllStringIndex(masked, -1) {
+	for _, at := range gap().FindAllStringIndex(masked, -1) {
 		part := masked[at[0]:at[1]]
 		if part == "<none>" {
 			continue

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
@@ -21,9 +22,9 @@ func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 		lab.Kubernetes = m
 	}
 	steps, ids := map[string]int{}, names{}
-	for _, run := range lastAttempts(t) {
-		c := run.last
-		a, ok := run.action(t.Header.Mode == transcript.Person && c.Role == transcript.Do)
+	for _, tries := range actionsRun(t) {
+		c := tries.Last()
+		a, ok := actionOf(tries, t.Header.Mode == transcript.Person && c.Role == transcript.Do)
 		switch {
 		case !ok:
 		case c.Role == transcript.Setup:
@@ -55,41 +56,31 @@ func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 
 var minorVersion = lazy(`\d+\.\d+`)
 
-// A run is the attempts of one action.
-type run struct{ first, last *transcript.Command }
-
-// lastAttempts returns the runs that count, in order. A person's step may have
+// actionsRun returns the tries of each action that counts, in order. A person's step may have
 // been checked many times, and each verify is listed once.
-func lastAttempts(t *transcript.Transcript) []*run {
-	type key struct {
-		step, text string
-		role       transcript.Role
-	}
-	var runs []*run
-	latest := map[key]*run{}
-	for _, record := range t.Counted() {
-		c := record.Command
-		if c == nil || c.Ended == transcript.Lost ||
-			!slices.Contains([]transcript.Role{transcript.Setup, transcript.Do, transcript.Verify, transcript.Teardown}, c.Role) {
-			continue
+func actionsRun(t *transcript.Transcript) []grader.Tries {
+	commands := transcript.Commands(t.Counted(), transcript.GradedRoles...)
+	commands = slices.DeleteFunc(commands, func(c *transcript.Command) bool { return c.Ended == transcript.Lost })
+	type verify struct{ step, command string }
+	var actions []grader.Tries
+	listed := map[verify]int{} // places in actions
+	for _, tries := range grader.GroupTries(commands) {
+		if c := tries.Last(); c.Role == transcript.Verify && t.Header.Mode == transcript.Person {
+			key := verify{c.Step, c.Text}
+			if i, ok := listed[key]; ok {
+				actions[i] = tries
+				continue
+			}
+			listed[key] = len(actions)
 		}
-		k := key{c.Step, c.Text, c.Role}
-		switch r := latest[k]; {
-		case r != nil && (c.Attempt > 1 || r.last.Ended == transcript.Running):
-			r.last = c
-		case r != nil && c.Role == transcript.Verify && t.Header.Mode == transcript.Person:
-			*r = run{c, c}
-		default:
-			latest[k] = &run{c, c}
-			runs = append(runs, latest[k])
-		}
+		actions = append(actions, tries)
 	}
-	return runs
+	return actions
 }
 
-// action returns the action that would repeat the run, unless it is not worth repeating.
-func (r *run) action(person bool) (labs.Action, bool) {
-	c := r.last
+// actionOf returns the action that would make such tries again, unless it is not worth repeating.
+func actionOf(tries grader.Tries, person bool) (labs.Action, bool) {
+	c := tries.Last()
 	a := labs.Action{Run: c.Text}
 	path, writes := strings.CutPrefix(c.Text, "write ")
 	switch {
@@ -107,9 +98,9 @@ func (r *run) action(person bool) (labs.Action, bool) {
 	case c.Merged:
 		a.TTY, a.Todo = true, []string{"A transcript holds no keystrokes. Add `send` if this needs any."}
 	}
-	if r.first != r.last {
+	if len(tries) > 1 {
 		// Several times what it took, as the next machine may be slower.
-		a.Within = (3 * c.Finish.Sub(r.first.Start).Abs()).Truncate(time.Minute) + time.Minute
+		a.Within = (3 * c.Finish.Sub(tries[0].Start).Abs()).Truncate(time.Minute) + time.Minute
 	}
 	if c.Role == transcript.Do || c.Role == transcript.Verify {
 		a.Expect = expectation(c, a.Stop != "")

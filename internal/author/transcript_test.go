@@ -38,11 +38,11 @@ func recorded(sets string) *transcript.Transcript {
 		{Text: "kubectl proxy", Job: "proxy", Ended: transcript.Started},
 		{Text: "kubectl scale deployment/update-demo --replicas=4", Exit: 1, Output: transcript.Output{Stderr: notFound}},
 		{Text: "kubectl get rs", Output: transcript.Output{Stdout: setsUnsettled}},
-		{Text: "kubectl get rs", Attempt: 2, Output: transcript.Output{Stdout: sets}},
+		{Text: "kubectl get rs", Try: 2, Output: transcript.Output{Stdout: sets}},
 		{Text: "stop proxy", Job: "proxy", Ended: transcript.Stopped, Exit: 143, Output: transcript.Output{Stdout: "Starting to serve on 127.0.0.1:8001\n"}},
 		{Text: "true", Role: transcript.Probe},
 	} {
-		c.Step, c.Attempt, c.Start, c.Finish = "one", max(c.Attempt, 1), now, now.Add(15*time.Second)
+		c.Step, c.Try, c.Start, c.Finish = "one", max(c.Try, 1), now, now.Add(15*time.Second)
 		if now = c.Finish; c.Role == "" {
 			c.Role = transcript.Do
 		}

@@ -47,6 +47,8 @@ type Line struct {
 	Errors []grader.CapturedError `json:"errors"`
 
 	Shard *shardPart `json:"shard,omitempty"`
+	// Share is only ever read, from a result of lab run.
+	Share *shard.Place `json:"share,omitempty"`
 }
 
 type alone struct {
@@ -92,6 +94,7 @@ func (c *Class) Lines() []Line {
 type Merged struct {
 	Entries []*Entry
 	Runs    []*grader.Result
+	placed  []*shard.Run // Runs as they were read
 }
 
 // Merge reads shards' JSON, and refuses it if any file or run is missing. Its errors are marked as bad input.
@@ -143,6 +146,7 @@ func (m *Merged) add(l Line) {
 	}
 	if s := l.Shard; s == nil {
 		m.Runs = append(m.Runs, r)
+		m.placed = append(m.placed, &shard.Run{Result: r, Share: l.Share})
 	} else {
 		m.Entries = append(m.Entries, &Entry{
 			File:   handin.File{Name: l.File, Short: s.Short, Owner: l.LMS},
@@ -171,16 +175,16 @@ func (m *Merged) joinEntries() error {
 
 // joinRuns is joinEntries for the results of lab run. Those of runs with no --shard say nothing of others.
 func (m *Merged) joinRuns() error {
-	if !slices.ContainsFunc(m.Runs, func(r *grader.Result) bool { return r.Share != nil }) {
+	if !slices.ContainsFunc(m.placed, func(r *shard.Run) bool { return r.Share != nil }) {
 		return nil
 	}
-	whole, err := shard.Join(m.Runs, func(r *grader.Result) *shard.Place { return r.Share })
+	whole, err := shard.Join(m.placed, func(r *shard.Run) *shard.Place { return r.Share })
 	if err != nil {
 		return joinError(err, "the shards were not all given the same labs")
 	}
-	m.Runs = whole
+	m.Runs = nil
 	for _, r := range whole {
-		r.Share = nil
+		m.Runs = append(m.Runs, r.Result)
 	}
 	return nil
 }

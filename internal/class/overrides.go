@@ -3,7 +3,6 @@ package class
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -122,14 +121,12 @@ func (all *Overrides) extra() (sum float64) {
 	for _, worth := range all.Worth {
 		sum += worth
 	}
-	return round(sum)
+	return grader.RoundScore(sum)
 }
-
-func round(score float64) float64 { return math.Round(score*1e6) / 1e6 }
 
 // checkRanges catches slips such as 10 for 1.0.
 func (all *Overrides) checkRanges(lab *grader.Result) error {
-	whole := round(lab.MaxScore + all.extra())
+	whole := grader.RoundScore(lab.MaxScore + all.extra())
 	for _, o := range all.List {
 		least, most := -whole, whole
 		if worth, ok := all.Worth[o.Item]; ok {
@@ -156,7 +153,7 @@ func (c *Class) override() error {
 	if c.Overrides == nil {
 		return nil
 	}
-	c.MaxScore = round(c.MaxScore + c.Overrides.extra())
+	c.MaxScore = grader.RoundScore(c.MaxScore + c.Overrides.extra())
 	shown, known, groups := index[*Row]{}, index[*Row]{}, index[*Row]{}
 	for _, row := range c.Learners {
 		shown.add(idKey(row.Learner), row)
@@ -270,7 +267,7 @@ func (c *Class) rescore(row *Row) {
 		*row.Score += *adjust
 	}
 	if row.Score != nil {
-		row.Score = new(round(max(*row.Score, 0)))
+		row.Score = new(grader.RoundScore(max(*row.Score, 0)))
 	}
 }
 

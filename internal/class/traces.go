@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/lab/grader"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/volatile"
 )
 
 // Traces are values in a transcript that two separate attempts would not share.
@@ -68,7 +68,7 @@ func (t *Traces) scan(output, since string) {
 		indent := len(line) - len(text)
 		if indent == 0 {
 			name, _, _ := strings.Cut(strings.TrimSpace(text), " ")
-			if name = strings.TrimPrefix(name, "pod/"); isGenerated(name) {
+			if name = strings.TrimPrefix(name, "pod/"); volatile.IsPodName(name) {
 				keep(&t.Pods, name)
 			}
 		}
@@ -89,12 +89,6 @@ func field(line, name string) (string, bool) {
 		return "", false
 	}
 	return strings.Trim(rest, "\":, \r\n"), true
-}
-
-// isGenerated reports whether a name ends as those do that Kubernetes makes up for pods.
-func isGenerated(name string) bool {
-	i := len(name) - len("-xxxxx")
-	return i > 0 && name[i] == '-' && strings.Trim(name[i+1:], grader.SuffixAlphabet) == ""
 }
 
 // A kinship is a kind of trace, and how much of it is worth a flag.

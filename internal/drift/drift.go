@@ -188,7 +188,7 @@ func (r *Report) compare(i int, a, b *view) Comparison {
 	return c
 }
 
-func (c *Comparison) commands(key slot, a, b *attempt) {
+func (c *Comparison) commands(key slot, a, b *lastTry) {
 	step := cmp.Or(key.step, string(key.role))
 	if a == nil || b == nil {
 		note(&c.Differences, step, Command, key.text, a.ending(), b.ending())
@@ -204,7 +204,7 @@ func (c *Comparison) commands(key slot, a, b *attempt) {
 	note(&c.Timing, step, Output, key.text, a.status, b.status)
 }
 
-func (a *attempt) ending() []string {
+func (a *lastTry) ending() []string {
 	switch {
 	case a == nil:
 		return nil

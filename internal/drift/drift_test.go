@@ -116,12 +116,12 @@ func TestWhichOutputIsAMatterOfTiming(t *testing.T) {
 		"kubectl events --for pod/web": true, "k get ev": true, "kubectl -n shop get events -o wide | tail": true,
 		"kubectl get deploy event-log": false, "kubectl get pods | grep events": false, "kubectl get pod/events": false,
 	} {
-		a := attempt{Command: &transcript.Command{Text: text}}
+		a := lastTry{Command: &transcript.Command{Text: text}}
 		if a.read(); a.moving != want {
 			t.Errorf("%s: got %t", text, a.moving)
 		}
 	}
-	a := attempt{Command: &transcript.Command{Output: transcript.Output{Stdout: "Name: a\nEvents:\n  Normal  Pulled\n\nName: b\n  Port: none\n"}}}
+	a := lastTry{Command: &transcript.Command{Output: transcript.Output{Stdout: "Name: a\nEvents:\n  Normal  Pulled\n\nName: b\n  Port: none\n"}}}
 	if a.read(); !slices.Equal(a.lines, []string{"Name: a", "Name: b", "Port: none"}) {
 		t.Errorf("a description's lasting lines are %q", a.lines)
 	}

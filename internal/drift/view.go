@@ -11,13 +11,14 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/volatile"
 )
 
 // A view is a transcript with all that differs from run to run taken out.
 type view struct {
 	outcome string
 	order   []slot
-	last    map[slot]*attempt
+	last    map[slot]*lastTry
 	cluster []trouble
 }
 
@@ -29,8 +30,8 @@ type slot struct {
 	nth  int // among those with the same text
 }
 
-// An attempt is an action's last, in masked lines.
-type attempt struct {
+// A lastTry is an action's last try, in masked lines.
+type lastTry struct {
 	*transcript.Command
 	errors []string
 	lines  []string
@@ -79,28 +80,24 @@ func (s troubleSet) has(t trouble) bool {
 }
 
 func newView(g *grader.Grader, t *transcript.Transcript) *view {
-	v := &view{outcome: "cut short", last: map[slot]*attempt{}}
+	v := &view{outcome: "cut short", last: map[slot]*lastTry{}}
 	if t.End != nil {
 		v.outcome = string(t.End.Outcome)
 	}
 	seen := map[slot]int{}
-	for _, record := range t.Counted() {
-		c := record.Command
-		if c == nil || c.Role == transcript.Observe || c.Role == transcript.Probe || c.Role == transcript.CatchUp {
-			continue
-		}
+	for _, tries := range grader.GroupTries(transcript.Commands(t.Counted(), transcript.GradedRoles...)) {
+		c := tries.Last()
 		first := slot{step: c.Step, role: c.Role, text: c.Text}
 		key := first
-		key.nth = seen[first]
 		// What a person runs again, or has checked again, takes the place of what went before.
-		if previous := v.last[key]; previous != nil && t.Header.Mode == transcript.Scripted && !c.Follows(previous.Command) {
+		if t.Header.Mode == transcript.Scripted {
+			key.nth = seen[first]
 			seen[first]++
-			key.nth++
 		}
 		if v.last[key] == nil {
 			v.order = append(v.order, key)
 		}
-		v.last[key] = &attempt{Command: c}
+		v.last[key] = &lastTry{Command: c}
 	}
 	for _, a := range v.last {
 		a.read()
@@ -124,7 +121,7 @@ func newView(g *grader.Grader, t *transcript.Transcript) *view {
 	return v
 }
 
-func (a *attempt) read() {
+func (a *lastTry) read() {
 	errorLines := map[string]bool{}
 	for _, text := range grader.ErrorStrings(a.Command) {
 		a.errors = append(a.errors, normalise(text))
@@ -169,7 +166,7 @@ const (
 )
 
 // readJSON takes the lines from stdout's fields, and reports whether it could.
-func (a *attempt) readJSON() bool {
+func (a *lastTry) readJSON() bool {
 	var value any
 	if !strings.HasPrefix(a.Stdout, "{") || len(a.Stdout) > maxJSON || json.Unmarshal([]byte(a.Stdout), &value) != nil {
 		return false
@@ -183,7 +180,7 @@ func (a *attempt) readJSON() bool {
 }
 
 // flatten writes each leaf of a JSON value as "path: value", so that a line says where it is from.
-func (a *attempt) flatten(path string, value any, status bool) {
+func (a *lastTry) flatten(path string, value any, status bool) {
 	a.room -= len(path)
 	switch v := value.(type) {
 	case map[string]any:
@@ -241,7 +238,7 @@ func normalise(text string) string {
 	if grader.IsImagePull(text) {
 		text = strings.ReplaceAll(backOff().ReplaceAllString(text, ""), "ImagePullBackOff", pullFailed)
 	}
-	return strings.Join(strings.Fields(grader.Mask(text)), " ")
+	return strings.Join(strings.Fields(volatile.Mask(text)), " ")
 }
 
 // listsEvents reports whether a command line asks kubectl for events.

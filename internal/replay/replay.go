@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -101,7 +100,7 @@ func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *class.R
 	for i, s := range found.Steps {
 		found.Finding = ranked[max(slices.Index(ranked, found.Finding), slices.Index(ranked, s.Finding))]
 		if s.Finding == class.Confirmed {
-			found.Score = math.Round((found.Score+claim.Steps[i].Score)*1e6) / 1e6
+			found.Score = grader.RoundScore(found.Score + claim.Steps[i].Score)
 		}
 	}
 	return found

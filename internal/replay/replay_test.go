@@ -45,7 +45,7 @@ func claimed(lab *labs.Lab, steps ...[]transcript.Command) *transcript.Transcrip
 			if clock = clock.Add(time.Minute); c.Role == "" {
 				c.Role = transcript.Do
 			}
-			c.Step, c.Attempt, c.Ended, c.Start, c.Finish = id, 1, transcript.Exited, clock, clock
+			c.Step, c.Try, c.Ended, c.Start, c.Finish = id, 1, transcript.Exited, clock, clock
 			t.Records = append(t.Records, transcript.Record{Command: &c})
 		}
 		t.Records = append(t.Records, transcript.Record{Event: &transcript.Event{Kind: transcript.Done, Step: id, Time: clock}})

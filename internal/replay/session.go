@@ -17,6 +17,7 @@ import (
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/volatile"
 	"example.com/lab/labs"
 )
 
@@ -95,7 +96,7 @@ func (s *session) run(ctx context.Context, cues []cue) error {
 }
 
 func (s *session) play(ctx context.Context, c cue) error {
-	i := slices.IndexFunc(s.grader.Lab().Steps, func(step labs.Step) bool { return step.ID == c.step })
+	i := s.grader.Lab().StepIndex(c.step)
 	switch {
 	case c.start != nil:
 		return s.start(ctx, c.start)
@@ -208,7 +209,7 @@ func (s *session) end(ctx context.Context, l *line) error {
 
 // compare looks for an innocent reason why a line went another way than it had.
 func (s *session) compare(l *line, again *transcript.Command) {
-	if failed(again) > failed(&l.Command) && volatile().MatchString(l.Text) {
+	if failed(again) > failed(&l.Command) && volatile.InCommand(l.Text) {
 		s.doubt("%s names something that is called otherwise in each guest", quote(l.Text))
 	}
 	read := files(again)
@@ -218,9 +219,6 @@ func (s *session) compare(l *line, again *transcript.Command) {
 		}
 	}
 }
-
-// volatile matches generated names, pod addresses, ids and node ports.
-var volatile = pattern(`-[bcdfghjklmnpqrstvwxz2-9]{5,10}\b|=[4-9bcdf]{8,10}\b|\b10\.\d+\.\d+\.\d+|[0-9a-f]{8}-[0-9a-f]{4}|\b[0-9a-f]{12,}\b|:3\d{4}\b|/tmp/tmp\.`)
 
 func failed(c *transcript.Command) int {
 	n := min(c.Exit, 1)

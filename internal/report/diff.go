@@ -6,6 +6,8 @@ import (
 
 	"github.com/fatih/color"
 	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"example.com/lab/internal/text"
 )
 
 const (
@@ -58,7 +60,7 @@ func (p *Page) change(indent string, went, came []string) {
 			p.Line(indent, p.Paint(sign+line, tint))
 		}
 		if more := len(lines) - maxDiffLines; more > 0 {
-			p.Line(indent, p.Paint(sign+"… "+Plural(more, "more line", "more lines"), color.Faint))
+			p.Line(indent, p.Paint(sign+"… "+text.Count(more, "more line"), color.Faint))
 		}
 	}
 	list("- ", went, color.FgRed)
@@ -68,11 +70,11 @@ func (p *Page) change(indent string, went, came []string) {
 // lineDiff writes how got differs from want, line by line.
 func (p *Page) lineDiff(indent, want, got string) {
 	// A difference at the end of a line would be invisible.
-	visible := func(text string) string {
-		if text == "" {
+	visible := func(s string) string {
+		if s == "" {
 			return ""
 		}
-		return strings.ReplaceAll(Safe(strings.ReplaceAll(text, "\r", `\r`))+"\n", " \n", "·\n")
+		return strings.ReplaceAll(text.Safe(strings.ReplaceAll(s, "\r", `\r`))+"\n", " \n", "·\n")
 	}
 	d := differ()
 	a, b, lines := d.DiffLinesToRunes(visible(want), visible(got))
@@ -110,8 +112,8 @@ func (p *Page) context(indent string, lines []string, follows, leads bool) {
 
 // nearestLine writes the line most like needle, with ^ under where it departs from it.
 func (p *Page) nearestLine(indent, needle, line string) {
-	diffs := charDiff(Safe(needle), strings.ReplaceAll(Safe(line), "\t", " "))
-	var text, marks string
+	diffs := charDiff(text.Safe(needle), strings.ReplaceAll(text.Safe(line), "\t", " "))
+	var painted, marks string
 	short := false // some of the needle is missing here, with nothing in its place
 	for i, d := range diffs {
 		width := utf8.RuneCountInString(d.Text)
@@ -121,13 +123,13 @@ func (p *Page) nearestLine(indent, needle, line string) {
 			short = true
 			continue
 		case d.Type == diffmatchpatch.DiffInsert && (replaces || i > 0 && i < len(diffs)-1):
-			text += p.Paint(d.Text, color.FgRed, color.Bold)
+			painted += p.Paint(d.Text, color.FgRed, color.Bold)
 			marks += strings.Repeat("^", width)
 		case short && width > 0:
-			text += d.Text
+			painted += d.Text
 			marks += "^" + strings.Repeat(" ", width-1)
 		default:
-			text += d.Text
+			painted += d.Text
 			marks += strings.Repeat(" ", width)
 		}
 		short = false
@@ -136,6 +138,6 @@ func (p *Page) nearestLine(indent, needle, line string) {
 		marks += "^"
 	}
 	const label = "nearest: "
-	p.Line(indent, p.Paint("got   ", color.Faint), label, text)
+	p.Line(indent, p.Paint("got   ", color.Faint), label, painted)
 	p.Line(indent, "      ", blank(label), p.Paint(strings.TrimRight(marks, " "), color.FgRed))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/fatih/color"
 
 	"example.com/lab/internal/drift"
+	"example.com/lab/internal/text"
 )
 
 // DriftFormats are those that Drift takes. The first is the default.
@@ -25,7 +26,7 @@ func Drift(w io.Writer, format string, r *drift.Report) error {
 		p.driftMarkdown(r)
 		return p.Flush()
 	case "json":
-		return JSONLine(w, r)
+		return JSONLines(w, r)
 	}
 	return UnknownFormat(format, DriftFormats)
 }
@@ -53,7 +54,7 @@ func (p *Page) driftTable(r *drift.Report, escape func(string) string) [][]strin
 func comparisonTitle(c drift.Comparison) string {
 	found := "no difference"
 	if n := len(c.Differences); n > 0 {
-		found = Plural(n, "difference", "differences")
+		found = text.Count(n, "difference")
 	}
 	return fmt.Sprintf("%s → %s: %s", c.From, c.To, found)
 }
@@ -75,20 +76,20 @@ func timing(c drift.Comparison) []drift.Difference {
 func safeLines(lines []string) []string {
 	safe := make([]string, len(lines))
 	for i, line := range lines {
-		safe[i] = SafeLine(line)
+		safe[i] = text.SafeLine(line)
 	}
 	return safe
 }
 
 func (p *Page) driftText(r *drift.Report) {
-	p.Line(p.Paint(SafeLine(r.Lab), color.Bold))
-	for _, line := range align(p.driftTable(r, SafeLine)) {
+	p.Line(p.Paint(text.SafeLine(r.Lab), color.Bold))
+	for _, line := range align(p.driftTable(r, text.SafeLine)) {
 		p.Line(line)
 	}
 	list := func(differences []drift.Difference) {
 		for _, d := range differences {
 			p.Line()
-			p.Line("  ", SafeLine(differenceTitle(d)))
+			p.Line("  ", text.SafeLine(differenceTitle(d)))
 			if d.Command != "" {
 				p.command(Inset, d.Command, "")
 			}
@@ -97,7 +98,7 @@ func (p *Page) driftText(r *drift.Report) {
 	}
 	for _, c := range r.Comparisons {
 		p.Line()
-		p.Line(p.Paint(SafeLine(comparisonTitle(c)), color.Bold))
+		p.Line(p.Paint(text.SafeLine(comparisonTitle(c)), color.Bold))
 		list(c.Differences)
 		if len(timing(c)) > 0 {
 			p.Line()
@@ -107,9 +108,9 @@ func (p *Page) driftText(r *drift.Report) {
 	}
 }
 
-func markdownText(text string) string {
+func markdownText(s string) string {
 	var out strings.Builder
-	for _, r := range SafeLine(text) {
+	for _, r := range text.SafeLine(s) {
 		if strings.ContainsRune("\\`*_[]<>|#&~!$", r) {
 			out.WriteByte('\\')
 		}

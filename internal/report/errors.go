@@ -5,10 +5,12 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fatih/color"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -28,7 +30,7 @@ func (p *Page) errors(r *grader.Result) {
 	for _, e := range r.Errors {
 		title := e.Step
 		if s := r.Step(e.Step); s != nil {
-			title = fmt.Sprintf("%-2d %s", s.Number, SafeLine(s.Title))
+			title = fmt.Sprintf("%-2d %s", s.Number, text.SafeLine(s.Title))
 		} else if title == "" {
 			title = string(e.Role)
 		}
@@ -48,12 +50,12 @@ func (p *Page) errors(r *grader.Result) {
 	p.Line(p.Paint("Errors and warnings captured", color.Bold), fmt.Sprintf(": %d, ", len(r.Errors)), tally)
 	for _, g := range groups {
 		p.Line()
-		p.Line("  ", strings.ReplaceAll(Safe(g.title), "\n", " "))
+		p.Line("  ", strings.ReplaceAll(text.Safe(g.title), "\n", " "))
 		source := ""
 		shown := map[string]bool{}
 		for _, e := range g.errors {
-			if text := []rune(e.Text); shown[e.Text] && len(text) > 120 {
-				e.Text = string(text[:50]) + "… (as above)"
+			if shown[e.Text] && utf8.RuneCountInString(e.Text) > 120 {
+				e.Text = text.Head(e.Text, 50) + "… (as above)"
 			}
 			shown[e.Text] = true
 			if now := sourceOf(e); now != source {
@@ -71,7 +73,7 @@ func (p *Page) errors(r *grader.Result) {
 
 func sourceOf(e grader.CapturedError) string {
 	if e.Role == transcript.Observe {
-		return "the cluster, on " + SafeLine(e.Object)
+		return "the cluster, on " + text.SafeLine(e.Object)
 	}
 	return e.Command
 }

@@ -7,9 +7,11 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/text"
 )
 
 // Formats are those that Write takes. The first is the default.
@@ -17,22 +19,23 @@ var Formats = []string{"text", "json", "junit"}
 
 // Write writes results in one of Formats.
 func Write(w io.Writer, format string, results ...*grader.Result) error {
-	var each func(io.Writer, *grader.Result) error
 	switch format {
 	case "text":
-		each = Text
+		return texts(w, results)
 	case "json":
-		each = JSON
+		return JSONLines(w, results...)
 	case "junit":
 		return JUnit(w, results...)
-	default:
-		return UnknownFormat(format, Formats)
 	}
+	return UnknownFormat(format, Formats)
+}
+
+func texts(w io.Writer, results []*grader.Result) error {
 	for i, r := range results {
-		if i > 0 && format == "text" {
+		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		if err := each(w, r); err != nil {
+		if err := Text(w, r); err != nil {
 			return err
 		}
 	}
@@ -44,29 +47,32 @@ func UnknownFormat(format string, known []string) error {
 	return fault.WithHint(fault.Inputf("unknown format %q", format), "use one of: %s", strings.Join(known, ", "))
 }
 
-// JSON writes the result as one line.
-func JSON(w io.Writer, r *grader.Result) error { return JSONLine(w, r) }
-
-// JSONLine writes value as one line of JSON, with nothing in it that a terminal would obey.
-func JSONLine(w io.Writer, value any) error {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	// JSON lets some controls stand as they are, and it is often read on a terminal.
-	text := line.String()
-	for {
-		i := strings.IndexFunc(text, isControl)
-		if i < 0 {
-			break
+// JSONLines writes each value as one line of JSON, with nothing in it that a terminal would obey.
+func JSONLines[T any](w io.Writer, values ...T) error {
+	for _, value := range values {
+		var line strings.Builder
+		encoder := json.NewEncoder(&line)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(value); err != nil {
+			return err
 		}
-		r := []rune(text[i:min(i+3, len(text))])[0]
-		text = strings.ReplaceAll(text, string(r), fmt.Sprintf(`\u%04x`, r))
+		if _, err := io.WriteString(w, escapeControls(line.String())); err != nil {
+			return err
+		}
 	}
-	_, err := io.WriteString(w, text)
-	return err
+	return nil
+}
+
+// escapeControls escapes the control characters that JSON lets stand as they are.
+func escapeControls(encoded string) string {
+	for {
+		i := strings.IndexFunc(encoded, text.IsControl)
+		if i < 0 {
+			return encoded
+		}
+		r, _ := utf8.DecodeRuneInString(encoded[i:])
+		encoded = strings.ReplaceAll(encoded, string(r), fmt.Sprintf(`\u%04x`, r))
+	}
 }
 
 type junitCounts struct {
@@ -114,7 +120,7 @@ func JUnit(w io.Writer, results ...*grader.Result) error {
 	// GitLab drops all but the first of cases with one class and name.
 	taken := map[string]int{}
 	for _, r := range results {
-		name := SafeLine(strings.Join([]string{r.Lab, r.Kubernetes, r.Learner}, " "))
+		name := text.SafeLine(strings.Join([]string{r.Lab, r.Kubernetes, r.Learner}, " "))
 		if taken[name]++; taken[name] > 1 {
 			name += fmt.Sprintf(" #%d", taken[name])
 		}
@@ -128,11 +134,11 @@ func JUnit(w io.Writer, results ...*grader.Result) error {
 		all.Suites = append(all.Suites, suite)
 	}
 	all.Time = junitTime(total)
-	text, err := xml.MarshalIndent(all, "", "  ")
+	encoded, err := xml.MarshalIndent(all, "", "  ")
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, encoded)
 	return err
 }
 
@@ -181,8 +187,8 @@ func newJUnitCase(name string, verdict grader.Verdict, reason string, checks []g
 	}
 	detail := NewPage(nil)
 	detail.Checks(checks)
-	problem := &junitProblem{SafeLine(reason), detail.String()}
-	c := junitCase{Name: SafeLine(name), Time: junitTime(0)}
+	problem := &junitProblem{text.SafeLine(reason), detail.String()}
+	c := junitCase{Name: text.SafeLine(name), Time: junitTime(0)}
 	switch verdict {
 	case grader.Pass:
 	case grader.Fail:

@@ -11,10 +11,11 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	tables "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/text"
+	mdtext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
 	"example.com/lab/internal/markdown"
+	"example.com/lab/internal/text"
 )
 
 // glue stands for a space inside inline code, where a line break would spoil a
@@ -24,13 +25,13 @@ const glue = "\x00"
 // Markdown writes a step's text for a terminal. Prose is wrapped; code never is.
 // Text that is past the limits of package markdown is written as it is.
 func Markdown(w io.Writer, source string) error {
-	source = Safe(source)
+	source = text.Safe(source)
 	m := markdownPage{NewPage(w), []byte(source), new(linkGrowth * len(source))}
 	if markdown.CheckLimits(source) != nil {
 		m.Line(strings.TrimRight(source, "\n"))
 		return m.Flush()
 	}
-	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(m.source))
+	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(mdtext.NewReader(m.source))
 	for _, line := range m.children(document, m.width, true) {
 		m.WriteString(line + "\n")
 	}
@@ -164,7 +165,7 @@ func (m markdownPage) inline(parent ast.Node, style []color.Attribute) string {
 	var out strings.Builder
 	// Each word is painted alone, so that it can go on any line.
 	words := func(s string, more ...color.Attribute) {
-		for i, word := range strings.Split(Safe(s), " ") {
+		for i, word := range strings.Split(text.Safe(s), " ") {
 			if i > 0 {
 				out.WriteByte(' ')
 			}
@@ -215,13 +216,13 @@ func (m markdownPage) inline(parent ast.Node, style []color.Attribute) string {
 }
 
 func (m markdownPage) code(span *ast.CodeSpan) string {
-	var text strings.Builder
+	var content strings.Builder
 	for node := span.FirstChild(); node != nil; node = node.NextSibling() {
 		if t, ok := node.(*ast.Text); ok {
-			text.Write(t.Value(m.source))
+			content.Write(t.Value(m.source))
 		}
 	}
-	code := strings.NewReplacer(" ", glue, "\n", glue).Replace(text.String())
+	code := strings.NewReplacer(" ", glue, "\n", glue).Replace(content.String())
 	if !m.colour {
 		return "`" + code + "`"
 	}

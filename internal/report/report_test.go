@@ -35,7 +35,7 @@ func grade(t *testing.T, action string, stdouts ...string) *grader.Result {
 	}
 	for i, stdout := range stdouts {
 		tr.Records = append(tr.Records, transcript.Record{Command: &transcript.Command{
-			Step: "one", Role: transcript.Verify, Attempt: i + 1, Text: "x", Ended: transcript.Exited,
+			Step: "one", Role: transcript.Verify, Try: i + 1, Text: "x", Ended: transcript.Exited,
 			Output: transcript.Output{Stdout: stdout}, Start: at, Finish: at.Add(time.Minute),
 		}})
 		at = at.Add(time.Minute)

@@ -3,15 +3,15 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/clipperhouse/displaywidth"
 	"github.com/fatih/color"
 	"golang.org/x/term"
+
+	"example.com/lab/internal/text"
 )
 
 // Prose is wrapped to the terminal's width, within these bounds.
@@ -27,34 +27,6 @@ type Terminal struct {
 	io.Writer
 	Width int
 }
-
-// Safe returns text with everything that a terminal would act on written out,
-// as in \x1b. Newlines and tabs stay.
-func Safe(text string) string {
-	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\uFFFD")
-	if !strings.ContainsFunc(text, isControl) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case !isControl(r):
-			out.WriteRune(r)
-		case r <= 0xff:
-			fmt.Fprintf(&out, `\x%02x`, r)
-		default:
-			fmt.Fprintf(&out, `\u%04x`, r)
-		}
-	}
-	return out.String()
-}
-
-func isControl(r rune) bool {
-	return unicode.IsControl(r) && r != '\n' && r != '\t' || r > 0xff && unicode.Is(unicode.Bidi_Control, r)
-}
-
-// SafeLine is Safe for text that must not start a line of its own.
-func SafeLine(text string) string { return strings.Join(strings.Fields(Safe(text)), " ") }
 
 // A Page gathers text for one write.
 type Page struct {
@@ -108,16 +80,16 @@ func (p *Page) Paint(text string, attributes ...color.Attribute) string {
 }
 
 // Field writes untrusted text after a label, its later lines under its first.
-func (p *Page) Field(indent, label, text string, attributes ...color.Attribute) {
-	for line := range strings.SplitSeq(strings.TrimRight(Safe(text), "\n"), "\n") {
+func (p *Page) Field(indent, label, value string, attributes ...color.Attribute) {
+	for line := range strings.SplitSeq(strings.TrimRight(text.Safe(value), "\n"), "\n") {
 		p.Line(indent, p.Paint(label, color.Faint), p.Paint(line, attributes...))
 		label = blank(label)
 	}
 }
 
 // Prose is Field for text that may be wrapped.
-func (p *Page) Prose(indent, label, text string, attributes ...color.Attribute) {
-	p.Field(indent, label, strings.Join(wrap(strings.Fields(Safe(text)), p.width-Columns(indent+label)), "\n"), attributes...)
+func (p *Page) Prose(indent, label, value string, attributes ...color.Attribute) {
+	p.Field(indent, label, strings.Join(wrap(strings.Fields(text.Safe(value)), p.width-Columns(indent+label)), "\n"), attributes...)
 }
 
 // Indented writes what write puts on a narrower page, with indent before each line.
@@ -131,12 +103,12 @@ func (p *Page) Indented(indent string, write func(*Page)) {
 
 // Fold makes an error string safe and, on a screen, wraps its lines to fit
 // beside a margin. In a log it stays exact, so that it can be searched for.
-func (p *Page) Fold(text string, margin int) string {
+func (p *Page) Fold(message string, margin int) string {
 	if !p.screen {
-		return Safe(text)
+		return text.Safe(message)
 	}
 	var lines []string
-	for line := range strings.Lines(Safe(text)) {
+	for line := range strings.Lines(text.Safe(message)) {
 		lines = append(lines, wrap(strings.Fields(line), p.width-margin)...)
 	}
 	return strings.Join(lines, "\n")
@@ -174,12 +146,4 @@ func blank(text string) string { return strings.Repeat(" ", Columns(text)) }
 // Pad fills text out to width, with at least gap spaces.
 func Pad(text string, width, gap int) string {
 	return text + strings.Repeat(" ", max(width-Columns(text), gap))
-}
-
-// Plural counts things in words.
-func Plural(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }

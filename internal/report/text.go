@@ -10,6 +10,7 @@ import (
 	"github.com/fatih/color"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -55,11 +56,8 @@ func Step(w io.Writer, s grader.StepResult) error {
 	return p.Flush()
 }
 
-// StepLine is the first line that Step would write to w, without its newline.
-func StepLine(w io.Writer, s grader.StepResult) string { return NewPage(w).stepLine(s) }
-
 func (p *Page) heading(r *grader.Result) {
-	p.Line(p.Paint(SafeLine(r.Title), color.Bold))
+	p.Line(p.Paint(text.SafeLine(r.Title), color.Bold))
 	facts := []string{r.Lab, "Kubernetes " + r.Kubernetes}
 	if r.Learner != "" {
 		facts = append(facts, "learner "+r.Learner)
@@ -67,7 +65,7 @@ func (p *Page) heading(r *grader.Result) {
 	if r.Mode == transcript.Scripted {
 		facts = append(facts, "the lab's own solution")
 	}
-	p.Line(p.Paint(SafeLine(strings.Join(facts, ", ")), color.Faint))
+	p.Line(p.Paint(text.SafeLine(strings.Join(facts, ", ")), color.Faint))
 	if r.LabChanged {
 		p.Prose("", "", "The lab file has changed since this transcript was made. It is graded as the file is now.", color.FgYellow)
 	}
@@ -89,8 +87,8 @@ func Sign(v grader.Verdict) (string, color.Attribute) {
 
 func (p *Page) stepLine(s grader.StepResult) string {
 	sign, tint := Sign(s.Verdict)
-	left := fmt.Sprintf("%s %-2d %s", p.Paint(sign, tint), s.Number, SafeLine(s.Title))
-	right := grader.Span(s.Seconds)
+	left := fmt.Sprintf("%s %-2d %s", p.Paint(sign, tint), s.Number, text.SafeLine(s.Title))
+	right := text.Seconds(s.Seconds)
 	switch {
 	case s.Verdict == grader.Skipped:
 		right = "skipped"
@@ -141,7 +139,7 @@ func (p *Page) Checks(checks []grader.Check) {
 			same++
 		}
 		if same > 0 {
-			p.Field(Inset, "      ", "(and so for "+Plural(same, "more check", "more checks")+")", color.Faint)
+			p.Field(Inset, "      ", "(and so for "+text.Count(same, "more check")+")", color.Faint)
 		}
 	}
 }
@@ -150,12 +148,12 @@ func (p *Page) check(c grader.Check) {
 	note := ""
 	switch {
 	case c.Typed != "":
-		note = "(" + Plural(c.Tries, "call", "calls") + ")"
+		note = "(" + text.Count(c.Tries, "call") + ")"
 	case c.Tries > 1:
-		note = fmt.Sprintf("(%d tries in %s)", c.Tries, grader.Span(c.Seconds))
+		note = fmt.Sprintf("(%d tries in %s)", c.Tries, text.Seconds(c.Seconds))
 	}
 	if c.Kind == grader.KindAsk {
-		p.Line(Inset, "question ", p.Paint(SafeLine(c.Command), color.Bold))
+		p.Line(Inset, "question ", p.Paint(text.SafeLine(c.Command), color.Bold))
 	} else {
 		p.command(Inset, c.Command, note)
 	}
@@ -177,8 +175,8 @@ func (p *Page) check(c grader.Check) {
 }
 
 // command writes shell text as at a prompt, leaving out the middle of a long script.
-func (p *Page) command(indent, text, note string) {
-	lines := strings.Split(strings.TrimSpace(Safe(text)), "\n")
+func (p *Page) command(indent, script, note string) {
+	lines := strings.Split(strings.TrimSpace(text.Safe(script)), "\n")
 	if len(lines) > 6 {
 		lines = slices.Concat(lines[:3], []string{"…"}, lines[len(lines)-2:])
 	}
@@ -224,7 +222,7 @@ func (p *Page) summary(r *grader.Result) {
 	for _, s := range r.Steps {
 		count[s.Verdict]++
 	}
-	facts := []string{fmt.Sprintf("%d of %s passed", count[grader.Pass], Plural(len(r.Steps), "step", "steps"))}
+	facts := []string{fmt.Sprintf("%d of %s passed", count[grader.Pass], text.Count(len(r.Steps), "step"))}
 	for _, other := range []struct {
 		verdict grader.Verdict
 		word    string
@@ -241,7 +239,7 @@ func (p *Page) summary(r *grader.Result) {
 		verdict += " (partial)"
 	}
 	_, tint := Sign(r.Verdict)
-	p.Line(p.Paint(verdict, tint, color.Bold), fmt.Sprintf("  %s; score %s/%s; %s", strings.Join(facts, ", "), Points(r.Score), Points(r.MaxScore), grader.Span(r.Seconds)))
+	p.Line(p.Paint(verdict, tint, color.Bold), fmt.Sprintf("  %s; score %s/%s; %s", strings.Join(facts, ", "), Points(r.Score), Points(r.MaxScore), text.Seconds(r.Seconds)))
 	if r.Partial != nil {
 		graded := fmt.Sprintf("steps %s to %s were", r.Partial.From, r.Partial.To)
 		if r.Partial.From == r.Partial.To {

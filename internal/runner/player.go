@@ -16,13 +16,13 @@ import (
 	"example.com/lab/labs"
 )
 
-// The pause between attempts grows from the first of these to the second.
+// The pause between tries grows from the first of these to the second.
 const (
 	shortestPause = 100 * time.Millisecond
 	longestPause  = 950 * time.Millisecond
 )
 
-// A Player carries out a lab's actions in a guest and records every attempt.
+// A Player carries out a lab's actions in a guest and records every try.
 // Its errors are the host's or the guest's, never an action's own.
 type Player struct {
 	lab    *labs.Lab
@@ -148,10 +148,10 @@ func (p *Player) FailCheck(step *labs.Step) error {
 	return nil
 }
 
-// command begins the record of an attempt at a.
-func (in part) command(a *labs.Action, attempt int) *transcript.Command {
+// command begins the record of a try at a.
+func (in part) command(a *labs.Action, try int) *transcript.Command {
 	return &transcript.Command{
-		Step: in.step, Role: in.role, Attempt: attempt, Text: a.Command(), Job: cmp.Or(a.Background, a.Stop), Start: now(),
+		Step: in.step, Role: in.role, Try: try, Text: a.Command(), Job: cmp.Or(a.Background, a.Stop), Start: now(),
 	}
 }
 
@@ -193,7 +193,7 @@ func (p *Player) StopJobs(ctx context.Context) error { return p.recordJobs(ctx, 
 func (p *Player) recordJobs(ctx context.Context, get func(context.Context, string) (shell.Result, error)) error {
 	for _, job := range slices.Clone(p.jobs) {
 		stop := labs.Action{Stop: job.Job}
-		c := &transcript.Command{Step: job.Step, Role: job.Role, Attempt: 1, Text: stop.Command(), Job: job.Job, Start: now()}
+		c := &transcript.Command{Step: job.Step, Role: job.Role, Try: 1, Text: stop.Command(), Job: job.Job, Start: now()}
 		result, err := get(ctx, job.Job)
 		if err != nil {
 			return err // with no record: a lost one would put the whole step in doubt
@@ -207,12 +207,12 @@ func (p *Player) recordJobs(ctx context.Context, get func(context.Context, strin
 
 // Observe records the cluster's errors under a step.
 func (p *Player) Observe(ctx context.Context, step string) error {
-	c := &transcript.Command{Step: step, Role: transcript.Observe, Attempt: 1, Text: shell.ObserveText, Start: now()}
+	c := &transcript.Command{Step: step, Role: transcript.Observe, Try: 1, Text: shell.ObserveText, Start: now()}
 	result, err := p.shell.Observe(ctx)
 	return errors.Join(err, p.record(c, result))
 }
 
-// act makes as many attempts at an action as it calls for, and returns the last.
+// act makes as many tries at an action as it calls for, and returns the last.
 func (p *Player) act(
 	ctx context.Context, in part, a *labs.Action, hurry <-chan struct{},
 ) (last *transcript.Command, met bool, err error) {
@@ -249,7 +249,7 @@ func (p *Player) act(
 		case settled, a.Run == "" && last.Ended != transcript.Running:
 			return last, met, nil
 		}
-		// Polling takes the CPU from the cluster, so rest as long as the attempt took.
+		// Polling takes the CPU from the cluster, so rest as long as the try took.
 		rest := min(max(pause, last.Finish.Sub(last.Start)), longestPause)
 		timeUp := within.Done()
 		if met {
@@ -259,7 +259,7 @@ func (p *Player) act(
 		case <-time.After(rest):
 		case <-timeUp:
 		case <-ctx.Done():
-			// The attempts so far do not show how the action would have ended.
+			// The tries so far do not show how the action would have ended.
 			lost := in.command(a, n+1)
 			return lost, false, errors.Join(context.Cause(ctx), p.record(lost, shell.Result{Ended: transcript.Lost}))
 		}
@@ -275,7 +275,7 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
-// try makes one attempt.
+// try makes one try.
 func (p *Player) try(ctx context.Context, in shell.Name, a *labs.Action, waiting bool) (shell.Result, error) {
 	cmd := shell.Command{Shell: in, Text: a.Run, Timeout: a.Timeout, TTY: a.TTY}
 	for _, keys := range a.Send {

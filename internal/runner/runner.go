@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"example.com/lab/grader"
@@ -68,7 +67,8 @@ func Span(lab *labs.Lab, from, to string) ([]labs.Step, error) {
 		if id == "" {
 			continue
 		}
-		if ends[i] = slices.IndexFunc(lab.Steps, func(s labs.Step) bool { return s.ID == id }); ends[i] < 0 {
+		ends[i] = lab.StepIndex(id)
+		if ends[i] < 0 {
 			return nil, fault.WithHint(fault.Inputf("%s has no step %q", lab.ID, id), "`lab show` lists its steps")
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
@@ -93,7 +94,7 @@ func outline(t *transcript.Transcript) string {
 			lines = append(lines, fmt.Sprintf("%s %s", record.Event.Step, record.Event.Kind))
 			continue
 		}
-		if c.Attempt > 1 {
+		if c.Try > 1 {
 			lines = lines[:len(lines)-1]
 		}
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s: %.14s", c.Step, c.Role, c.Ended, c.Text)))
@@ -234,7 +235,7 @@ func TestFailedSetup(t *testing.T) {
 	r := newRig(t, "setup: [{run: 'echo no luck >&2; exit 4'}]\nsteps: [{id: a, do: [{run: touch ran}]}]")
 	got, err := r.run(t.Context())
 	const want = "setup failed at lab.yaml:2: `echo no luck >&2; exit 4` exited 4: `no luck`"
-	if err == nil || err.Error() != want || fault.Hint(err) == "" || r.exists("ran") || r.Grader.Grade(got).ExitStatus() != 3 {
+	if err == nil || err.Error() != want || fault.Hint(err) == "" || r.exists("ran") || exit.ForResult(r.Grader.Grade(got)) != 3 {
 		t.Errorf("error %v, transcript\n%s", err, outline(got))
 	}
 }
@@ -268,7 +269,7 @@ func TestLostGuestIsNotTheLabsFault(t *testing.T) {
 	}
 	got, err := r.run(t.Context())
 	result := r.Grader.Grade(got)
-	if err == nil || !strings.HasSuffix(outline(got), "b do lost: true") || result.ExitStatus() != 3 || result.Steps[1].Verdict != grader.Error {
+	if err == nil || !strings.HasSuffix(outline(got), "b do lost: true") || exit.ForResult(result) != 3 || result.Steps[1].Verdict != grader.Error {
 		t.Errorf("error %v, result %+v", err, result)
 	}
 }
@@ -386,7 +387,7 @@ func TestBrokenGuestFailsEveryProbeAndExcusesNothing(t *testing.T) {
 			}
 		}
 	}
-	if result.HostFault || result.ExitStatus() != 1 {
+	if result.HostFault || exit.ForResult(result) != 1 {
 		t.Errorf("the result is %+v", result)
 	}
 }

@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"example.com/lab/grader"
+
 	"errors"
 	"slices"
 	"strings"
@@ -16,6 +18,12 @@ type Place struct {
 	Files  int `json:"files,omitempty"`
 	Runs   int `json:"runs,omitempty"`
 	Shards int `json:"shards"`
+}
+
+// A Run is a result of lab run as a shard writes it, so that lab merge can tell if one is missing.
+type Run struct {
+	*grader.Result
+	Share *Place `json:"share,omitempty"`
 }
 
 // PlaceOfRun returns the place among all runs of the share's run at position i, from 0.

@@ -124,7 +124,7 @@ func (c *Client) Lines(ctx context.Context, from wire.Cursor, flush bool) ([]tra
 	for i, l := range reply.Lines {
 		age := max(l.Age, 0)
 		command := transcript.Command{
-			Role: transcript.Do, Attempt: max(l.Part, 1), Text: l.Text, Dir: l.Dir, Output: output(l.Output), Exit: l.Exit,
+			Role: transcript.Do, Try: max(l.Part, 1), Text: l.Text, Dir: l.Dir, Output: output(l.Output), Exit: l.Exit,
 			Ended: transcript.Exited, Start: now.Add(-age), Finish: now.Add(min(max(l.Took, 0), age) - age),
 		}
 		if l.Ended == wire.Running {

@@ -276,24 +276,13 @@ func (t *Transcript) Counted() []Record {
 	return kept
 }
 
-// Runs sorts commands by what name makes of their text, and those with one name
-// into runs: each run is the attempts of one action, in order.
-func Runs(commands []*Command, name func(text string) string) map[string][][]*Command {
-	byText := map[string][][]*Command{}
-	for _, c := range commands {
-		text := name(c.Text)
-		runs := byText[text]
-		if n := len(runs); n > 0 && c.Follows(runs[n-1][len(runs[n-1])-1]) {
-			runs[n-1] = append(runs[n-1], c)
-		} else {
-			byText[text] = append(runs, []*Command{c})
+// Commands returns the commands among records that have one of the roles.
+func Commands(records []Record, roles ...Role) []*Command {
+	var commands []*Command
+	for _, r := range records {
+		if r.Command != nil && slices.Contains(roles, r.Command.Role) {
+			commands = append(commands, r.Command)
 		}
 	}
-	return byText
-}
-
-// Follows reports whether c is a further attempt of the action that made
-// previous, the last record with the same step, role and text.
-func (c *Command) Follows(previous *Command) bool {
-	return c.Attempt > 1 || previous.Ended == Running
+	return commands
 }

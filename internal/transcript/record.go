@@ -54,6 +54,9 @@ const (
 	Observe Role = "observe"
 )
 
+// GradedRoles are those of a lab's own actions, and of what a person types in their place.
+var GradedRoles = []Role{Setup, Do, Verify, Teardown}
+
 // Ending says how a command ended.
 type Ending string
 
@@ -81,14 +84,14 @@ type Output struct {
 	Truncated bool `json:"truncated"`
 }
 
-// A Command is one attempt of an action, or one command line of a person.
+// A Command is one try of an action, or one command line of a person.
 type Command struct {
 	Step string `json:"step"` // empty for setup and teardown
 	Role Role   `json:"role"`
-	// Attempt starts at 1 for each action, so two actions with one text in one
-	// step can be told from two attempts of one action.
-	Attempt int    `json:"attempt"`
-	Text    string `json:"text"`
+	// Try starts at 1 for each action, so two actions with one text in one step can be told from two tries of
+	// one action. It also numbers the parts of a person's line that was recorded before it had ended.
+	Try  int    `json:"attempt"`
+	Text string `json:"text"`
 	Output
 	Exit   int       `json:"exit"`
 	Ended  Ending    `json:"ended"`

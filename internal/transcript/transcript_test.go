@@ -57,7 +57,7 @@ func agrees(t *testing.T, w *Writer) *Transcript {
 func TestWriterAgreesWithItsFile(t *testing.T) {
 	w := create(t)
 	c := &Command{
-		Step: "one", Role: Do, Attempt: 1, Text: "cat /bin/x", Ended: Exited, Start: time.Now(), Finish: time.Now(),
+		Step: "one", Role: Do, Try: 1, Text: "cat /bin/x", Ended: Exited, Start: time.Now(), Finish: time.Now(),
 		Output: Output{Stdout: "a\xff\xfeb\x00\x1b[0m\u2028", Stderr: "Authorization: Bearer abc.def"},
 		Calls:  []Call{{Program: "kubectl", Args: []string{"--token", "hunter2", "\xff"}, Files: []File{{"kubeconfig", "token: 0123456789abcdefXYZ"}}}},
 	}

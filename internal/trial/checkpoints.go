@@ -46,7 +46,7 @@ func (t Trial) findCheckpoints(ctx context.Context) (*checkpoints, error) {
 	if err := t.Host.DropCheckpoints(prefix, saves.keys...); err != nil || t.Spec.Fresh {
 		return saves, err
 	}
-	from := indexOf(lab, t.From)
+	from := lab.StepIndex(t.From)
 	for step := from; step >= 0; step-- {
 		if mark, ok := t.Host.LookUp(saves.keys[step]); ok {
 			saves.found, saves.step = &mark, step

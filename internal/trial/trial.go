@@ -10,14 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/report"
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 	"example.com/lab/provision"
@@ -47,18 +45,14 @@ type Trial struct {
 func (t *Trial) Check() error {
 	lab := t.Grader.Lab()
 	for _, step := range []*string{&t.From, &t.To} {
-		if n, err := strconv.Atoi(*step); err == nil && n >= 1 && n <= len(lab.Steps) && indexOf(lab, *step) < 0 {
-			*step = lab.Steps[n-1].ID
+		if i := lab.FindStep(*step); i >= 0 {
+			*step = lab.Steps[i].ID
 		}
 	}
 	if _, err := runner.Span(lab, t.From, t.To); err != nil {
 		return err
 	}
 	return transcript.CheckPlace(t.Transcript)
-}
-
-func indexOf(lab *labs.Lab, id string) int {
-	return slices.IndexFunc(lab.Steps, func(s labs.Step) bool { return s.ID == id })
 }
 
 // Run returns the transcript, if the run got as far as starting one, even with an error.
@@ -82,7 +76,7 @@ func (t Trial) Run(ctx context.Context) (recorded *transcript.Transcript, err er
 	defer w.Close()
 	err = t.walk(ctx, guest, w, saves)
 	t.Host.Log.Notef("Transcript: %s", w.Path())
-	if ctx.Err() == nil && (err != nil || t.Grader.Grade(w.Transcript()).ExitStatus() != 0) {
+	if ctx.Err() == nil && (err != nil || t.Grader.Grade(w.Transcript()).Verdict != grader.Pass) {
 		t.saveDiagnostics(ctx, guest, w)
 	}
 	return w.Transcript(), err
@@ -114,7 +108,7 @@ func (t Trial) walk(ctx context.Context, guest *provision.Guest, w *transcript.W
 		if next == len(lab.Steps) || next > 0 && lab.Steps[next-1].ID == t.To {
 			return "Finish"
 		}
-		return fmt.Sprintf("Step %d of %d, %s", next+1, len(lab.Steps), report.Safe(lab.Steps[next].Title))
+		return fmt.Sprintf("Step %d of %d, %s", next+1, len(lab.Steps), text.Safe(lab.Steps[next].Title))
 	}
 	end := t.Host.Log.Start(title(), 0)
 	defer func() { end("") }()

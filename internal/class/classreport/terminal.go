@@ -13,6 +13,7 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 )
 
 const (
@@ -23,8 +24,8 @@ const (
 // Text writes a table of the learners, and where they struggled.
 func Text(w io.Writer, c *class.Class) error {
 	p, summary := report.NewPage(w), c.Summarize()
-	p.Line(p.Paint(report.SafeLine(c.Lab.Title), color.Bold))
-	p.Line(p.Paint(report.SafeLine(c.Lab.Lab)+", "+report.Plural(len(c.Learners), "learner", "learners"), color.Faint))
+	p.Line(p.Paint(text.SafeLine(c.Lab.Title), color.Bold))
+	p.Line(p.Paint(text.SafeLine(c.Lab.Lab)+", "+text.Count(len(c.Learners), "learner"), color.Faint))
 	p.Line()
 	writeTable(p, c)
 	p.Line()
@@ -54,7 +55,7 @@ func Warnings(w io.Writer, c *class.Class) error {
 
 func writeWarnings(p *report.Page, warnings []string) {
 	for _, warning := range warnings {
-		p.Field("", "", p.Fold(report.SafeLine(warning), 0), color.FgYellow)
+		p.Field("", "", p.Fold(text.SafeLine(warning), 0), color.FgYellow)
 	}
 }
 
@@ -68,7 +69,7 @@ func scoreOf(c *class.Class, row *class.Row) string {
 func writeTable(p *report.Page, c *class.Class) {
 	names, scores, steps := len("LEARNER"), len("SCORE"), max(len(c.Lab.Steps), len("STEPS"))
 	for _, row := range c.Learners {
-		names, scores = max(names, min(report.Columns(report.SafeLine(row.Learner)), maxNameColumns)), max(scores, len(scoreOf(c, row)))
+		names, scores = max(names, min(report.Columns(text.SafeLine(row.Learner)), maxNameColumns)), max(scores, len(scoreOf(c, row)))
 	}
 	const verdicts = len("unreadable  ")
 	p.Line(p.Paint(report.Pad("LEARNER", names+2, 2)+report.Pad("VERDICT", verdicts, 2)+report.Pad("SCORE", scores+2, 2)+report.Pad("STEPS", steps+2, 2)+"TIME", color.Faint))
@@ -86,10 +87,10 @@ func writeTable(p *report.Page, c *class.Class) {
 				sign, tint := report.Sign(verdict)
 				signs += p.Paint(sign, tint)
 			}
-			took = grader.Span(row.Result.Seconds)
+			took = text.Seconds(row.Result.Seconds)
 		}
 		_, tint := report.Sign(row.Verdict)
-		p.Line(report.Pad(report.SafeLine(row.Learner), names+2, 2), report.Pad(p.Paint(report.SafeLine(row.Outcome()), tint), verdicts, 2),
+		p.Line(report.Pad(text.SafeLine(row.Learner), names+2, 2), report.Pad(p.Paint(text.SafeLine(row.Outcome()), tint), verdicts, 2),
 			report.Pad(scoreOf(c, row), scores+2, 2), report.Pad(signs, steps+2, 2), p.Paint(took, color.Faint))
 		writeRemarks(p, row)
 	}
@@ -152,23 +153,23 @@ func writeTally(p *report.Page, c *class.Class) {
 	for _, outcome := range order {
 		facts = append(facts, fmt.Sprintf("%d %s", count[outcome], outcome))
 	}
-	text := strings.Join(facts, ", ")
+	tally := strings.Join(facts, ", ")
 	if marked > 0 {
-		text += fmt.Sprintf("; the mean of %s is %.1f/%s", report.Plural(marked, "mark", "marks"), sum/float64(marked), report.Points(c.MaxScore))
+		tally += fmt.Sprintf("; the mean of %s is %.1f/%s", text.Count(marked, "mark"), sum/float64(marked), report.Points(c.MaxScore))
 	}
-	p.Prose("", "", text, color.Bold)
+	p.Prose("", "", tally, color.Bold)
 }
 
 func writeStepTable(p *report.Page, c *class.Class, summary class.Summary) {
 	width := 0
 	for _, s := range c.Lab.Steps {
-		width = max(width, report.Columns(report.SafeLine(s.Title))+5)
+		width = max(width, report.Columns(text.SafeLine(s.Title))+5)
 	}
 	p.Line()
 	p.Line(p.Paint(report.Pad("STEP", width, 2)+report.Pad("PASSED", 14, 2)+report.Pad("MEDIAN", 9, 2)+"HINTS", color.Faint))
 	for i, s := range summary.Steps {
-		p.Line(report.Pad(fmt.Sprintf("%-2d %s", i+1, report.SafeLine(c.Lab.Steps[i].Title)), width, 2),
-			report.Pad(fmt.Sprintf("%d of %d", s.Passed, summary.Worked), 14, 2), report.Pad(grader.Span(s.Median), 9, 2), fmt.Sprint(s.Hints))
+		p.Line(report.Pad(fmt.Sprintf("%-2d %s", i+1, text.SafeLine(c.Lab.Steps[i].Title)), width, 2),
+			report.Pad(fmt.Sprintf("%d of %d", s.Passed, summary.Worked), 14, 2), report.Pad(text.Seconds(s.Median), 9, 2), fmt.Sprint(s.Hints))
 	}
 }
 
@@ -188,7 +189,7 @@ func writeTroubles(p *report.Page, summary class.Summary) {
 // JSON writes one line for each transcript, and for each learner who has none.
 func JSON(w io.Writer, c *class.Class) error {
 	for _, line := range c.Lines() {
-		if err := report.JSONLine(w, line); err != nil {
+		if err := report.JSONLines(w, line); err != nil {
 			return err
 		}
 	}
@@ -229,7 +230,7 @@ func JUnit(w io.Writer, c *class.Class) error {
 func Remarks(c *class.Class, row *class.Row) []string {
 	var remarks []string
 	for _, note := range row.Notes {
-		remarks = append(remarks, report.SafeLine(note))
+		remarks = append(remarks, text.SafeLine(note))
 	}
 	for _, o := range row.Overrides {
 		remark := o.Item + ":"
@@ -240,7 +241,7 @@ func Remarks(c *class.Class, row *class.Row) []string {
 			}
 			remark += " points."
 		}
-		remarks = append(remarks, report.SafeLine(remark+" "+o.Comment))
+		remarks = append(remarks, text.SafeLine(remark+" "+o.Comment))
 	}
 	return remarks
 }
@@ -248,7 +249,7 @@ func Remarks(c *class.Class, row *class.Row) []string {
 // Feedback writes what one learner is sent. It says nothing of any other.
 func Feedback(w io.Writer, c *class.Class, row *class.Row) error {
 	p := report.NewPage(w)
-	p.Line(report.SafeLine(fmt.Sprintf("Feedback for %s on %s", cmp.Or(row.FullName(), row.Learner), c.Lab.Lab)))
+	p.Line(text.SafeLine(fmt.Sprintf("Feedback for %s on %s", cmp.Or(row.FullName(), row.Learner), c.Lab.Lab)))
 	switch _, final := c.Mark(row); {
 	case final:
 		p.Line("Mark: ", scoreOf(c, row))
@@ -266,7 +267,7 @@ func Feedback(w io.Writer, c *class.Class, row *class.Row) error {
 		return p.Flush()
 	}
 	p.Line()
-	p.Line("What the checks found in ", report.SafeLine(row.Short), ":")
+	p.Line("What the checks found in ", text.SafeLine(row.Short), ":")
 	p.Line()
 	if err := p.Flush(); err != nil {
 		return err

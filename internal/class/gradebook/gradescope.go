@@ -18,6 +18,7 @@ import (
 	"example.com/lab/internal/class/classreport"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 )
 
 // Gradescope shows output as HTML unless each part says that it is text.
@@ -54,7 +55,7 @@ func Gradescope(w io.Writer, c *class.Class) error {
 		if row.Worked() || !row.Stray || len(worked) == 0 {
 			said = append(said, classreport.Remarks(c, row)...)
 			for _, flag := range row.Flags { // they come of this submission's own files
-				said = append(said, report.Safe(flag))
+				said = append(said, text.Safe(flag))
 			}
 		}
 	}
@@ -63,7 +64,7 @@ func Gradescope(w io.Writer, c *class.Class) error {
 		said = slices.Insert(said, 0, "Nothing here could be graded. Hand in the .jsonl file that `lab finish` named.")
 	case 1:
 		row := worked[0]
-		results.Score, said = *row.Score, slices.Insert(said, 0, "Graded "+report.Safe(row.Short)+".")
+		results.Score, said = *row.Score, slices.Insert(said, 0, "Graded "+text.Safe(row.Short)+".")
 		for i := range row.Result.Steps {
 			test, err := newGradescopeTest(row, &row.Result.Steps[i])
 			if err != nil {
@@ -74,7 +75,7 @@ func Gradescope(w io.Writer, c *class.Class) error {
 	default:
 		var names []string
 		for _, row := range worked {
-			names = append(names, report.Safe(row.Learner))
+			names = append(names, text.Safe(row.Learner))
 		}
 		said = []string{fmt.Sprintf("Not graded: these are the transcripts of %d learners, %s. Hand in only your own.",
 			len(worked), class.List(names, 4))}
@@ -90,12 +91,12 @@ func newGradescopeTest(row *class.Row, s *grader.StepResult) (gradescopeTest, er
 	err := report.Step(&output, *s)
 	for _, a := range s.Answers {
 		if a.Given { // for whoever marks them in Gradescope
-			output.WriteString(report.Safe(fmt.Sprintf("\n%s\n> %s\n", a.Prompt, a.Text)))
+			output.WriteString(text.Safe(fmt.Sprintf("\n%s\n> %s\n", a.Prompt, a.Text)))
 		}
 	}
 	score, verdict := row.Step(s)
 	test := gradescopeTest{
-		Name: report.Safe(s.Title), NameFormat: plainText, Number: fmt.Sprint(s.Number), Score: score, MaxScore: s.MaxScore,
+		Name: text.Safe(s.Title), NameFormat: plainText, Number: fmt.Sprint(s.Number), Score: score, MaxScore: s.MaxScore,
 		Status: "failed", Output: output.String(), OutputFormat: plainText, Visibility: "visible",
 	}
 	if verdict == grader.Pass || verdict == grader.Skipped {

@@ -9,7 +9,7 @@ import (
 
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/sheet"
-	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 )
 
 // An Import writes a file for an LMS to take in. It leaves out learners with no
@@ -26,7 +26,7 @@ type Import struct {
 // note names the learners to whom something applies, if there are any.
 func (m Import) note(what string, learners []string) {
 	if len(learners) > 0 {
-		fmt.Fprintf(m.Notes, "%s (%d): %s\n", what, len(learners), report.Safe(strings.Join(learners, ", ")))
+		fmt.Fprintf(m.Notes, "%s (%d): %s\n", what, len(learners), text.Safe(strings.Join(learners, ", ")))
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classreport"
 	"example.com/lab/internal/class/sheet"
-	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 )
 
 // writeSpreadsheet begins with a byte-order mark, without which Excel garbles all but ASCII.
@@ -24,7 +24,7 @@ func writeSpreadsheet(w io.Writer, rows [][]string) error {
 func write(w io.Writer, rows [][]string) error {
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = report.Safe(cell)
+			row[i] = text.Safe(cell)
 		}
 	}
 	return sheet.Write(w, rows)

@@ -18,6 +18,7 @@ import (
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classreport"
 	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 )
 
 var (
@@ -106,7 +107,7 @@ func Write(w io.Writer, c *class.Class) error {
 	// Git may check the files out with CRLF, and a browser hashes them with LF.
 	lf := strings.NewReplacer("\r\n", "\n")
 	style, script := lf.Replace(style), lf.Replace(script)
-	fill := strings.NewReplacer("{{title}}", html.EscapeString(report.Safe(c.Lab.Title)),
+	fill := strings.NewReplacer("{{title}}", html.EscapeString(text.Safe(c.Lab.Title)),
 		"{{style}}", style, "{{style hash}}", hash(style), "{{script}}", script, "{{script hash}}", hash(script))
 	if _, err := fill.WriteString(w, before); err != nil {
 		return err
@@ -125,20 +126,20 @@ func hash(text string) string {
 
 func safe(texts []string) []string {
 	out := make([]string, len(texts))
-	for i, text := range texts {
-		out[i] = report.Safe(text)
+	for i, s := range texts {
+		out[i] = text.Safe(s)
 	}
 	return out
 }
 
 func gather(c *class.Class) data {
 	summary := c.Summarize()
-	d := data{Lab: c.Lab.Lab, Title: report.Safe(c.Lab.Title), MaxScore: c.MaxScore, Worked: summary.Worked, Warnings: safe(c.Warnings())}
+	d := data{Lab: c.Lab.Lab, Title: text.Safe(c.Lab.Title), MaxScore: c.MaxScore, Worked: summary.Worked, Warnings: safe(c.Warnings())}
 	for i, s := range summary.Steps {
 		of := c.Lab.Steps[i]
-		shown := step{of.ID, report.Safe(of.Title), report.Safe(of.Erratum), s.Passed, s.Failed, s.Unchecked, s.Hinted, s.Hints, s.Rewound, s.CaughtUp, s.Median, nil}
+		shown := step{of.ID, text.Safe(of.Title), text.Safe(of.Erratum), s.Passed, s.Failed, s.Unchecked, s.Hinted, s.Hints, s.Rewound, s.CaughtUp, s.Median, nil}
 		for _, a := range of.Answers {
-			shown.Questions = append(shown.Questions, question{class.QuestionItem(of.ID, a.Question), report.Safe(a.Prompt)})
+			shown.Questions = append(shown.Questions, question{class.QuestionItem(of.ID, a.Question), text.Safe(a.Prompt)})
 		}
 		d.Steps = append(d.Steps, shown)
 	}
@@ -156,8 +157,8 @@ func gather(c *class.Class) data {
 
 func newLearner(c *class.Class, row *class.Row) learner {
 	l := learner{
-		ID: report.Safe(row.Learner), Name: report.Safe(row.FullName()), Outcome: row.Outcome(), Score: row.Score,
-		File: report.Safe(row.Name), Notes: classreport.Remarks(c, row), Flags: safe(row.Flags),
+		ID: text.Safe(row.Learner), Name: text.Safe(row.FullName()), Outcome: row.Outcome(), Score: row.Score,
+		File: text.Safe(row.Name), Notes: classreport.Remarks(c, row), Flags: safe(row.Flags),
 	}
 	if _, l.Final = c.Mark(row); !row.Worked() {
 		return l
@@ -168,7 +169,7 @@ func newLearner(c *class.Class, row *class.Row) learner {
 		shown := cell{Seconds: s.Seconds, Hints: len(s.Hints), Why: why(s)}
 		_, shown.Verdict = row.Step(s)
 		for _, a := range s.Answers {
-			given := answer{Text: report.Safe(a.Text), Verdict: a.Verdict}
+			given := answer{Text: text.Safe(a.Text), Verdict: a.Verdict}
 			if o := row.Override(class.QuestionItem(s.ID, a.Question)); o != nil {
 				given.Points = o.Points
 			}
@@ -180,7 +181,7 @@ func newLearner(c *class.Class, row *class.Row) learner {
 		l.Replay = r.Finding
 		for i, s := range r.Steps[:min(len(r.Steps), len(l.Cells))] {
 			if s.Reason != "" {
-				l.Cells[i].Replay = report.Safe(fmt.Sprintf("Replay %s: %s\n%s", s.Finding, s.Reason, why(s.Result)))
+				l.Cells[i].Replay = text.Safe(fmt.Sprintf("Replay %s: %s\n%s", s.Finding, s.Reason, why(s.Result)))
 			}
 		}
 	}

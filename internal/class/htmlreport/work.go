@@ -10,7 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"example.com/lab/internal/report"
+	"example.com/lab/grader"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -49,14 +50,7 @@ func Work(t *transcript.Transcript) []byte {
 		room -= len(text)
 		return text
 	}
-	for _, r := range t.Records {
-		c := r.Command
-		if c == nil || c.Role != transcript.Do && c.Role != transcript.CatchUp {
-			continue
-		}
-		if n := len(commands); c.Attempt > 1 && n > 0 && commands[n-1].Step == c.Step {
-			commands = commands[:n-1] // only a script's last try
-		}
+	for _, c := range shownCommands(t) {
 		if len(commands) == maxCommands {
 			commands = append(commands, command{Step: c.Step, Text: "# the transcript has more commands than this page shows"})
 			break
@@ -74,12 +68,25 @@ func Work(t *transcript.Transcript) []byte {
 	return pack(commands)
 }
 
-// clip makes text safe to show, and leaves out the middle of what is longer than limit.
-func clip(text string, limit int) string {
-	if over := len(text) - limit; over > 100 {
-		text = fmt.Sprintf("%s\n[… %d bytes left out of this page …]\n%s", text[:limit/2], over, text[len(text)-limit/2:])
+// shownCommands returns each part of a person's command lines, and the last try of each of the solution's actions.
+func shownCommands(t *transcript.Transcript) []*transcript.Command {
+	var shown []*transcript.Command
+	for _, tries := range grader.GroupTries(transcript.Commands(t.Records, transcript.Do, transcript.CatchUp)) {
+		if t.Header.Mode == transcript.Person && tries.Last().Role == transcript.Do {
+			shown = append(shown, tries...)
+		} else {
+			shown = append(shown, tries.Last())
+		}
 	}
-	return strings.TrimRight(report.Safe(text), "\n")
+	return shown
+}
+
+// clip makes text safe to show, and leaves out the middle of what is longer than limit.
+func clip(s string, limit int) string {
+	if over := len(s) - limit; over > 100 {
+		s = fmt.Sprintf("%s\n[… %d bytes left out of this page …]\n%s", s[:limit/2], over, s[len(s)-limit/2:])
+	}
+	return strings.TrimRight(text.Safe(s), "\n")
 }
 
 var packers = sync.Pool{New: func() any {

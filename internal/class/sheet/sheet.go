@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -23,6 +22,7 @@ import (
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
+	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
 )
 
@@ -190,7 +190,7 @@ func ParseNumber(cell string) (float64, error) {
 
 // Number writes n with no more decimals than it needs.
 func Number(n float64) string {
-	return strconv.FormatFloat(math.Round(n*1e6)/1e6+0, 'f', -1, 64)
+	return strconv.FormatFloat(grader.RoundScore(n)+0, 'f', -1, 64)
 }
 
 func isFormula(cell string) bool {

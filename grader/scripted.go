@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -18,64 +19,29 @@ func (a *action) notApplicable() Check {
 	return check
 }
 
-// pair finds the attempts of each action that applies: the k-th action with a
-// text has the k-th run with that text. With latest, the whole list may have
-// been run many times, and the last time counts.
-func (r *grading) pair(actions []*action, commands []*transcript.Command, latest bool) map[*action][]*transcript.Command {
-	actions = slices.DeleteFunc(slices.Clone(actions), func(a *action) bool { return !r.scope.applies(a) })
-	paired := pairBy(func(text string) string { return text }, actions, commands, latest)
-	if len(paired) < len(actions) && len(commands) > 0 {
-		// The lab's commands may have been laid out anew since they were recorded.
-		return pairBy(plainScripts(), actions, commands, latest)
-	}
-	return paired
-}
-
-// pairBy is pair, taking texts to which name gives one name as the same.
-func pairBy(
-	name func(text string) string, actions []*action, commands []*transcript.Command, latest bool,
-) map[*action][]*transcript.Command {
-	sameText := map[string][]*action{}
-	for _, a := range actions {
-		text := name(a.text)
-		sameText[text] = append(sameText[text], a)
-	}
-	paired := map[*action][]*transcript.Command{}
-	for text, runs := range transcript.Runs(commands, name) {
-		wanted := sameText[text]
-		if latest && len(runs) > len(wanted) {
-			runs = runs[len(runs)-len(wanted):]
-		}
-		for k := range min(len(wanted), len(runs)) {
-			paired[wanted[k]] = runs[k]
-		}
-	}
-	return paired
-}
-
 // gradeActions judges actions that lab itself ran.
 func (r *grading) gradeActions(actions []*action, commands []*transcript.Command) []Check {
 	paired := r.pair(actions, commands, r.person)
 	var checks []Check
 	for _, a := range actions {
 		check := a.newCheck()
-		switch attempts := paired[a]; {
+		switch tries := paired[a]; {
 		case !r.scope.applies(a):
 			check = a.notApplicable()
-		case attempts == nil:
+		case tries == nil:
 			check.Verdict, check.Reason = Error, r.noRecord()
 			check.Missing = "The state of the guest has not been checked yet."
 		default:
-			r.gradeAttempts(a, attempts, &check)
+			r.gradeTries(a, tries, &check)
 		}
 		checks = append(checks, check)
 	}
 	return checks
 }
 
-func (r *grading) gradeAttempts(a *action, attempts []*transcript.Command, check *Check) {
-	last := attempts[len(attempts)-1]
-	check.Tries, check.Seconds = len(attempts), seconds(last.Finish.Sub(attempts[0].Start))
+func (r *grading) gradeTries(a *action, tries Tries, check *Check) {
+	last := tries.Last()
+	check.Tries, check.Seconds = len(tries), seconds(last.Finish.Sub(tries[0].Start))
 	if last.Ended == transcript.Lost {
 		r.lose(check)
 		check.Missing = "lab lost touch with the guest while checking. That is not your doing: check again."
@@ -91,7 +57,7 @@ func (r *grading) gradeAttempts(a *action, attempts []*transcript.Command, check
 	check.Mismatches = r.scope.judge(a, e, false)
 	if len(check.Mismatches) == 0 && a.Holds > 0 {
 		refusals := r.scope.budget.refusals
-		check.Mismatches = r.held(a, attempts)
+		check.Mismatches = r.held(a, tries)
 		if len(check.Mismatches) > 0 && r.scope.budget.refusals > refusals {
 			check.Mismatches = tooCostly()
 		}
@@ -103,7 +69,7 @@ func (r *grading) gradeAttempts(a *action, attempts []*transcript.Command, check
 	if last.Ended == transcript.Running || check.Verdict == Fail && r.cutWhileWaiting(a, check, last) {
 		check.Verdict, check.Reason = Error, "the transcript ends while this was still being tried"
 	}
-	for _, c := range attempts {
+	for _, c := range tries {
 		r.judged[c] = true
 		if check.Verdict == Pass {
 			r.passed[c], r.waited[c] = a, c != last && a.Within > 0
@@ -137,24 +103,24 @@ func (r *grading) cutWhileWaiting(a *action, check *Check, last *transcript.Comm
 	return check.Seconds < a.Within.Seconds() || check.Mismatches[0].Claim == ClaimHolds
 }
 
-// held checks `holds` for an action whose last attempt passed.
-func (r *grading) held(a *action, attempts []*transcript.Command) []Mismatch {
-	last := attempts[len(attempts)-1]
-	since := len(attempts) - 1
-	for since > 0 && attempts[since-1].Ended != transcript.Lost && r.scope.holds(a, recorded(attempts[since-1])) {
+// held checks `holds` for an action whose last try passed.
+func (r *grading) held(a *action, tries Tries) []Mismatch {
+	last := tries.Last()
+	since := len(tries) - 1
+	for since > 0 && tries[since-1].Ended != transcript.Lost && r.scope.holds(a, recorded(tries[since-1])) {
 		since--
-		if a.Within > 0 && last.Start.Sub(attempts[since].Start) >= a.Holds {
+		if a.Within > 0 && last.Start.Sub(tries[since].Start) >= a.Holds {
 			return nil
 		}
 	}
-	m := Mismatch{Claim: ClaimHolds, Want: "it keeps holding for " + Span(a.Holds.Seconds())}
-	switch span := last.Start.Sub(attempts[since].Start); {
+	m := Mismatch{Claim: ClaimHolds, Want: "it keeps holding for " + text.Duration(a.Holds)}
+	switch span := last.Start.Sub(tries[since].Start); {
 	case since > 0 && a.Within == 0:
-		broken := attempts[since-1]
-		m.Got, m.Unsure = fmt.Sprintf("try %d of %d did not hold", since, len(attempts)), broken.Ended == transcript.Lost
+		broken := tries[since-1]
+		m.Got, m.Unsure = fmt.Sprintf("try %d of %d did not hold", since, len(tries)), broken.Ended == transcript.Lost
 		return slices.Insert(r.scope.judge(a, recorded(broken), false), 0, m)
 	case span < a.Holds:
-		m.Got = "it held for " + Span(seconds(span))
+		m.Got = "it held for " + text.Seconds(seconds(span))
 		return []Mismatch{m}
 	}
 	return nil
@@ -166,9 +132,9 @@ func (r *grading) captureCatchUp(s *step, log *stepLog) {
 	if !log.caughtUp() {
 		return
 	}
-	for a, attempts := range r.pair(s.actions(), log.commands[transcript.CatchUp], true) {
+	for a, tries := range r.pair(s.actions(), log.commands[transcript.CatchUp], true) {
 		if len(a.Capture) > 0 {
-			r.scope.offer(a, r.scope.capture(a, recorded(attempts[len(attempts)-1])))
+			r.scope.offer(a, r.scope.capture(a, recorded(tries.Last())))
 		}
 	}
 }

@@ -1,19 +1,10 @@
-package grader
+package volatile
 
 import (
 	"net/netip"
 	"regexp"
 	"strings"
 	"sync"
-)
-
-// Kubernetes draws generated names from an alphabet with no vowels, and writes
-// a pod template's hash in ten letters of it.
-const (
-	SuffixAlphabet = "bcdfghjklmnpqrstvwxz2456789"
-	hashAlphabet   = "456789bcdf"
-	digits         = "0123456789"
-	hexDigits      = "0123456789abcdef"
 )
 
 // A phrase is volatile text that spans words.
@@ -98,8 +89,6 @@ func maskLine(line string) string {
 	return line
 }
 
-func only(s, alphabet string) bool { return s != "" && strings.Trim(s, alphabet) == "" }
-
 func maskWord(word string, quantities bool) string {
 	if trimmed, ok := strings.CutSuffix(word, "-"); ok {
 		return maskWord(strings.TrimRight(trimmed, "-"), quantities) + word[len(strings.TrimRight(trimmed, "-")):]
@@ -152,7 +141,7 @@ func maskName(name string) string {
 				len(part) >= 6 && len(part) <= 10 && only(part, hashAlphabet) && (i > 0 || len(part) >= 7),
 				i > 0 && len(part) >= 8 && only(part, digits):
 				part = "<hash>"
-			case i > 0 && parts[0] != "" && len(part) == 5 && only(part, SuffixAlphabet) && part != "https":
+			case i > 0 && parts[0] != "" && len(part) == 5 && only(part, suffixAlphabet) && part != "https":
 				part = "<id>"
 			}
 			masked = append(masked, part)

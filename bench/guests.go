@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"example.com/lab/internal/program"
-	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/wait"
 )
 
 var (
@@ -110,11 +110,11 @@ func (b *bench) qemu() (cpu time.Duration, resident int64, err error) {
 
 func (b *bench) idle(ctx context.Context) error {
 	const settle, window = 15 * time.Second, 30 * time.Second
-	if err := shell.Sleep(ctx, settle); err != nil {
+	if err := wait.Sleep(ctx, settle); err != nil {
 		return err
 	}
 	before, _, err1 := b.qemu()
-	err2 := shell.Sleep(ctx, window)
+	err2 := wait.Sleep(ctx, window)
 	after, resident, err3 := b.qemu()
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return err

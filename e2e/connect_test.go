@@ -144,12 +144,12 @@ func testTenantsLife(i island) {
 	i.has(i.inA("echo work >file; sleep 9999 >/dev/null 2>&1 & curl -s -m 5 http://"+secondAddress+"/; echo exit $?"), "exit 7")
 	const work = "echo 3 | sudo tee /proc/sys/vm/drop_caches >/dev/null; echo $(cat file; pgrep -c sleep)"
 	guest := i.guest("a")
-	i.has(guest.Diagnostics(i.Context()), "lab: host key")
-	i.check(guest.Checkpoint(i.Context(), provision.Mark{Key: "k"}))
+	i.has(guest.Node().Diagnostics(i.Context()), "lab: host key")
+	i.check(guest.Checkpoint(i.Context(), provision.CheckpointSpec{Key: "k"}))
 	i.inA("echo spoilt >file; pkill sleep; sync")
 	// A restore that finds no room leaves the guest as it was, and fit to be saved.
 	i.has(fmt.Sprint(i.withFullPool(func() error { return guest.Restore(i.Context(), "k") })), "of free disk")
-	i.check(guest.Checkpoint(i.Context(), provision.Mark{Key: "later", Lasting: true}))
+	i.check(guest.Checkpoint(i.Context(), provision.CheckpointSpec{Key: "later", OutlivesGuest: true}))
 	i.check(guest.Restore(i.Context(), "later"))
 	i.has(i.inA(work), "spoilt 0")
 	i.check(guest.Restore(i.Context(), "k"))

@@ -4,28 +4,32 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/netip"
 	"os"
-	"regexp"
 	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/provision/internal/store"
+	"example.com/lab/provision/internal/virt"
 )
 
-// share notes that the user now has a way into the guest that lab cannot watch.
-func (g *Guest) share() error { return g.set(func(rec *record) { rec.Shared = true }) }
+// exportAccess notes that the user now has a way into the guest that lab cannot watch.
+func (n *Node) exportAccess(context.Context) error {
+	return n.guest.Set(func(rec *store.Record) { rec.AccessExported = true })
+}
 
 // SSHConfig returns a block for OpenSSH with which the guest's fixed address works on the host.
-func (g *Guest) SSHConfig(ctx context.Context) (string, error) {
-	if _, err := g.SSH(ctx); err != nil {
+func (n *Node) SSHConfig(ctx context.Context) (string, error) {
+	if err := inOrder(n.connect, n.exportAccess, n.updateKnownHosts)(ctx); err != nil {
 		return "", err
 	}
-	if err := g.share(); err != nil {
-		return "", err
-	}
-	if err := g.writeKnownHosts(); err != nil {
-		return "", err
-	}
-	at := g.record().reach(sshPort, g.record().Ports.SSH)
+	at := n.vm.Reach(virt.SSHPort)
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `%`, `%%`).Replace
+	key, knownHosts := quoted(n.host.store.KeyFile()), quoted(n.guest.Path("known_hosts"))
 	return fmt.Sprintf(`Host %s
   HostName %s
   Port %d
@@ -36,53 +40,79 @@ func (g *Guest) SSHConfig(ctx context.Context) (string, error) {
   UserKnownHostsFile "%s"
   StrictHostKeyChecking yes
   UpdateHostKeys no
-`, Address, at.Addr(), at.Port(), User, quoted(g.host.keyFile()), HostName, quoted(g.path("known_hosts"))), nil
+`, Address, at.Addr(), at.Port(), User, key, virt.HostName, knownHosts), nil
 }
 
 // updateKnownHosts keeps a block from SSHConfig working when the guest's host key changes.
-func (g *Guest) updateKnownHosts() error {
-	if !g.record().Shared {
+func (n *Node) updateKnownHosts(context.Context) error {
+	rec := n.guest.Record()
+	if !rec.AccessExported {
 		return nil
 	}
-	return g.writeKnownHosts()
+	return os.WriteFile(n.guest.Path("known_hosts"), []byte(virt.HostName+" "+rec.HostKey+"\n"), 0o600)
 }
 
-func (g *Guest) writeKnownHosts() error {
-	return os.WriteFile(g.path("known_hosts"), []byte(HostName+" "+g.record().HostKey+"\n"), 0o600)
+// adminConf is all that is read of the node's kubeconfig. One can name programs for kubectl to
+// run, and whatever ran in the guest could have written this one.
+type adminConf struct {
+	Clusters []struct {
+		Cluster struct {
+			Authority string `yaml:"certificate-authority-data"`
+		}
+	}
+	Users []struct {
+		User struct {
+			Certificate string `yaml:"client-certificate-data"`
+			Key         string `yaml:"client-key-data"`
+		}
+	}
 }
 
 // Kubeconfig returns the cluster administrator's kubeconfig, for a kubectl on the host.
-func (g *Guest) Kubeconfig(ctx context.Context) (string, error) {
-	admin, err := g.Run(ctx, "sudo cat /etc/kubernetes/admin.conf", nil)
+func (n *Node) Kubeconfig(ctx context.Context) (string, error) {
+	admin, err := n.Run(ctx, "sudo cat /etc/kubernetes/admin.conf", nil)
 	if err != nil {
 		return "", err
 	}
-	// A kubeconfig can name programs for kubectl to run, and whatever ran in the guest
-	// could have written this one. So only its three credentials cross to the host.
-	var data []any
-	for _, key := range []string{"certificate-authority-data", "client-certificate-data", "client-key-data"} {
-		match := regexp.MustCompile(`(?m)^\s+` + key + `: ([A-Za-z0-9+/=]+)$`).FindStringSubmatch(admin)
-		if match == nil {
-			return "", fmt.Errorf("the guest's admin.conf has no %s", key)
+	config, err := hostKubeconfig(admin, "lab-"+n.guest.Name, n.vm.Reach(virt.APIPort))
+	if err != nil {
+		return "", fmt.Errorf("the guest's admin.conf: %w", err)
+	}
+	return config, n.exportAccess(ctx)
+}
+
+func hostKubeconfig(admin, name string, server netip.AddrPort) (string, error) {
+	var conf adminConf
+	if err := yaml.Unmarshal([]byte(admin), &conf); err != nil {
+		return "", err
+	}
+	if len(conf.Clusters) == 0 || len(conf.Users) == 0 {
+		return "", errors.New("it has no cluster, or no user")
+	}
+	authority, user := conf.Clusters[0].Cluster.Authority, conf.Users[0].User
+	for _, data := range []string{authority, user.Certificate, user.Key} {
+		if !base64Line().MatchString(data) {
+			return "", errors.New("it lacks a certificate or a key")
 		}
-		data = append(data, match[1])
 	}
 	return fmt.Sprintf(`apiVersion: v1
 kind: Config
-current-context: lab-%[4]s
+current-context: %[1]s
 contexts:
-- name: lab-%[4]s
-  context: {cluster: lab-%[4]s, user: lab-%[4]s}
+- name: %[1]s
+  context: {cluster: %[1]s, user: %[1]s}
 clusters:
-- name: lab-%[4]s
+- name: %[1]s
   cluster:
-    server: https://%[5]s
+    server: https://%[2]s
     tls-server-name: kubernetes
-    certificate-authority-data: %[1]s
+    certificate-authority-data: %[3]s
 users:
-- name: lab-%[4]s
+- name: %[1]s
   user:
-    client-certificate-data: %[2]s
-    client-key-data: %[3]s
-`, append(data, g.name, g.record().reach(apiPort, g.record().Ports.API))...), g.share()
+    client-certificate-data: %[4]s
+    client-key-data: %[5]s
+`, name, server, authority, user.Certificate, user.Key), nil
 }
+
+var base64Line = lazyregexp.New(`^[A-Za-z0-9+/=]+$`)

@@ -15,11 +15,11 @@ var diagnosticsScript string
 
 // Diagnostics returns the guest's console and, if it still answers, its journal, events
 // and pod states.
-func (g *Guest) Diagnostics(ctx context.Context) string {
+func (n *Node) Diagnostics(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
 	defer cancel()
-	console := g.site().console()()
-	state, err := g.Run(ctx, "sudo bash", strings.NewReader(diagnosticsScript))
+	console := n.vm.Console()
+	state, err := n.Run(ctx, "sudo bash", strings.NewReader(diagnosticsScript))
 	if err != nil {
 		state = fmt.Sprintf("\nThe guest did not answer: %v\n", err)
 	}

@@ -7,13 +7,17 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"time"
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/program"
+	"example.com/lab/internal/text"
+	"example.com/lab/provision/internal/process"
+	"example.com/lab/provision/internal/store"
+	"example.com/lab/provision/internal/virt"
 )
 
 // Health is how a check of the host came out.
@@ -38,42 +42,50 @@ type Finding struct {
 
 type fixes map[string]string
 
-func install(debian, fedora, arch string) fixes {
+func installing(debian, fedora, arch string) fixes {
 	return fixes{
 		"debian": "sudo apt-get install " + debian, "ubuntu": "sudo apt-get install " + debian,
 		"fedora": "sudo dnf install " + fedora, "arch": "sudo pacman -S " + arch,
 	}
 }
 
-// A requirement is a program that the host must have.
-type requirement struct {
+// A neededProgram is a program that the host must have.
+type neededProgram struct {
 	program  string
 	building bool // needed only to build images
 	fixes    fixes
 }
 
-func requirements() []requirement {
-	bootstrap := install("mmdebstrap gpg", "", "")
-	bootstrap["fedora"] = "build the image on Debian or Ubuntu, and bring it here with `lab image export` and `lab image import`"
+func neededPrograms() []neededProgram {
+	bootstrap := installing("mmdebstrap gpg", "", "")
+	bootstrap["fedora"] = "build the image on Debian or Ubuntu, " +
+		"and bring it here with `lab image export` and `lab image import`"
 	bootstrap["arch"] = bootstrap["fedora"]
-	return []requirement{
-		{qemuProgram, false, install("qemu-system-x86", "qemu-system-x86-core", "qemu-system-x86")},
-		{"qemu-img", false, install("qemu-utils", "qemu-img", "qemu-img")},
-		{"libvirtd", false, install("libvirt-daemon libvirt-daemon-driver-qemu", "libvirt-daemon-driver-qemu", "libvirt")},
-		{"go", true, install("golang-go", "golang", "go")},
+	return []neededProgram{
+		{virt.QEMUProgram, false, installing("qemu-system-x86", "qemu-system-x86-core", "qemu-system-x86")},
+		{"qemu-img", false, installing("qemu-utils", "qemu-img", "qemu-img")},
+		{
+			"libvirtd", false,
+			installing("libvirt-daemon libvirt-daemon-driver-qemu", "libvirt-daemon-driver-qemu", "libvirt"),
+		},
+		{"go", true, installing("golang-go", "golang", "go")},
 		{"mmdebstrap", true, bootstrap},
-		{"mke2fs", true, install("e2fsprogs", "e2fsprogs", "e2fsprogs")},
+		{"mke2fs", true, installing("e2fsprogs", "e2fsprogs", "e2fsprogs")},
 	}
 }
 
-// family returns which of the distributions that fixes name this host is, or is like.
-func family(osRelease string) string {
-	for _, key := range []string{"ID", "ID_LIKE"} {
-		if match := regexp.MustCompile(`(?m)^` + key + `=.*?\b(ubuntu|debian|fedora|arch)\b`).FindStringSubmatch(osRelease); match != nil {
-			return match[1]
+// familyLine matches a line of os-release that names one of the distributions that fixes name.
+var familyLine = lazyregexp.New(`(?m)^(ID|ID_LIKE)=.*?\b(ubuntu|debian|fedora|arch)\b`)
+
+// family returns which of those distributions this host is, or else is like.
+func family(osRelease string) (like string) {
+	for _, match := range familyLine().FindAllStringSubmatch(osRelease, -1) {
+		if match[1] == "ID" {
+			return match[2]
 		}
+		like = match[2]
 	}
-	return ""
+	return like
 }
 
 // An examination collects findings.
@@ -96,13 +108,13 @@ func (h *Host) Examine(ctx context.Context, connect string) []Finding {
 	}
 	e.room()
 	if connect != "" {
-		_, err := planTenancy(ctx, Spec{Connect: connect})
+		_, err := virt.PlanShared(ctx, "", connect, false)
 		e.note("libvirt", connect+" answers", err, Broken)
 	}
 	if AnyBroken(e.findings) {
-		e.note("KVM", kvmDevice+" opens", openKVM(), Warning)
+		e.note("KVM", virt.KVMDevice+" opens", virt.OpenKVM(), Warning)
 	} else {
-		e.guest(ctx, image)
+		e.tryGuest(ctx, image)
 	}
 	return e.findings
 }
@@ -127,10 +139,10 @@ func (e *examination) note(check, fine string, err error, ifNot Health) {
 }
 
 func (e *examination) programs(hasImage bool) {
-	for _, r := range requirements() {
+	for _, r := range neededPrograms() {
 		path, err := program.Find(r.program)
 		if r.program == "libvirtd" {
-			path, _, err = findDaemon()
+			path, _, err = virt.FindDaemon()
 		}
 		if err == nil {
 			e.add(Finding{Check: r.program, Health: Fine, Detail: path})
@@ -148,69 +160,42 @@ func (e *examination) programs(hasImage bool) {
 }
 
 func (e *examination) room() {
-	available, _ := availableMemory() // checkMemory reports it
-	e.note("memory", gib(available)+" available", checkMemory(guestMemory), Broken)
-	e.note("disk", e.dir, e.checkFolders(), Broken)
-	e.note("socket paths", e.runRoot(), daemon{e.runDir(probeName)}.checkPath(), Broken)
+	available, _ := process.AvailableMemory() // checkMemory reports it
+	e.note("memory", text.Size(available)+" available", checkMemory(guestimages.DefaultKubernetes), Broken)
+	e.note("disk", e.Dir(), e.checkFolders(), Broken)
+	e.note("socket paths", e.virt.RunRoot(), e.virt.CheckSocketPaths(), Broken)
 }
 
 func (e *examination) checkFolders() error {
 	if e.connect == "" {
-		if err := e.checkDaemonsReach(); err != nil {
+		if err := e.virt.CheckDaemonsReach(); err != nil {
 			return err
 		}
 	}
-	if err := e.makeDirs(); err != nil {
+	if err := e.store.MakeDirs(); err != nil {
 		return err
 	}
-	return e.checkDisk(guestDisk + saveRoom)
+	return e.store.CheckDisk(store.GuestRoom + store.SaveRoom)
 }
 
-// guest tries KVM afresh, and emulation if that fails. image is nil if there is none yet.
-func (e *examination) guest(ctx context.Context, image *guestimages.Image) {
+// tryGuest tries KVM afresh, and emulation if that fails. image is nil if there is none yet.
+func (e *examination) tryGuest(ctx context.Context, image *guestimages.Image) {
 	if image == nil {
 		var err error
-		if image, err = e.Images.Image(ctx, guestimages.Plain); err != nil {
+		image, err = e.Images.Image(ctx, guestimages.Plain)
+		if err != nil {
 			e.note("guest image", "", err, Broken)
 			return
 		}
 	}
 	start := time.Now()
-	err := e.bootKVM(ctx, image)
-	if err == nil || isKVMs(err) {
+	err := e.virt.TryKVM(ctx, e.connect, image)
+	if err == nil || virt.IsKVMFault(err) {
 		e.note("KVM", "it boots a kernel", err, Warning)
 	}
-	if isKVMs(err) {
+	if virt.IsKVMFault(err) {
 		start = time.Now()
-		err = e.boot(ctx, Emulation, image)
+		err = e.virt.TryBoot(ctx, Emulation, e.connect, image)
 	}
 	e.note("guest", fmt.Sprintf("a tiny one booted in %.1fs", time.Since(start).Seconds()), err, Broken)
-}
-
-func (e *examination) bootKVM(ctx context.Context, image *guestimages.Image) error {
-	if takesKVMOnTrust(e.connect) {
-		if err := e.boot(ctx, KVM, image); err != nil {
-			return blameKVM(err, "give lab `--accel tcg`")
-		}
-		return nil
-	}
-	if err := removeFile(e.path(verdictFile)); err != nil {
-		return err
-	}
-	if err := e.checkKVM(ctx, image, true); err != nil || e.connect == "" {
-		return err
-	}
-	return e.boot(ctx, KVM, image) // only a private daemon has booted one so far
-}
-
-func (e *examination) boot(ctx context.Context, accelerator string, image *guestimages.Image) error {
-	lock, err := e.lockProbe(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if e.connect != "" {
-		return e.probeTenant(ctx, e.connect, accelerator, image)
-	}
-	return e.probe(ctx, accelerator, image, longSilence)
 }

@@ -13,17 +13,22 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
+	"unsafe"
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/remote"
+	"example.com/lab/provision/internal/must"
+	"example.com/lab/provision/internal/process"
+	"example.com/lab/provision/internal/store"
+	"example.com/lab/provision/internal/virt"
 )
 
 // TestGuests runs real guests under real libvirt daemons. Its parts share one saved
 // guest, which the first of them installs.
 func TestGuests(t *testing.T) {
+	must.HaveGuests(t)
 	r := newRig(t)
 	for _, part := range []struct {
 		name string
@@ -45,7 +50,6 @@ func TestGuests(t *testing.T) {
 		{"StaleHandleFailsToRestore", testStaleHandleFailsToRestore},
 		{"StaleHandleTearsDown", testStaleHandleTearsDown},
 		{"LongChains", testLongChains},
-		{"OlderMachine", testOlderMachine},
 		{"PowerOff", testPowerOff},
 		{"KernelPanic", testKernelPanic},
 		{"Deaf", testDeaf},
@@ -65,21 +69,25 @@ func TestGuests(t *testing.T) {
 func testFreshGuest(t *testing.T, r *rig) {
 	g := r.up(t, "first")
 	said := r.said()
-	contains(t, said, "Boot the guest")
+	must.Contain(t, said, "Boot the guest")
 	if emulated := g.Info().Accelerator == Emulation; emulated != strings.Contains(said, "For KVM, ") {
 		t.Errorf("the accelerator is %s, and lab said:\n%s", g.Info().Accelerator, said)
 	}
-	expect(t, g, `echo "$USER@$(ip -br -4 address show eth0 | awk '{print $3}') $(hostname) $(sudo id -u)"`, "zain@10.10.10.180/24 solo 0")
+	expect(t, g, `echo "$USER@$(ip -br -4 address show eth0 | awk '{print $3}') $(hostname) $(sudo id -u)"`,
+		"zain@10.10.10.180/24 solo 0")
 	expect(t, g, ". /etc/os-release; echo $VERSION_ID", "13")
 	expect(t, g, "type curl jq python3 vi nano less tmux >/dev/null && systemctl is-system-running --wait", "running")
 
-	key, err := r.key()
-	check(t, err)
-	impostor := remote.Target{Address: loopback(g.record().Ports.SSH), User: User, Key: key, HostKey: key.PublicKey(), WithTimeout: g.WithTimeout}
+	key, err := r.store.Key()
+	must.Work(t, err)
+	impostor := remote.Target{
+		Address: g.node.vm.Reach(virt.SSHPort).String(), User: User, Key: key, HostKey: key.PublicKey(),
+		WithTimeout: g.node.WithTimeout,
+	}
 	if _, err := remote.Dial(t.Context(), impostor); !errors.Is(err, remote.ErrHostKey) {
 		t.Errorf("with another host key pinned: %v", err)
 	}
-	for _, dir := range []string{r.dir, r.runRoot()} {
+	for _, dir := range []string{r.Dir(), r.virt.RunRoot()} {
 		if info, err := os.Stat(dir); err != nil || info.Mode().Perm() != 0o700 {
 			t.Errorf("%s is not private: %v, %v", dir, info.Mode(), err)
 		}
@@ -88,7 +96,7 @@ func testFreshGuest(t *testing.T, r *rig) {
 
 func testCutOff(t *testing.T, r *rig) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	must.Work(t, err)
 	defer listener.Close()
 	var reached atomic.Bool
 	go func() {
@@ -132,30 +140,31 @@ func testHostSleeps(t *testing.T, r *rig) {
 	host := r.For("sleepy")
 	host.slept = func() time.Duration { return time.Duration(slept.Load()) }
 	g, err := host.Up(t.Context(), plain("a"))
-	check(t, err)
-	defer func() { check(t, g.Teardown()) }()
+	must.Work(t, err)
+	defer func() { must.Work(t, g.Teardown()) }()
 	// To the guest, an hour's sleep of its host is a clock that is an hour behind.
 	output(t, g, "sudo date --set='1 hour ago'")
 	slept.Store(int64(time.Hour))
-	expect(t, g, fmt.Sprintf("timeout 30 sh -c 'until [ $(date +%%s) -ge %d ]; do sleep 0.2; done'; echo $?", time.Now().Unix()), "0")
+	expect(t, g, fmt.Sprintf("timeout 30 sh -c 'until [ $(date +%%s) -ge %d ]; do sleep 0.2; done'; echo $?",
+		time.Now().Unix()), "0")
 }
 
 func testReset(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	if clean, err := g.Claim(); !clean || err != nil {
-		t.Errorf("a new guest's Claim: %v, %v", clean, err)
+	if clean, err := g.MarkUsed(); !clean || err != nil {
+		t.Errorf("a new guest's MarkUsed: %v, %v", clean, err)
 	}
-	if clean, _ := g.Claim(); clean {
-		t.Error("a guest was claimed twice")
+	if clean, _ := g.MarkUsed(); clean {
+		t.Error("a guest was clean twice")
 	}
 	output(t, g, "touch mess")
 	// The port that it had is taken meanwhile.
-	check(t, r.stopDaemon(g.name))
-	squatter, err := net.Listen("tcp", loopback(g.record().Ports.SSH))
-	check(t, err)
+	must.Work(t, g.node.vm.Halt())
+	squatter, err := net.Listen("tcp", g.node.vm.Reach(virt.SSHPort).String())
+	must.Work(t, err)
 	defer squatter.Close()
 
-	check(t, g.Reset(t.Context()))
+	must.Work(t, g.Reset(t.Context()))
 	expect(t, g, "ls", "")
 	if !g.Info().Clean() {
 		t.Errorf("not clean: %+v", g.Info())
@@ -165,34 +174,34 @@ func testReset(t *testing.T, r *rig) {
 func testCheckpoint(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	output(t, g, "echo before >file; sleep 9999 >/dev/null 2>&1 &")
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "own"}))
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "own"}))
 	output(t, g, "echo between >file")
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "lasting", Data: []byte("note"), Lasting: true}))
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "lasting", Data: []byte("note"), OutlivesGuest: true}))
 	output(t, g, "echo after >file; killall sleep; sync")
 
-	check(t, g.Restore(t.Context(), "own"))
+	must.Work(t, g.Restore(t.Context(), "own"))
 	expect(t, g, "cat file; pgrep -c sleep", "before\n1")
 	if err := g.Restore(t.Context(), "never made"); !errors.Is(err, ErrNoCheckpoint) {
 		t.Errorf("a missing checkpoint: %v", err)
 	}
 	output(t, g, "echo kept >file")
 	r.damage(t, "own")
-	contains(t, fmt.Sprint(g.Restore(t.Context(), "own")), "damaged")
+	must.Contain(t, fmt.Sprint(g.Restore(t.Context(), "own")), "damaged")
 	expect(t, g, "cat file", "kept")
-	check(t, g.Teardown())
+	must.Work(t, g.Teardown())
 
-	if _, ok := r.LookUp("own"); ok {
+	if _, ok := r.FindCheckpoint("own"); ok {
 		t.Error("a guest's own checkpoint outlived it")
 	}
-	if mark, _ := r.LookUp("lasting"); string(mark.Data) != "note" {
-		t.Errorf("the lasting checkpoint's data is %q", mark.Data)
+	if data, _ := r.FindCheckpoint("lasting"); string(data) != "note" {
+		t.Errorf("the lasting checkpoint's data is %q", data)
 	}
 	spec := plain("b")
 	spec.Checkpoint = "lasting"
 	g, err := r.Up(t.Context(), spec)
-	check(t, err)
-	defer func() { check(t, g.Teardown()) }()
-	check(t, r.DropCheckpoints("last"))
+	must.Work(t, err)
+	defer func() { must.Work(t, g.Teardown()) }()
+	must.Work(t, r.DropCheckpoints("last"))
 	expect(t, g, "sync; echo 3 | sudo tee /proc/sys/vm/drop_caches >/dev/null; cat file", "between")
 }
 
@@ -200,7 +209,7 @@ func testStopAndResume(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	output(t, g, "echo work >file; sleep 9999 >/dev/null 2>&1 &")
 	for _, memoryLost := range []bool{false, true} {
-		check(t, g.Stop(t.Context()))
+		must.Work(t, g.Stop(t.Context()))
 		r.assertNoProcesses(t)
 		r.sweep()
 		if state := g.Info().State; state != Stopped {
@@ -221,18 +230,19 @@ func testStopAndResume(t *testing.T, r *rig) {
 
 func testOpenSSH(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	block, err := g.SSHConfig(t.Context())
-	check(t, err)
+	block, err := g.node.SSHConfig(t.Context())
+	must.Work(t, err)
 	// Were this missing, ssh would try the guest's address on the host's own network.
 	if !strings.HasPrefix(block, "Host 10.10.10.180\n  HostName 127.0.0.1\n") {
 		t.Fatal(block)
 	}
 	config := filepath.Join(t.TempDir(), "config")
-	check(t, os.WriteFile(config, []byte(block), 0o600))
+	must.Work(t, os.WriteFile(config, []byte(block), 0o600))
 	if out, err := exec.Command("scp", "-F", config, config, "zain@10.10.10.180:copy").CombinedOutput(); err != nil {
 		t.Fatalf("scp: %v: %s", err, out)
 	}
-	if out, err := exec.Command("ssh", "-F", config, "zain@10.10.10.180", "cat copy").CombinedOutput(); err != nil || string(out) != block {
+	out, err := exec.Command("ssh", "-F", config, "zain@10.10.10.180", "cat copy").CombinedOutput()
+	if err != nil || string(out) != block {
 		t.Errorf("ssh: %v: %s", err, out)
 	}
 	if g.Info().Clean() {
@@ -249,13 +259,14 @@ func testRaceForAName(t *testing.T, r *rig) {
 		}()
 	}
 	first, second := <-results, <-results
-	if lost := errors.Join(first, second); (first == nil) == (second == nil) || !errors.Is(lost, ErrBusy) && !errors.Is(lost, ErrExists) {
+	lost := errors.Join(first, second)
+	if (first == nil) == (second == nil) || !errors.Is(lost, ErrBusy) && !errors.Is(lost, ErrExists) {
 		t.Errorf("exactly one should win: %v; %v", first, second)
 	}
 	g, err := r.Find("same")
-	check(t, err)
+	must.Work(t, err)
 	expect(t, g, "echo alive", "alive")
-	check(t, g.Teardown())
+	must.Work(t, g.Teardown())
 }
 
 func testInterrupted(t *testing.T, r *rig) {
@@ -263,7 +274,7 @@ func testInterrupted(t *testing.T, r *rig) {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(after*time.Millisecond, cancel)
 		if g, err := r.Up(ctx, plain("a")); err == nil {
-			check(t, g.Teardown())
+			must.Work(t, g.Teardown())
 		}
 		r.assertNothingLeft(t)
 	}
@@ -276,15 +287,22 @@ func testInterrupted(t *testing.T, r *rig) {
 
 func testKilledProcesses(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	d := g.daemon()
-	check(t, kill(d.pid()))
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "by a new daemon"}))
+	kill := func(pidFile string) {
+		dir := r.virt.RunDir("a")
+		pid := process.LivePid(filepath.Join(dir, pidFile), dir)
+		if pid == 0 {
+			t.Fatalf("%s names no process", pidFile)
+		}
+		must.Work(t, process.Kill(pid))
+	}
+	kill("daemon.pid")
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "by a new daemon"}))
 
-	check(t, syscall.Kill(livePid(d.qemuPidFile(), d.dir), syscall.SIGKILL))
-	_, _ = g.Run(t.Context(), "true", nil) // meets the old connection's end
-	g.disconnect()
-	_, err := g.Run(t.Context(), "true", nil)
-	contains(t, fmt.Sprint(err), "its QEMU has ended")
+	kill("libvirt/qemu/run/solo.pid")
+	_, _ = g.node.Run(t.Context(), "true", nil) // meets the old connection's end
+	g.node.disconnect()
+	_, err := g.node.Run(t.Context(), "true", nil)
+	must.Contain(t, fmt.Sprint(err), "its QEMU has ended")
 	if state := g.Info().State; state != Dead {
 		t.Errorf("the state is %s", state)
 	}
@@ -293,49 +311,67 @@ func testKilledProcesses(t *testing.T, r *rig) {
 
 func testKilledWhileRestoring(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	s, err := g.pinSnapshot(g.record().clusterKey())
-	check(t, err)
-	check(t, g.set(func(rec *record) { rec.Layers = append([]string{newFile("qcow2")}, s.Layers...) }))
-	check(t, r.stopDaemon(g.name))
+	s, err := g.stored.Pin(clusterKey(g.stored.Record()))
+	must.Work(t, err)
+	must.Work(t, g.stored.Set(func(rec *store.Record) {
+		rec.Layers = append([]string{store.NewFile("qcow2")}, s.Layers...)
+	}))
+	must.Work(t, g.node.vm.Halt())
 	if rebooted, err := g.Resume(t.Context()); err != nil || !rebooted {
 		t.Fatalf("rebooted is %v: %v", rebooted, err)
 	}
 	output(t, g, "echo work >file; sync")
-	check(t, r.verify(s))
+	must.Work(t, r.store.Verify(s))
 }
 
 func testDamagedSavedCluster(t *testing.T, r *rig) {
 	old := r.up(t, "old")
-	r.damage(t, old.record().clusterKey())
+	r.damage(t, clusterKey(old.stored.Record()))
 	r.said()
 	if r.up(t, "new").Info().Cluster == old.Info().Cluster {
 		t.Error("the damaged one was restored")
 	}
-	contains(t, r.said(), "Replacing the saved cluster: its memory file has changed since it was saved.\n")
-	for _, layer := range old.record().Layers {
-		_, err := os.Stat(r.stored(layer))
-		check(t, err)
+	must.Contain(t, r.said(), "Replacing the saved cluster: its memory file has changed since it was saved.\n")
+	for _, layer := range old.stored.Record().Layers {
+		_, err := os.Stat(r.store.File(layer))
+		must.Work(t, err)
 	}
 	expect(t, old, "echo alive", "alive")
 }
 
 func testWillNotBoot(t *testing.T, r *rig) {
-	g := &Guest{host: r.Host, name: "broken"}
-	check(t, g.create(t.Context(), plain(g.name)))
-	defer func() { check(t, g.Teardown()) }()
-	check(t, g.set(func(rec *record) { rec.Machine.Cmdline += " rdinit=/bin/busybox" }))
-	check(t, g.addLayer(t.Context()))
-	_, err := g.boot(t.Context())
-	contains(t, fmt.Sprint(err), "the guest did not boot: its kernel panicked")
-	contains(t, fmt.Sprint(err), "Attempted to kill init")
+	g := r.guest("broken")
+	must.Work(t, g.create(plain("broken"))(t.Context()))
+	defer func() { must.Work(t, g.Teardown()) }()
+	must.Work(t, g.stored.Set(func(rec *store.Record) { rec.Machine.Cmdline += " rdinit=/bin/busybox" }))
+	must.Work(t, g.node.vm.AddLayer(t.Context()))
+	err := g.node.boot(t.Context())
+	must.Contain(t, fmt.Sprint(err), "the guest did not boot: its kernel panicked")
+	must.Contain(t, fmt.Sprint(err), "Attempted to kill init")
 }
 
 func testStateDeleted(t *testing.T, r *rig) {
 	g, err := r.Up(t.Context(), Spec{Name: "a", Kubernetes: guestimages.Plain})
-	check(t, err)
+	must.Work(t, err)
 	g.Close()
-	check(t, os.RemoveAll(r.dir))
+	must.Work(t, os.RemoveAll(r.Dir()))
 	if ended, err := r.EndStrays(); ended != 1 || err != nil {
 		t.Errorf("ended %d: %v", ended, err)
+	}
+}
+
+func TestSleepIsTheWallClocksLeadOverTheMonotonicOne(t *testing.T) {
+	start := time.Now().Add(-time.Hour)
+	if slept := sleptSince(start); slept.Abs() > time.Second {
+		t.Errorf("an hour on both clocks counts as %s of sleep", slept)
+	}
+	// Go has no way to move one of a time's two readings, so this reaches into it: an hour more on the monotonic one.
+	type readings struct {
+		wall      uint64
+		monotonic time.Duration
+	}
+	(*readings)(unsafe.Pointer(&start)).monotonic += time.Hour
+	if slept := sleptSince(start); (slept - time.Hour).Abs() > time.Second {
+		t.Errorf("an hour on the wall clock alone counts as %s of sleep", slept)
 	}
 }

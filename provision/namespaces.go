@@ -47,11 +47,12 @@ func (s namespaceSetup) finding() Finding {
 		f.Health, f.Detail = Fine, "images are built without root"
 		return f
 	case !s.hasMapper:
-		f.Detail, f.Fixes = "newuidmap is not installed", install("uidmap", "shadow-utils", "shadow")
+		f.Detail, f.Fixes = "newuidmap is not installed", installing("uidmap", "shadow-utils", "shadow")
 	case !hasUIDs || !hasGIDs:
 		first := max(freeUID, freeGID)
 		f.Detail = "you have no subordinate ids"
-		f.Fix = fmt.Sprintf("sudo usermod --add-subuids %[1]d-%[2]d --add-subgids %[1]d-%[2]d $USER", first, first+65535)
+		f.Fix = fmt.Sprintf("sudo usermod --add-subuids %[1]d-%[2]d --add-subgids %[1]d-%[2]d $USER", first,
+			first+65535)
 	case s.hasSudo:
 		f.Health, f.Detail = Fine, "this host restricts them"
 	default:

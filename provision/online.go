@@ -15,17 +15,11 @@ import (
 	"time"
 
 	"example.com/lab/internal/proxy"
+	"example.com/lab/provision/internal/install"
+	"example.com/lab/provision/internal/process"
 )
 
-// The networks that a guest can have.
-const (
-	Restricted    = "restricted"
-	Online        = "online"
-	Bridged       = "bridge"
-	BridgedOnline = "bridge+online"
-)
-
-// ProxyCommand is the hidden command of this program that calls Guest.Proxy, as
+// ProxyCommand is the hidden command of this program that calls Node.Proxy, as
 // `ProxyCommand --name NAME PIDFILE`.
 const ProxyCommand = "online-proxy"
 
@@ -34,25 +28,25 @@ const ProxyCommand = "online-proxy"
 const proxyAddress = "127.0.0.1:3128"
 
 // openNetwork starts the proxy of an online guest, which lasts until its daemon is stopped.
-func (g *Guest) openNetwork(ctx context.Context) error {
-	if network := g.record().Network; network != Online && network != BridgedOnline {
+func (n *Node) openNetwork(ctx context.Context) error {
+	if network := n.guest.Record().Network; network != Online && network != BridgedOnline {
 		return nil
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	dir := g.daemon().dir
+	dir := n.host.virt.RunDir(n.guest.Name)
 	log, err := os.Create(filepath.Join(dir, "proxy.log"))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
 	pidFile := filepath.Join(dir, "proxy.pid")
-	cmd := exec.Command(self, ProxyCommand, "--name", g.name, pidFile)
+	cmd := exec.Command(self, ProxyCommand, "--name", n.guest.Name, pidFile)
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = "/", log, &syscall.SysProcAttr{Setsid: true}
-	cmd.Env = append(os.Environ(), "LAB_STATE_DIR="+g.host.dir, "LAB_CACHE_DIR="+g.host.Images.Dir)
-	return startService(ctx, "the proxy", cmd, log.Name(), func(context.Context) error {
+	cmd.Env = append(os.Environ(), "LAB_STATE_DIR="+n.host.Dir(), "LAB_CACHE_DIR="+n.host.Images.Dir)
+	return process.Start(ctx, "the proxy", cmd, log.Name(), func(context.Context) error {
 		_, err := os.Stat(pidFile + openSuffix)
 		return err
 	})
@@ -62,36 +56,37 @@ func (g *Guest) openNetwork(ctx context.Context) error {
 const openSuffix = ".open"
 
 // Proxy serves the guest's way out for as long as the guest runs.
-func (g *Guest) Proxy(ctx context.Context, pidFile string) error {
+func (n *Node) Proxy(ctx context.Context, pidFile string) error {
 	if err := os.WriteFile(pidFile, []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
 		return err
 	}
-	for opened := false; ; {
-		listener, err := g.listen(ctx)
+	opened := false
+	for {
+		listener, err := n.listen(ctx)
 		if err == nil && !opened {
 			err = os.WriteFile(pidFile+openSuffix, nil, 0o600)
 			opened = err == nil
 		}
 		if err == nil {
-			stop := context.AfterFunc(ctx, g.disconnect)
+			stop := context.AfterFunc(ctx, n.disconnect)
 			err = proxy.Proxy{Upstream: http.ProxyFromEnvironment}.Serve(listener)
 			stop()
 		}
 		// A guest may be paused, or rebooting, for any length of time.
-		if !opened || ctx.Err() != nil || g.reload() != nil || !g.site().running() {
+		if !opened || ctx.Err() != nil || n.guest.Reload() != nil || !n.vm.Running() {
 			return err
 		}
-		g.disconnect()
+		n.disconnect()
 		time.Sleep(200 * time.Millisecond)
 	}
 }
 
-func (g *Guest) listen(ctx context.Context) (net.Listener, error) {
-	client, err := g.SSH(ctx)
-	if err != nil {
+func (n *Node) listen(ctx context.Context) (net.Listener, error) {
+	if err := install.UseProxy(ctx, n); err != nil {
 		return nil, err
 	}
-	if _, err := client.Run(ctx, "sudo bash "+installDir+"/online.sh", nil); err != nil {
+	client, err := n.SSH(ctx)
+	if err != nil {
 		return nil, err
 	}
 	listener, err := client.Listen("tcp", proxyAddress)

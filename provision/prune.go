@@ -5,24 +5,21 @@ package provision
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"strings"
 	"time"
 
-	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
+	"example.com/lab/provision/internal/store"
 )
 
 // A Saved describes a saved cluster, a checkpoint or a stopped guest.
 type Saved struct {
-	Kind        string    `json:"kind"` // "cluster", "checkpoint" or "stopped guest"
-	Kubernetes  string    `json:"kubernetes"`
-	Accelerator string    `json:"accelerator"`
-	Variant     Variant   `json:"variant"`
-	Connect     string    `json:"connect,omitempty"`
-	Guest       string    `json:"guest,omitempty"` // whose teardown deletes it
-	Saved       time.Time `json:"saved"`
+	Kind        store.Kind `json:"kind"` // "cluster", "checkpoint" or "stopped guest"
+	Kubernetes  string     `json:"kubernetes"`
+	Accelerator string     `json:"accelerator"`
+	Variant     Variant    `json:"variant"`
+	Connect     string     `json:"connect,omitempty"`
+	Guest       string     `json:"guest,omitempty"` // whose teardown deletes it
+	Saved       time.Time  `json:"saved"`
 	// Size leaves out the files that it shares with one earlier in the list.
 	Size int64 `json:"size"`
 	// Stale says why Prune would delete it.
@@ -32,20 +29,15 @@ type Saved struct {
 // ListSaved returns them all, the oldest first.
 func (h *Host) ListSaved() []Saved {
 	list, counted := []Saved{}, map[string]bool{}
-	for _, s := range h.snapshots() {
+	for _, s := range h.store.Snapshots() {
 		saved := Saved{
-			Kind: "checkpoint", Kubernetes: s.Kubernetes, Accelerator: s.Machine.Accelerator,
+			Kind: s.Kind(), Kubernetes: s.Kubernetes, Accelerator: s.Machine.Accelerator,
 			Variant: s.Variant, Connect: s.Connect, Guest: s.Owner, Saved: s.Saved,
 		}
-		if s.Kept && strings.HasPrefix(s.Key, clusterPrefix) {
-			saved.Kind = "cluster"
-		} else if s.Kept {
-			saved.Kind = "stopped guest"
-		}
-		for _, file := range s.files() {
+		for _, file := range s.Files() {
 			if !counted[file] {
 				counted[file] = true
-				saved.Size += h.sizeOf([]string{file})
+				saved.Size += h.store.SizeOf(file)
 			}
 		}
 		if err := h.useless(&s); err != nil {
@@ -58,50 +50,50 @@ func (h *Host) ListSaved() []Saved {
 
 // useless says why no guest will be restored from a snapshot, or is nil. One that belongs
 // to a guest is of use for as long as that guest exists.
-func (h *Host) useless(s *snapshot) error {
+func (h *Host) useless(s *store.Snapshot) error {
 	if s.Owner != "" {
-		if _, err := os.Stat(h.path("guests", s.Owner)); errors.Is(err, fs.ErrNotExist) {
+		if !h.store.Guest(s.Owner).Exists() {
 			return errors.New("its guest is gone")
 		}
 		return nil
 	}
-	image, err := guestimages.Open(s.Machine.ImageDir)
-	if err != nil || image.Build != s.Machine.ImageBuild {
+	image, err := s.Machine.Image()
+	if err != nil {
 		return errors.New("its guest image is gone")
-	} else if !h.Images.Current(image) {
+	}
+	if !h.Images.Current(image) {
 		return errors.New("its guest image is outdated")
 	}
-	for file, seal := range s.Seals {
-		if h.sizeOf([]string{file}) != seal.Size {
+	for file, sum := range s.Checksums {
+		if h.store.SizeOf(file) != sum.Size {
 			return errors.New("it is damaged")
 		}
 	}
-	now, err := s.Machine.needs()
+	now, err := requirements(s.Machine)
 	if err != nil { // no QEMU to compare with, so only its age can count against it
-		now = s.Needs
+		now = s.Requires
 	}
-	return s.staleness(now)
+	return s.CheckFresh(now)
 }
 
 // Prune deletes what nothing refers to, in the state folder and in the cache, and returns
-// its size. With all, saved clusters and lasting checkpoints go even if they are of use.
+// its size. With all, saved clusters and ownerless checkpoints go even if they are of use.
 // Whatever a guest stands on stays, be it running, stopped or still starting.
 func (h *Host) Prune(all bool) (int64, error) {
-	if err := h.checkRecords(); err != nil {
+	if _, err := h.store.References(); err != nil {
 		return 0, fault.WithHint(fmt.Errorf("nothing is deleted while a record cannot be read: %w", err),
-			"upgrade lab or repair that file; to give it up, delete it, or for a guest run `lab teardown --force --name NAME`")
+			"upgrade lab or repair that file; to give it up, delete it, "+
+				"or for a guest run `lab teardown --force --name NAME`")
 	}
-	state, err := h.dropSnapshots(func(s *snapshot) bool { return all && s.Owner == "" || h.useless(s) != nil })
+	state, err := h.store.DropSnapshots(func(s *store.Snapshot) bool {
+		return all && s.Owner == "" || h.useless(s) != nil
+	})
 	if err != nil {
 		return state, err
 	}
-	cache, err := h.Images.Prune(func() (dirs []string, err error) {
-		err = h.locked(func() error {
-			used, err := h.references()
-			dirs = used.imageDirs
-			return err
-		})
-		return dirs, err
+	cache, err := h.Images.Prune(func() ([]string, error) {
+		used, err := h.store.References()
+		return used.ImageDirs, err
 	})
 	return state + cache, err
 }

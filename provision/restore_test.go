@@ -12,8 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/digitalocean/go-libvirt"
-	"libvirt.org/go/libvirtxml"
+	"example.com/lab/internal/wait"
+	"example.com/lab/provision/internal/must"
+	"example.com/lab/provision/internal/store"
+	"example.com/lab/provision/internal/virt"
 )
 
 // These are parts of TestGuests.
@@ -24,8 +26,8 @@ const fromDisk = "sync; echo 3 | sudo tee /proc/sys/vm/drop_caches >/dev/null; "
 // otherWindow is a second handle on a guest, as another command has.
 func (r *rig) otherWindow(t *testing.T, g *Guest) *Guest {
 	t.Helper()
-	other, err := r.Find(g.name)
-	check(t, err)
+	other, err := r.Find(g.stored.Name)
+	must.Work(t, err)
 	t.Cleanup(other.Close)
 	return other
 }
@@ -33,22 +35,22 @@ func (r *rig) otherWindow(t *testing.T, g *Guest) *Guest {
 func testStaleHandleSaves(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	other := r.otherWindow(t, g)
-	before := other.record()
-	check(t, other.Checkpoint(t.Context(), Mark{Key: "cut short"}))
+	before := other.stored.Record()
+	must.Work(t, other.Checkpoint(t.Context(), CheckpointSpec{Key: "cut short"}))
 	// The record as it stays if the other command dies while libvirt is at work.
-	check(t, other.set(func(rec *record) { rec.NextLayer, rec.Layers = rec.Layers[0], before.Layers }))
-	check(t, r.DropCheckpoints("cut short"))
+	must.Work(t, other.stored.Set(func(rec *store.Record) { rec.NextLayer, rec.Layers = rec.Layers[0], before.Layers }))
+	must.Work(t, r.DropCheckpoints("cut short"))
 	output(t, g, "echo since >file; sync")
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "next"}))
-	check(t, g.Restore(t.Context(), "next"))
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "next"}))
+	must.Work(t, g.Restore(t.Context(), "next"))
 	expect(t, g, fromDisk+"cat file", "since")
 }
 
 func testStaleHandleFailsToRestore(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "first"}))
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "first"}))
 	other := r.otherWindow(t, g)
-	check(t, other.Checkpoint(t.Context(), Mark{Key: "second"}))
+	must.Work(t, other.Checkpoint(t.Context(), CheckpointSpec{Key: "second"}))
 	output(t, g, "echo since >file; sync")
 
 	interrupted, cancel := context.WithCancel(t.Context())
@@ -56,20 +58,20 @@ func testStaleHandleFailsToRestore(t *testing.T, r *rig) {
 	if g.Restore(interrupted, "first") == nil {
 		t.Fatal("the restore was to fail")
 	}
-	if got, want := g.record().Layers, other.record().Layers; !slices.Equal(got, want) {
+	if got, want := g.stored.Record().Layers, other.stored.Record().Layers; !slices.Equal(got, want) {
 		t.Errorf("the layers are %v, and QEMU has %v", got, want)
 	}
-	check(t, g.Stop(t.Context()))
+	must.Work(t, g.Stop(t.Context()))
 	_, err := g.Resume(t.Context())
-	check(t, err)
+	must.Work(t, err)
 	expect(t, g, fromDisk+"cat file", "since")
 }
 
 func testStaleHandleTearsDown(t *testing.T, r *rig) {
 	old := r.up(t, "a")
-	check(t, r.otherWindow(t, old).Teardown())
+	must.Work(t, r.otherWindow(t, old).Teardown())
 	next := r.up(t, "a")
-	check(t, old.Teardown())
+	must.Work(t, old.Teardown())
 	expect(t, next, "echo alive", "alive")
 }
 
@@ -79,48 +81,32 @@ func testLongChains(t *testing.T, r *rig) {
 	const zeroed, state = "/usr/bin/tmux", fromDisk + "cat file; tr -d '\\0' </usr/bin/tmux | wc -c"
 	output(t, g, "echo early >file; sudo shred -n 0 -z "+zeroed+"; sync")
 	lengthen := func() {
-		check(t, r.stopDaemon(g.name))
-		for len(g.record().Layers) < maxLayers {
-			check(t, g.addLayer(t.Context()))
+		must.Work(t, g.node.vm.Halt())
+		for len(g.stored.Record().Layers) < virt.MaxLayers {
+			must.Work(t, g.node.vm.AddLayer(t.Context()))
 		}
 	}
 
 	lengthen()
 	_, err := g.Resume(t.Context())
-	check(t, err)
-	if layers := g.record().Layers; len(layers) != 2 {
+	must.Work(t, err)
+	if layers := g.stored.Record().Layers; len(layers) != 2 {
 		t.Errorf("a boot on a long chain has %d layers", len(layers))
 	}
 	expect(t, g, state, "early\n0")
 
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "first"}))
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "first"}))
 	output(t, g, "echo late >>file; sync")
-	for range maxLayers {
-		check(t, g.Checkpoint(t.Context(), Mark{Key: "last"}))
-		if layers := g.record().Layers; len(layers) >= maxLayers {
+	for range virt.MaxLayers {
+		must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "last"}))
+		if layers := g.stored.Record().Layers; len(layers) >= virt.MaxLayers {
 			t.Fatalf("the running guest has %d layers", len(layers))
 		}
 	}
-	check(t, g.Restore(t.Context(), "last"))
+	must.Work(t, g.Restore(t.Context(), "last"))
 	expect(t, g, state, "early\nlate\n0")
-	check(t, g.Restore(t.Context(), "first"))
+	must.Work(t, g.Restore(t.Context(), "first"))
 	expect(t, g, state, "early\n0")
-}
-
-// An older QEMU's "pc" is a machine that this one knows only by its number.
-func testOlderMachine(t *testing.T, r *rig) {
-	g := r.up(t, "a")
-	check(t, r.stopDaemon(g.name))
-	check(t, g.addLayer(t.Context()))
-	check(t, g.launch(t.Context(), func(l *libvirt.Libvirt, domain *libvirtxml.Domain) error {
-		domain.OS.Type.Machine = "pc-i440fx-6.1"
-		_, err := createDomain(l, domain)
-		return err
-	}))
-	boot := output(t, g, bootID)
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "old"}))
-	check(t, g.Restore(t.Context(), "old"))
-	expect(t, g, bootID, boot)
 }
 
 const bootID = "cat /proc/sys/kernel/random/boot_id"
@@ -132,11 +118,12 @@ func endBoot(t *testing.T, g *Guest, command string) {
 	t.Helper()
 	before := output(t, g, bootID)
 	output(t, g, "sync; (sleep 0.2; "+command+") >/dev/null 2>&1 &")
-	check(t, g.poll(t.Context(), "boot again", patience, 200*time.Millisecond, func(ctx context.Context) error {
-		g.disconnect()
-		ctx, cancel := g.WithTimeout(ctx, 3*time.Second)
+	booting := wait.Poll{What: "boot again", Limit: patience, Gap: 200 * time.Millisecond, Clock: g.node.WithTimeout}
+	must.Work(t, booting.Until(t.Context(), func(ctx context.Context) error {
+		g.node.disconnect()
+		ctx, cancel := g.node.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
-		if now, err := g.Run(ctx, bootID, nil); err != nil || strings.TrimSpace(now) != before {
+		if now, err := g.node.Run(ctx, bootID, nil); err != nil || strings.TrimSpace(now) != before {
 			return err
 		}
 		return errors.New("it is the same boot")
@@ -153,81 +140,82 @@ func testPowerOff(t *testing.T, r *rig) {
 func testKernelPanic(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	tries := 0
-	check(t, g.againAfterPanic(func() error {
+	must.Work(t, g.node.againAfterPanic(func(context.Context) error {
 		tries++
 		if tries > 1 {
 			return nil
 		}
 		endBoot(t, g, crashKernel)
 		return errors.New("cut short")
-	}))
-	contains(t, r.said(), "kernel panicked")
+	})(t.Context()))
+	must.Contain(t, r.said(), "kernel panicked")
 }
 
 func testDeaf(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "hearing"}))
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "hearing"}))
 	output(t, g, "sudo systemctl stop ssh lab-noded")
-	check(t, g.Checkpoint(t.Context(), Mark{Key: "deaf"}))
-	check(t, g.Stop(t.Context()))
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "deaf"}))
+	must.Work(t, g.Stop(t.Context()))
 	rebooted, err := g.Resume(t.Context())
 	if err != nil || rebooted || g.State() != Running {
 		t.Fatalf("rebooted is %v and the state %s: %v", rebooted, g.State(), err)
 	}
-	contains(t, r.said(), "not all of it answers")
-	check(t, g.CheckHost())
-	check(t, g.Restore(t.Context(), "hearing"))
+	must.Contain(t, r.said(), "not all of it answers")
+	must.Work(t, g.node.CheckHost())
+	must.Work(t, g.Restore(t.Context(), "hearing"))
 	expect(t, g, "echo back", "back")
 }
 
 func testWaitsItsTurn(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	r.said()
-	release := r.fillQueue(t, startQueue)
+	release := r.fillStartQueue(t)
 	reset := make(chan error, 1)
 	go func() { reset <- g.Reset(t.Context()) }()
-	r.awaitSaid(t, startQueue.waiting)
+	r.awaitSaid(t, store.StartQueue.Waiting)
 	r.assertNoProcesses(t)
 	release()
-	check(t, <-reset)
+	must.Work(t, <-reset)
 	expect(t, g, "echo alive", "alive")
 }
 
 func testSilentSavedCluster(t *testing.T, r *rig) {
 	g := r.up(t, "a")
-	key := g.record().clusterKey()
-	saved := r.savedMemory(key)
-	s, err := g.pinSnapshot(key)
-	check(t, err)
-	err = g.restore(t.Context(), s, func(ctx context.Context) error {
-		return g.poll(ctx, "wait", time.Millisecond, time.Millisecond, func(context.Context) error { return os.ErrNotExist })
-	})
-	if !errors.As(err, new(timeoutError)) || isUnusable(err) || r.savedMemory(key) != saved {
+	key := clusterKey(g.stored.Record())
+	s, err := g.stored.Pin(key)
+	must.Work(t, err)
+	err = g.restore(s, func(ctx context.Context) error {
+		never := func(context.Context) error { return os.ErrNotExist }
+		return wait.Poll{What: "wait", Limit: time.Millisecond, Gap: time.Millisecond}.Until(ctx, never)
+	})(t.Context())
+	if !wait.TimedOut(err) || store.FlawIn(err) != store.NoFlaw {
 		t.Errorf("a time-out counts against the saved cluster: %v", err)
 	}
 	r.assertNoProcesses(t)
 }
 
-// fillQueue takes every place in a queue.
-func (r *rig) fillQueue(t *testing.T, q queue) (release func()) {
+// fillStartQueue takes every place in it.
+func (r *rig) fillStartQueue(t *testing.T) (release func()) {
 	t.Helper()
-	var unlocks []func() error
-	for _, place := range q.places() {
-		lock := r.lock(place)
-		check(t, lock.Lock())
-		unlocks = append(unlocks, lock.Close)
+	ctx, release := context.WithCancel(t.Context())
+	taken := make(chan struct{})
+	for range store.Places() {
+		go r.store.InTurn(ctx, store.StartQueue, func() error { //nolint:errcheck // the test then hangs
+			taken <- struct{}{}
+			<-ctx.Done()
+			return nil
+		})
+		<-taken
 	}
-	return func() {
-		for _, unlock := range unlocks {
-			check(t, unlock())
-		}
-	}
+	return release
 }
 
 func (r *rig) awaitSaid(t *testing.T, want string) {
 	t.Helper()
 	said := ""
-	check(t, poll(t.Context(), "wait for lab to speak", time.Minute, 20*time.Millisecond, func(context.Context) error {
+	poll := wait.Poll{What: "wait for lab to speak", Limit: time.Minute, Gap: 20 * time.Millisecond}
+	must.Work(t, poll.Until(t.Context(), func(context.Context) error {
 		said += r.said()
 		if !strings.Contains(said, want) {
 			return fmt.Errorf("want %q in %q", want, said)

@@ -13,6 +13,8 @@ import (
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/progress"
+	"example.com/lab/provision/internal/must"
+	"example.com/lab/provision/internal/store"
 )
 
 // A rig is a host with a state folder of its own, whose guests are small: Debian alone.
@@ -42,23 +44,16 @@ func newRig(t *testing.T) *rig {
 	t.Setenv("LAB_STATE_DIR", filepath.Join(t.TempDir(), "état, with spaces"))
 	r := &rig{}
 	host, err := Open(progress.New(r))
-	check(t, err)
+	must.Work(t, err)
 	r.Host = host
 	t.Cleanup(func() {
 		for _, g := range r.Guests() {
-			check(t, g.Destroy())
+			must.Work(t, g.Destroy())
 		}
 		_, err := r.EndStrays()
-		check(t, err)
+		must.Work(t, err)
 	})
 	return r
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func plain(name string) Spec { return Spec{Name: name, Kubernetes: guestimages.Plain} }
@@ -66,15 +61,15 @@ func plain(name string) Spec { return Spec{Name: name, Kubernetes: guestimages.P
 func (r *rig) up(t *testing.T, name string) *Guest {
 	t.Helper()
 	g, err := r.Up(t.Context(), plain(name))
-	check(t, err)
-	t.Cleanup(func() { check(t, g.Destroy()) })
+	must.Work(t, err)
+	t.Cleanup(func() { must.Work(t, g.Destroy()) })
 	return g
 }
 
 func output(t *testing.T, g *Guest, command string) string {
 	t.Helper()
-	out, err := g.Run(t.Context(), command, nil)
-	check(t, err)
+	out, err := g.node.Run(t.Context(), command, nil)
+	must.Work(t, err)
 	return strings.TrimSpace(out)
 }
 
@@ -85,20 +80,13 @@ func expect(t *testing.T, g *Guest, command, want string) {
 	}
 }
 
-func contains(t *testing.T, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("want %q in:\n%s", want, text)
-	}
-}
-
 // assertNoProcesses fails if anything that was started for the rig's guests lives.
 func (r *rig) assertNoProcesses(t *testing.T) {
 	t.Helper()
 	cmdlines, err := filepath.Glob("/proc/[0-9]*/cmdline")
-	check(t, err)
+	must.Work(t, err)
 	for _, path := range cmdlines {
-		if cmdline, _ := os.ReadFile(path); bytes.Contains(cmdline, []byte(r.runRoot())) {
+		if cmdline, _ := os.ReadFile(path); bytes.Contains(cmdline, []byte(r.virt.RunRoot())) {
 			t.Errorf("still running: %q", cmdline)
 		}
 	}
@@ -108,20 +96,20 @@ func (r *rig) assertNoProcesses(t *testing.T) {
 func (r *rig) assertNothingLeft(t *testing.T) {
 	t.Helper()
 	r.assertNoProcesses(t)
-	if _, err := os.Stat(r.runRoot()); err == nil {
-		t.Errorf("%s is left", r.runRoot())
+	if _, err := os.Stat(r.virt.RunRoot()); err == nil {
+		t.Errorf("%s is left", r.virt.RunRoot())
 	}
 	if guests := r.Guests(); len(guests) > 0 {
-		t.Errorf("the guest %s is left", guests[0].name)
+		t.Errorf("the guest %s is left", guests[0].stored.Name)
 	}
 	var saved []string
-	for _, s := range r.snapshots() {
-		if !strings.HasPrefix(s.Key, clusterPrefix) {
+	for _, s := range r.store.Snapshots() {
+		if s.Kind() != store.SavedCluster {
 			t.Errorf("the snapshot %s is left", s.Key)
 		}
-		saved = append(saved, s.files()...)
+		saved = append(saved, s.Files()...)
 	}
-	files, _ := os.ReadDir(r.path("store"))
+	files, _ := os.ReadDir(r.store.Path("store"))
 	for _, file := range files {
 		if !slices.Contains(saved, file.Name()) {
 			t.Errorf("%s is left in the store", file.Name())
@@ -132,14 +120,14 @@ func (r *rig) assertNothingLeft(t *testing.T) {
 // damage flips one bit in the middle of a snapshot's memory.
 func (r *rig) damage(t *testing.T, key string) {
 	t.Helper()
-	s, err := r.readSnapshot(key)
-	check(t, err)
-	f, err := os.OpenFile(r.stored(s.Memory), os.O_RDWR, 0)
-	check(t, err)
+	s, err := r.store.Snapshot(key)
+	must.Work(t, err)
+	f, err := os.OpenFile(r.store.File(s.Memory), os.O_RDWR, 0)
+	must.Work(t, err)
 	defer f.Close()
-	b, middle := []byte{0}, s.Seals[s.Memory].Size/2
+	b, middle := []byte{0}, s.Checksums[s.Memory].Size/2
 	_, err = f.ReadAt(b, middle)
-	check(t, err)
+	must.Work(t, err)
 	_, err = f.WriteAt([]byte{b[0] ^ 1}, middle)
-	check(t, err)
+	must.Work(t, err)
 }

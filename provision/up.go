@@ -3,22 +3,18 @@
 package provision
 
 import (
+	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"net"
-	"regexp"
-	"runtime"
 	"strings"
 	"time"
 
-	"github.com/digitalocean/go-libvirt"
-	"github.com/google/uuid"
-	"libvirt.org/go/libvirtxml"
+	"golang.org/x/mod/semver"
 
 	guestimages "example.com/lab/guest-images"
-	"example.com/lab/internal/fault"
+	"example.com/lab/provision/internal/store"
+	"example.com/lab/provision/internal/virt"
 )
 
 // A Spec asks for a guest.
@@ -38,7 +34,7 @@ type Spec struct {
 	Bridge bool
 	// Fresh installs over SSH even if there is a saved cluster, and replaces that.
 	Fresh bool
-	// Temporary has the guest held until Teardown, and torn down by a later command
+	// Temporary has the guest locked until Teardown, and torn down by a later command
 	// if this one is killed first.
 	Temporary bool
 	// Checkpoint is the key of a checkpoint to start from in place of the clean cluster.
@@ -57,246 +53,143 @@ func (s Spec) network() string {
 	return Restricted
 }
 
-const (
-	memoryMiB = 4096
-	maxCPUs   = 4
-)
-
-// ErrExists is wrapped by Up's error when the name is taken.
-var ErrExists = errors.New("already exists")
+// CheckConnect refuses a Connect, or a Bridge, that could not work on any host.
+func (s Spec) CheckConnect() error { return virt.CheckConnect(s.Connect, s.Bridge) }
 
 // Up brings a new guest up and returns it once it is ready for use. If it fails, or ctx
 // ends, it leaves nothing of the guest.
-func (h *Host) Up(ctx context.Context, spec Spec) (_ *Guest, err error) {
+func (h *Host) Up(ctx context.Context, spec Spec) (*Guest, error) {
 	if err := CheckName(spec.Name); err != nil {
 		return nil, err
 	}
 	if spec.Connect == "" {
-		if err := h.checkDaemonsReach(); err != nil {
+		if err := h.virt.CheckDaemonsReach(); err != nil {
 			return nil, err
 		}
 	}
 	h.sweep()
-	g := &Guest{host: h, name: spec.Name}
-	release, err := g.lock()
+	g := h.guest(spec.Name)
+	unlock, err := g.stored.Lock()
 	if err != nil {
 		return nil, err
 	}
-	if g.exists() {
-		release()
+	if g.stored.Exists() {
+		unlock()
 		return nil, fmt.Errorf("the guest %s %w", spec.Name, ErrExists)
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, g.Teardown())
-		} else if !spec.Temporary {
-			release()
-		}
-	}()
-	if err := g.site().remove(); err != nil { // a guest of this name whose record was deleted
-		return nil, err
-	}
-	if err := g.create(ctx, spec); err != nil {
-		return nil, err
-	}
-	if spec.Checkpoint != "" {
-		err = g.Restore(ctx, spec.Checkpoint)
-	} else {
-		err = g.startClean(ctx, spec.Fresh)
-	}
+	err = inOrder(
+		brief(g.node.vm.Remove), // a guest of this name whose record was deleted
+		g.create(spec),
+		g.start(spec),
+		g.becomes(Running),
+	)(ctx)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, g.Teardown())
 	}
-	return g, g.set(func(rec *record) { rec.State = Running })
+	if !spec.Temporary {
+		unlock()
+	}
+	return g, nil
 }
 
 // plan works out the guest that spec stands for on this host, building its image if need be.
-func (h *Host) plan(ctx context.Context, spec Spec) (record, error) {
-	if err := checkPrograms(); err != nil {
-		return record{}, err
-	}
-	onTrust := !isEmulated(spec.Accelerator) && takesKVMOnTrust(spec.Connect)
-	if spec.Accelerator == KVM && !onTrust { // before an image is built for nothing
-		if err := openKVM(); err != nil {
-			return record{}, err
-		}
+func (h *Host) plan(ctx context.Context, spec Spec) (store.Record, error) {
+	// Before an image is built for nothing.
+	if err := h.virt.CheckCanRun(spec.Accelerator, spec.Connect); err != nil {
+		return store.Record{}, err
 	}
 	image, err := h.Images.Image(ctx, spec.Kubernetes)
 	if err != nil {
-		return record{}, err
+		return store.Record{}, err
 	}
-	accelerator := KVM
-	if !onTrust {
-		if accelerator, err = h.accelerator(ctx, spec.Accelerator, image); err != nil {
-			return record{}, err
-		}
-	}
-	key, err := h.key()
+	accelerator, err := h.virt.Accelerator(ctx, spec.Accelerator, spec.Connect, image)
 	if err != nil {
-		return record{}, err
+		return store.Record{}, err
 	}
-	m := machine{
-		Accelerator: accelerator, CPUs: min(maxCPUs, runtime.NumCPU()), MemoryMiB: memoryMiB,
-		UUID: uuid.NewString(), ImageDir: image.Dir, ImageBuild: image.Build, Cmdline: kernelArgs + rebootOnPanic,
+	key, err := h.store.Key()
+	if err != nil {
+		return store.Record{}, err
 	}
-	if accelerator == Emulation {
-		m.Cmdline += emulationKernelArgs
-	}
-	m.Cmdline += " lab.key=" + base64.StdEncoding.EncodeToString(key.PublicKey().Marshal())
-	return record{
+	return store.Record{
 		Info: Info{
 			Name: spec.Name, State: Starting, Created: time.Now().UTC(), Kubernetes: image.Kubernetes,
-			Variant: spec.Variant, Image: image.Digest, Accelerator: accelerator, Network: spec.network(), Connect: spec.Connect,
+			Variant: spec.Variant, Image: image.Digest, Accelerator: accelerator, Network: spec.network(),
+			Connect: spec.Connect,
 		},
-		contents:  contents{Machine: m},
-		Served:    spec.Images,
-		Temporary: spec.Temporary,
+		NodeState:    store.NodeState{Machine: virt.NewMachine(accelerator, image, key.PublicKey())},
+		MirrorImages: spec.Images,
+		Temporary:    spec.Temporary,
 	}, nil
 }
 
-func (g *Guest) create(ctx context.Context, spec Spec) error {
-	tenancy, err := planTenancy(ctx, spec) // before an image is built for nothing
-	if err != nil {
-		return err
+// create writes the guest's first record.
+func (g *Guest) create(spec Spec) stage {
+	return func(ctx context.Context) error {
+		// Before an image is built for nothing.
+		shared, err := virt.PlanShared(ctx, spec.Name, spec.Connect, spec.Bridge)
+		if err != nil {
+			return err
+		}
+		rec, err := g.host.plan(ctx, spec)
+		if err != nil {
+			return err
+		}
+		rec.Shared = shared
+		if err := g.host.checkRoom(rec.Kubernetes); err != nil {
+			return err
+		}
+		return g.stored.Create(rec)
 	}
-	rec, err := g.host.plan(ctx, spec)
-	if err != nil {
-		return err
-	}
-	rec.Tenancy = tenancy
-	if err := g.host.checkRoom(rec.Kubernetes); err != nil {
-		return err
-	}
-	return g.writeFirstRecord(rec)
 }
 
-func (g *Guest) startClean(ctx context.Context, fresh bool) error {
-	if err := g.makeClean(ctx, fresh); err != nil {
-		return err
+// start runs the guest from the checkpoint that spec names, or with a clean cluster.
+func (g *Guest) start(spec Spec) stage {
+	if spec.Checkpoint != "" {
+		return func(ctx context.Context) error { return g.Restore(ctx, spec.Checkpoint) }
 	}
-	return g.openNetwork(ctx) // only now, so that no saved cluster is online
+	return inOrder(
+		g.makeClean(spec.Fresh),
+		g.node.openNetwork, // only now, so that no saved cluster is online
+	)
 }
 
 // Reset returns the guest to the clean cluster, and ends a learner's attempt in it.
 func (g *Guest) Reset(ctx context.Context) error {
-	release, err := g.Hold()
+	return g.locked(g.planAgain, g.startOver)(ctx)
+}
+
+// planAgain gives the guest the image and the machine that a new one of its kind would have.
+func (g *Guest) planAgain(ctx context.Context) error {
+	old := g.stored.Record()
+	spec := Spec{Kubernetes: minor(old.Kubernetes), Accelerator: old.Accelerator, Connect: old.Connect}
+	planned, err := g.host.plan(ctx, spec)
 	if err != nil {
 		return err
 	}
-	defer release()
-	old := g.record()
-	planned, err := g.host.plan(ctx, Spec{Kubernetes: minor(old.Kubernetes), Accelerator: old.Accelerator, Connect: old.Connect})
-	if err != nil {
-		return err
-	}
-	err = g.set(func(rec *record) {
-		rec.State, rec.Attempt, rec.Machine, rec.Kubernetes, rec.Image = Starting, "", planned.Machine, planned.Kubernetes, planned.Image
+	return g.stored.Set(func(rec *store.Record) {
+		rec.State, rec.Attempt = Starting, ""
+		rec.Machine, rec.Kubernetes, rec.Image = planned.Machine, planned.Kubernetes, planned.Image
 	})
-	if err != nil {
-		return err
-	}
-	if err := g.startOver(ctx); err != nil {
-		return errors.Join(err, g.Teardown())
-	}
-	return g.set(func(rec *record) { rec.State, rec.Touched = Running, false })
 }
 
 func (g *Guest) startOver(ctx context.Context) error {
-	if err := g.site().halt(); err != nil { // it would only take processors from others
+	dropCheckpoints := func() error {
+		_, err := g.host.store.DropSnapshots(g.stored.Owns)
 		return err
 	}
-	if _, err := g.host.dropSnapshots(g.owns); err != nil {
-		return err
-	}
-	return g.startClean(ctx, false)
-}
-
-func minor(release string) string {
-	return regexp.MustCompile(`^(\d+\.\d+)\.\d+$`).ReplaceAllString(release, "$1")
-}
-
-// launch has start run the guest's domain, in place of any that it had. The guest keeps
-// its ports unless something else has taken them.
-func (g *Guest) launch(ctx context.Context, start func(*libvirt.Libvirt, *libvirtxml.Domain) error) error {
-	g.disconnect()
-	site := g.site()
-	for try := 1; ; try++ {
-		if err := site.prepare(ctx); err != nil {
-			return err
-		}
-		if err := g.update(func(rec *record) error { return rec.Ports.pick() }); err != nil {
-			return err
-		}
-		domain, err := site.describe()
-		if err != nil {
-			return err
-		}
-		err = site.call(ctx, func(l *libvirt.Libvirt) error { return start(l, domain) })
-		// Another program can take a port between our look and QEMU's.
-		if err == nil || try == 3 || !strings.Contains(err.Error(), "host forwarding rule") {
-			return err
-		}
-	}
-}
-
-// pick keeps each port if it is free, and otherwise finds one that is.
-func (p *ports) pick() error {
-	for _, port := range []*int{&p.SSH, &p.API} {
-		listener, err := net.Listen("tcp", loopback(*port))
-		if err != nil {
-			listener, err = net.Listen("tcp", loopback(0))
-		}
-		if err != nil {
-			return fault.WithHint(err, "guests are reached through the host's loopback interface, which must be up")
-		}
-		defer listener.Close() // only at the end, so that the two differ
-		*port = listener.Addr().(*net.TCPAddr).Port
+	err := inOrder(
+		g.node.halt, // it would only take processors from others
+		brief(dropCheckpoints),
+		g.start(Spec{}),
+		g.note(func(rec *store.Record) { rec.State, rec.Used = Running, false }),
+	)(ctx)
+	if err != nil {
+		return errors.Join(err, g.Teardown())
 	}
 	return nil
 }
 
-// bootLimit is several times what a boot takes on the slowest host known, KVM inside an emulator.
-const bootLimit = 5 * time.Minute
-
-// boot starts the guest's kernel on its disks, and pins the host key that it shows. It
-// returns the running time that this took.
-func (g *Guest) boot(ctx context.Context) (time.Duration, error) {
-	// Another guest of an existing libvirt may be running under the one that it was restored with.
-	if err := g.set(func(rec *record) { rec.Machine.UUID = uuid.NewString() }); err != nil {
-		return 0, err
-	}
-	err := g.launch(ctx, func(l *libvirt.Libvirt, description *libvirtxml.Domain) error {
-		_, err := createDomain(l, description)
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	site, watch := g.site(), g.startStopwatch()
-	console, sign := site.console(), regexp.MustCompile(`lab: host key (ssh-ed25519 [\w+/=]+) ?;`)
-	var shown [][]byte
-	err = g.poll(ctx, "the guest did not boot", bootLimit, 100*time.Millisecond, func(context.Context) error {
-		watch.lap()
-		output := console()
-		shown = sign.FindSubmatch(output)
-		switch {
-		case shown != nil:
-			return nil
-		case panicked(output):
-			return permanent(errors.New("its kernel panicked"))
-		case !site.running():
-			return permanent(errors.New("its QEMU has ended"))
-		}
-		if err := g.checkWrites(); err != nil {
-			return permanent(err)
-		}
-		return errors.New("it is silent")
-	})
-	if err != nil {
-		return 0, withConsole(err, console)
-	}
-	if err := g.set(func(rec *record) { rec.HostKey = string(shown[1]) }); err != nil {
-		return 0, err
-	}
-	return watch.total, g.updateKnownHosts()
+// minor is 1.37 for 1.37.2, and leaves guestimages.Plain as it is.
+func minor(release string) string {
+	return cmp.Or(strings.TrimPrefix(semver.MajorMinor("v"+release), "v"), release)
 }

@@ -19,11 +19,11 @@ func sshCommand() *cobra.Command {
 		Use: "ssh [-- COMMAND...]", Short: "Log in to a guest, or run one command in it", GroupID: groupEveryone,
 		Long: "Log in to a guest, or run one command in it and exit with its status.\nOne word is a command line for the guest's shell; several are a program and its arguments.",
 	}, func(cmd *cobra.Command, guest *provision.Guest, args []string) error {
-		client, err := guest.SSH(cmd.Context())
+		client, err := guest.Node().SSH(cmd.Context())
 		if err != nil {
 			return err
 		}
-		if _, err := guest.Claim(); err != nil {
+		if _, err := guest.MarkUsed(); err != nil {
 			return err
 		}
 		if len(args) > 1 {
@@ -46,7 +46,7 @@ func sshConfigCommand() *cobra.Command {
 		Use: "ssh-config", Short: "Print an OpenSSH block for ssh and scp to zain@" + provision.Address, GroupID: groupEveryone, Args: cobra.NoArgs,
 		Example: "  lab ssh-config >lab.ssh && ssh -F lab.ssh zain@" + provision.Address,
 	}, func(cmd *cobra.Command, guest *provision.Guest, _ []string) error {
-		config, err := guest.SSHConfig(cmd.Context())
+		config, err := guest.Node().SSHConfig(cmd.Context())
 		fmt.Fprint(cmd.OutOrStdout(), config)
 		return err
 	})
@@ -57,7 +57,7 @@ func kubeconfigCommand() *cobra.Command {
 		Use: "kubeconfig", Short: "Print a kubeconfig for the host's kubectl", GroupID: groupEveryone, Args: cobra.NoArgs,
 		Example: "  (umask 077; lab kubeconfig >lab.kubeconfig) && kubectl --kubeconfig lab.kubeconfig get nodes",
 	}, func(cmd *cobra.Command, guest *provision.Guest, _ []string) error {
-		config, err := guest.Kubeconfig(cmd.Context())
+		config, err := guest.Node().Kubeconfig(cmd.Context())
 		fmt.Fprint(cmd.OutOrStdout(), config)
 		return err
 	})
@@ -67,6 +67,6 @@ func kubeconfigCommand() *cobra.Command {
 func proxyCommand() *cobra.Command {
 	return onGuest(&cobra.Command{Use: provision.ProxyCommand + " PIDFILE", Hidden: true, Args: cobra.ExactArgs(1)},
 		func(cmd *cobra.Command, guest *provision.Guest, args []string) error {
-			return guest.Proxy(cmd.Context(), args[0])
+			return guest.Node().Proxy(cmd.Context(), args[0])
 		})
 }

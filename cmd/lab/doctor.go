@@ -21,7 +21,7 @@ func doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Check that this host can run guests, by booting a tiny one", GroupID: groupEveryone, Args: cobra.NoArgs,
 		Long: "Check that this host can run guests, by booting a tiny one, and say how to fix\nwhat is wrong. Exit status: 0 if it can, 3 if it cannot.",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
-			if err := (provision.Spec{Connect: connect}).CheckSite(); err != nil {
+			if err := (provision.Spec{Connect: connect}).CheckConnect(); err != nil {
 				return err
 			}
 			findings := host.Examine(cmd.Context(), connect)

@@ -123,7 +123,7 @@ func (f *guestFlags) place(spec *provision.Spec) error {
 		return fault.Inputf("--network is restricted or bridge, not %q", f.network)
 	}
 	spec.Connect, spec.Bridge = f.connect, f.network == provision.Bridged
-	return spec.CheckSite()
+	return spec.CheckConnect()
 }
 
 func upCommand() *cobra.Command {
@@ -172,16 +172,16 @@ func alreadyUp(cmd *cobra.Command, host *provision.Host, spec provision.Spec, fo
 	case info.State != provision.Running:
 		return nil, fault.WithHint(fault.Inputf("the guest %s is %s, and holds an unfinished attempt", spec.Name, info.State),
 			"`lab start%s` goes on with it; `lab teardown --force%[1]s` gives it up", name)
-	case spec.Fresh || !guest.Suits(spec):
+	case spec.Fresh || !guest.Matches(spec):
 		return nil, fault.WithHint(fault.Inputf("the guest %s is already up, and is not what this command asks for", spec.Name),
 			"run `lab teardown%s` first, or pick another --name", name)
-	case info.Touched:
+	case info.Used:
 		host.Log.Notef("The guest %s was already up and has been worked in; `lab reset%s` makes it clean.", spec.Name, name)
 	}
 	if forLab && info.Attempt == "" {
-		return guest, guest.Serve(cmd.Context(), spec.Images)
+		return guest, guest.Node().SetMirrorImages(cmd.Context(), spec.Images)
 	}
-	_, err = guest.SSH(cmd.Context())
+	_, err = guest.Node().SSH(cmd.Context())
 	return guest, err
 }
 

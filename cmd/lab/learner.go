@@ -17,9 +17,9 @@ import (
 	"example.com/lab/internal/attempt"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/trial"
+	"example.com/lab/internal/wait"
 	"example.com/lab/provision"
 )
 
@@ -34,11 +34,12 @@ func learnerCommands() []*cobra.Command {
 // A learnerGuest is a guest as an attempt needs it.
 type learnerGuest struct {
 	*provision.Guest
+	*provision.Node
 	host *provision.Host
 }
 
 func (g learnerGuest) HasCheckpoint(key string) bool {
-	_, ok := g.host.LookUp(key)
+	_, ok := g.host.FindCheckpoint(key)
 	return ok
 }
 
@@ -49,7 +50,7 @@ func openAttempt(ctx context.Context, host *provision.Host, name string) (*attem
 	if errors.Is(err, provision.ErrNoGuest) || err == nil && guest.Info().Attempt == "" {
 		err = attempt.ErrNone
 	} else if err == nil {
-		a, err = attempt.Open(ctx, learnerGuest{guest, host}, host.Log, attempt.Voice{Out: os.Stderr})
+		a, err = attempt.Open(ctx, learnerGuest{guest, guest.Node(), host}, host.Log, attempt.Voice{Out: os.Stderr})
 	}
 	if errors.Is(err, attempt.ErrNone) {
 		err = fault.WithHint(fault.Input(err), "`lab start LAB%s` begins one, and `lab list` shows the labs", nameArgument(name))
@@ -150,7 +151,7 @@ func (f *startFlags) attempt(ctx context.Context, host *provision.Host, args []s
 		if !waited {
 			host.Log.Notef("Waiting for another lab command that is using the guest %s.", f.name)
 		}
-		if err := shell.Sleep(ctx, 500*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 500*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
@@ -182,7 +183,7 @@ func (f *startFlags) begin(
 	if err != nil {
 		return nil, err
 	}
-	release, err := guest.Hold()
+	release, err := guest.Lock()
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +212,7 @@ func (f *startFlags) begin(
 	}
 	var a *attempt.Attempt
 	err = host.Log.Stage("Set the lab up", 0, func() (err error) {
-		a, err = attempt.Begin(ctx, learnerGuest{guest, host}, host.Log, g, w, attempt.Voice{Out: os.Stderr})
+		a, err = attempt.Begin(ctx, learnerGuest{guest, guest.Node(), host}, host.Log, g, w, attempt.Voice{Out: os.Stderr})
 		return err
 	})
 	return a, err
@@ -221,7 +222,7 @@ func (f *startFlags) begin(
 func takeOver(ctx context.Context, guest *provision.Guest, spec provision.Spec) error {
 	info, name := guest.Info(), nameArgument(spec.Name)
 	switch {
-	case spec.Fresh || !guest.Suits(spec) || info.Attempt == "" && !info.Clean():
+	case spec.Fresh || !guest.Matches(spec) || info.Attempt == "" && !info.Clean():
 		return fault.WithHint(fault.Inputf("the guest %s is up already, and is not the clean one that this lab needs", spec.Name),
 			"run `lab teardown%s` first, or pick another --name", name)
 	case info.Attempt != "":
@@ -233,7 +234,7 @@ func takeOver(ctx context.Context, guest *provision.Guest, spec provision.Spec) 
 			return err
 		}
 	}
-	return guest.Serve(ctx, spec.Images)
+	return guest.Node().SetMirrorImages(ctx, spec.Images)
 }
 
 // stepCommand is the host's form of a command of the recorded shell.

@@ -154,15 +154,15 @@ func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec 
 		if err != nil {
 			return replay.Guest{}, err
 		}
-		disk, err := guest.Disk()
+		disk, err := guest.Node().Disk()
 		if err == nil {
-			_, err = guest.Claim()
+			_, err = guest.MarkUsed()
 		}
 		if err != nil {
 			return replay.Guest{}, errors.Join(err, guest.Teardown())
 		}
 		return replay.Guest{
-			Shell: shell.For(guest), Header: trial.Header(r.Grader, guest.Info(), transcript.Person),
+			Shell: shell.For(guest.Node()), Header: trial.Header(r.Grader, guest.Info(), transcript.Person),
 			Paths: []string{disk, guest.Dir()}, Teardown: guest.Teardown,
 		}, nil
 	}

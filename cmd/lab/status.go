@@ -50,7 +50,7 @@ func writeStatus(w io.Writer, infos []provision.Info) {
 		use := "worked in"
 		if info.Attempt != "" {
 			use = "unfinished attempt"
-		} else if !info.Touched && !info.Shared {
+		} else if !info.Used && !info.AccessExported {
 			use = "clean"
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", info.Name, info.State, info.Kubernetes, info.Accelerator, info.Network,

@@ -33,7 +33,7 @@ type Guest interface {
 	State() provision.State
 	// Busy reports whether another process is saving or restoring the guest.
 	Busy() bool
-	Checkpoint(context.Context, provision.Mark) error
+	Checkpoint(context.Context, provision.CheckpointSpec) error
 	HasCheckpoint(key string) bool
 	Restore(ctx context.Context, key string) error
 	Stop(context.Context) error

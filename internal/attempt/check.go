@@ -15,6 +15,7 @@ import (
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/wait"
 	"example.com/lab/labs"
 )
 
@@ -51,14 +52,14 @@ func (t *turn) watching(ctx context.Context, do func(context.Context) error) err
 	defer watchers.Wait()
 	defer cancel(nil)
 	watchers.Go(func() {
-		for shell.Sleep(ctx, heartbeat) == nil {
+		for wait.Sleep(ctx, heartbeat) == nil {
 			if err := t.shell.Ping(ctx, checkWait); errors.Is(err, shell.ErrSilent) {
 				cancel(err)
 			}
 		}
 	})
 	watchers.Go(func() {
-		for shell.Sleep(ctx, heartbeat) == nil {
+		for wait.Sleep(ctx, heartbeat) == nil {
 			if t.urged() {
 				cancel(errOvertaken)
 			}

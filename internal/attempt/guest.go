@@ -166,7 +166,7 @@ func (t *turn) checkpoint(ctx context.Context, step *labs.Step) error {
 	t.saving.Store(true)
 	defer t.saving.Store(false)
 	defer t.showWait("Save a checkpoint")()
-	return t.guest.Checkpoint(ctx, provision.Mark{Key: t.checkpointKey(step.ID)})
+	return t.guest.Checkpoint(ctx, provision.CheckpointSpec{Key: t.checkpointKey(step.ID)})
 }
 
 func (t *turn) hasCheckpoint(step *labs.Step) bool {

@@ -112,7 +112,7 @@ func replace(to, from string) error {
 	return exec.Command("cp", "-a", from, to).Run()
 }
 
-func (g *localGuest) Checkpoint(_ context.Context, mark provision.Mark) error {
+func (g *localGuest) Checkpoint(_ context.Context, mark provision.CheckpointSpec) error {
 	if g.saveErr != nil {
 		return g.saveErr
 	}

@@ -20,6 +20,7 @@ import (
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/shell"
+	"example.com/lab/internal/wait"
 )
 
 const (
@@ -99,7 +100,7 @@ func (l *link) stillborn() bool { return !l.typed && l.fresh }
 
 // watch shows that the guest is silent, and calls giveUp if it stays so.
 func (l *link) watch(ctx context.Context, giveUp func()) {
-	for shell.Sleep(ctx, heartbeat) == nil {
+	for wait.Sleep(ctx, heartbeat) == nil {
 		if l.shell.Ping(ctx, heartbeat) == nil || ctx.Err() != nil || l.saving.Load() || l.guest.Busy() {
 			continue
 		}

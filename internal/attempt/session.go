@@ -19,6 +19,7 @@ import (
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/shell"
+	"example.com/lab/internal/wait"
 )
 
 // A session is one `lab start`: the user's terminal, joined to a recorded
@@ -81,7 +82,7 @@ func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
 			}
 			return 0, s.depart(ctx)
 		}
-		if err := shell.Sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return 0, err
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/wait"
 )
 
 // Defaults for a Replayer's bounds.
@@ -180,7 +181,7 @@ func (r Replayer) once(ctx context.Context, claim *grader.Result, cues []cue, pa
 }
 
 func watchDisk(ctx context.Context, paths []string, limit int64, exceeded func()) {
-	for shell.Sleep(ctx, 250*time.Millisecond) == nil {
+	for wait.Sleep(ctx, 250*time.Millisecond) == nil {
 		if diskUse(paths) > limit {
 			exceeded()
 		}

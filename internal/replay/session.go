@@ -18,6 +18,7 @@ import (
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/volatile"
+	"example.com/lab/internal/wait"
 	"example.com/lab/labs"
 )
 
@@ -81,7 +82,7 @@ func (s *session) run(ctx context.Context, cues []cue) error {
 			s.onStep(c.step)
 		}
 		if c.start != nil && !clock.IsZero() {
-			if err := shell.Sleep(ctx, min(c.at.Sub(clock), s.pace.pause)); err != nil {
+			if err := wait.Sleep(ctx, min(c.at.Sub(clock), s.pace.pause)); err != nil {
 				return err
 			}
 		}
@@ -251,7 +252,7 @@ func (s *session) check(ctx context.Context, step *labs.Step) error {
 		for _, l := range looks {
 			again := *l
 			again.beside = false
-			if err := cmp.Or(s.start(ctx, &again), s.end(ctx, &again), shell.Sleep(ctx, s.pace.pause/4)); err != nil {
+			if err := cmp.Or(s.start(ctx, &again), s.end(ctx, &again), wait.Sleep(ctx, s.pace.pause/4)); err != nil {
 				return err
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/wait"
 )
 
 const (
@@ -135,7 +136,7 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 		if errors.Is(err, wire.ErrProtocol) || try == maxRedials {
 			return nil, c.blame(fmt.Errorf("greet the guest's agent: %w", err))
 		}
-		if err := Sleep(ctx, redialPause); err != nil {
+		if err := wait.Sleep(ctx, redialPause); err != nil {
 			return nil, err
 		}
 	}
@@ -190,7 +191,7 @@ func (c *Client) send(ctx context.Context, req wire.Request, limit time.Duration
 			if errors.Is(err, wire.ErrProtocol) {
 				return c.blame(err)
 			}
-			if err := Sleep(ctx, pause); err != nil {
+			if err := wait.Sleep(ctx, pause); err != nil {
 				return err
 			}
 			epoch := l.epoch
@@ -231,13 +232,4 @@ func (c *Client) refusal(reply wire.Reply) error {
 		return c.blame(fmt.Errorf("the guest's agent: %.300q", reply.Error))
 	}
 	return nil
-}
-
-// Sleep waits for d, or returns why ctx ended.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
 }

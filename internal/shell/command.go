@@ -10,6 +10,7 @@ import (
 
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/wait"
 )
 
 // A Name picks one of the guest's long-lived shells.
@@ -94,7 +95,7 @@ func (c *Client) timeOut(ctx, running context.Context, cmd Command) {
 	nothing := wire.Request{Op: wire.Run, Shell: string(cmd.Shell), Text: `__lab_return "$?"`, Timeout: agentTimeout}
 	// More than once only if this overtakes cmd on the way.
 	for running.Err() == nil && c.do(ctx, nothing) == nil {
-		_ = Sleep(running, 100*time.Millisecond) // the loop's condition sees why it ended
+		_ = wait.Sleep(running, 100*time.Millisecond) // the loop's condition sees why it ended
 	}
 }
 

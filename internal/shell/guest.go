@@ -11,7 +11,7 @@ import (
 	"example.com/lab/provision"
 )
 
-// A Guest is the machine that an agent runs in, as provision.Guest describes it.
+// A Guest is the machine that an agent runs in, as provision.Node describes it.
 type Guest interface {
 	DialAgent(context.Context) (net.Conn, error)
 	WithTimeout(context.Context, time.Duration) (context.Context, context.CancelFunc)

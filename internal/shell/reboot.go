@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/lab/internal/transcript"
+	"example.com/lab/internal/wait"
 )
 
 // own is the shell for what lab asks on its own account, so that no action is disturbed.
@@ -17,7 +18,7 @@ func (c *Client) ShuttingDown(ctx context.Context) (bool, error) {
 	ask := Command{Shell: own, Text: `[[ $(systemctl is-system-running) == stopping ]]`, Timeout: 10 * time.Second}
 	result, err := c.Run(ctx, ask)
 	if result.Ended == transcript.TimedOut { // or was cut short by another Client's asking
-		if err := Sleep(ctx, time.Second); err != nil {
+		if err := wait.Sleep(ctx, time.Second); err != nil {
 			return false, err
 		}
 		result, err = c.Run(ctx, ask)
@@ -30,7 +31,7 @@ func (c *Client) AwaitRestart(ctx context.Context, epoch string) error {
 	return c.Within(ctx, 2*Patience, func(ctx context.Context) error {
 		for c.Epoch() == epoch {
 			c.Close()
-			if err := Sleep(ctx, time.Second); err != nil {
+			if err := wait.Sleep(ctx, time.Second); err != nil {
 				return err
 			}
 			if err := c.Ping(ctx, Patience); err != nil {

@@ -21,7 +21,7 @@ type checkpoints struct {
 	log  *progress.Log
 	keys []string // keys[i] names the guest as it is before step i
 	// found is the one to start from, if any, and step the step that follows it.
-	found *provision.Mark
+	found *provision.CheckpointSpec
 	step  int
 }
 
@@ -30,7 +30,7 @@ func (t Trial) findCheckpoints(ctx context.Context) (*checkpoints, error) {
 	if t.From == "" && !t.Checkpoints {
 		return saves, nil
 	}
-	lineage, err := t.Host.Lineage(ctx, t.Spec)
+	compatibility, err := t.Host.CompatibilityKey(ctx, t.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (t Trial) findCheckpoints(ctx context.Context) (*checkpoints, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix := fmt.Sprintf("run %q %s ", file, lineage)
+	prefix := fmt.Sprintf("run %q %s ", file, compatibility)
 	if saves.keys, err = stepKeys(prefix, lab); err != nil {
 		return nil, err
 	}
@@ -48,8 +48,8 @@ func (t Trial) findCheckpoints(ctx context.Context) (*checkpoints, error) {
 	}
 	from := lab.StepIndex(t.From)
 	for step := from; step >= 0; step-- {
-		if mark, ok := t.Host.LookUp(saves.keys[step]); ok {
-			saves.found, saves.step = &mark, step
+		if data, ok := t.Host.FindCheckpoint(saves.keys[step]); ok {
+			saves.found, saves.step = &provision.CheckpointSpec{Key: saves.keys[step], Data: data}, step
 			t.Host.Log.Notef("Starting from the checkpoint before step %d.", step+1)
 			return saves, nil
 		}
@@ -86,7 +86,7 @@ func (c *checkpoints) save(ctx context.Context, guest *provision.Guest, step int
 		if err != nil {
 			return err
 		}
-		return guest.Checkpoint(ctx, provision.Mark{Key: c.keys[step], Data: recorded, Lasting: true})
+		return guest.Checkpoint(ctx, provision.CheckpointSpec{Key: c.keys[step], Data: recorded, OutlivesGuest: true})
 	})
 	if err != nil && ctx.Err() == nil && guest.Info().State == provision.Running {
 		c.log.Notef("Going on without it: %v", err)

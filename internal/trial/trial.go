@@ -94,7 +94,7 @@ func Header(g *grader.Grader, guest provision.Info, mode transcript.Mode) transc
 
 func (t Trial) walk(ctx context.Context, guest *provision.Guest, w *transcript.Writer, saves *checkpoints) error {
 	lab := t.Grader.Lab()
-	client := shell.For(guest)
+	client := shell.For(guest.Node())
 	defer client.Close()
 	config := runner.Config{Lab: lab, Grader: t.Grader, Shell: client, Transcript: w, To: t.To, Probe: t.Probe}
 	next := 0 // the step that runs next
@@ -170,7 +170,7 @@ func (t Trial) takeGuest(ctx context.Context, saves *checkpoints) (guest *provis
 			return nil, nil, err
 		}
 	}
-	if _, err := guest.Claim(); err != nil {
+	if _, err := guest.MarkUsed(); err != nil {
 		return nil, nil, errors.Join(err, guest.Teardown())
 	}
 	if !t.Keep {
@@ -178,7 +178,7 @@ func (t Trial) takeGuest(ctx context.Context, saves *checkpoints) (guest *provis
 	}
 	return guest, func() error {
 		t.Host.Log.Notef("The guest is still up: `lab ssh --name %s` logs in, and `lab teardown --name %[1]s` ends it.", spec.Name)
-		return guest.Keep()
+		return guest.Persist()
 	}, nil
 }
 
@@ -190,18 +190,18 @@ func (t Trial) borrow(ctx context.Context, saves *checkpoints) (*provision.Guest
 	} else if err != nil {
 		return nil, err
 	}
-	if t.Spec.Fresh || saves.found != nil || !guest.Info().Clean() || !guest.Suits(t.Spec) {
+	if t.Spec.Fresh || saves.found != nil || !guest.Info().Clean() || !guest.Matches(t.Spec) {
 		return nil, nil
 	}
-	if _, err := guest.Hold(); errors.Is(err, provision.ErrBusy) {
+	if _, err := guest.Lock(); errors.Is(err, provision.ErrBusy) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	clean, err := guest.Claim()
+	clean, err := guest.MarkUsed()
 	if clean && err == nil {
 		t.Host.Log.Notef("Using the guest %s, which stays up afterwards.", t.Spec.Name)
-		if err = guest.Serve(ctx, t.Spec.Images); err == nil {
+		if err = guest.Node().SetMirrorImages(ctx, t.Spec.Images); err == nil {
 			return guest, nil
 		}
 	}
@@ -214,7 +214,7 @@ func (t Trial) saveDiagnostics(ctx context.Context, guest *provision.Guest, w *t
 	path := strings.TrimSuffix(w.Path(), ".jsonl") + ".diagnostics.txt"
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
-		_, err = f.WriteString(w.Redact(guest.Diagnostics(ctx)))
+		_, err = f.WriteString(w.Redact(guest.Node().Diagnostics(ctx)))
 		err = errors.Join(err, f.Close())
 	}
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 // fixture returns a real, passing run on v1.37.2 and the lab as it was for that run.
 func fixture(t testing.TB) (*Grader, []byte) {
 	t.Helper()
-	lab, err := labs.Load("testdata/deployment-rollback.yaml")
+	lab, err := labs.Load("../labs/first/deployment-rollback.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,7 +12,7 @@ import (
 func TestGradesOfRealWalks(t *testing.T) {
 	g, _ := fixture(t)
 	for name, wantFailed := range map[string][]int{"exact": nil, "sloppy": nil, "wrong": {5, 7, 10}} {
-		walk, err := transcript.ReadFile("../internal/attempt/testdata/" + name + ".jsonl")
+		walk, err := transcript.ReadFile("testdata/walks/" + name + ".jsonl")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,7 +6,7 @@ import (
 )
 
 // The first release of lab kept no copy of a bundled lab with an attempt, so its labs
-// stay built in. These files never change.
+// stay built in. These files never change, so the recorded transcripts of the tests are graded against them too.
 //
 //go:embed first/*.yaml
 var firstRelease embed.FS

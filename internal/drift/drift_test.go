@@ -14,7 +14,7 @@ import (
 
 // Two real runs of one lab on v1.37.2.
 const (
-	labFile   = "../../grader/testdata/deployment-rollback.yaml"
+	labFile   = "../../labs/first/deployment-rollback.yaml"
 	firstRun  = "../../grader/testdata/deployment-rollback.jsonl"
 	secondRun = "testdata/second-run.jsonl"
 )
@@ -98,7 +98,7 @@ func TestEachRunIsComparedWithTheOneBefore(t *testing.T) {
 
 // These real runs of readiness-gates watched rollouts, and listed failed probes, at other moments.
 func TestWhatARunHappenedToSeeIsNoDifference(t *testing.T) {
-	g := compile(t, "../../labs/readiness-gates.yaml")
+	g := compile(t, "../../labs/first/readiness-gates.yaml")
 	const older, newer = "testdata/readiness-gates-1.36.jsonl", "testdata/readiness-gates-1.37.jsonl"
 	r, err := Compare(g, load(t, older), load(t, newer))
 	if err != nil || r.Different || len(r.Comparisons[0].Timing) == 0 {

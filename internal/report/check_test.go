@@ -10,7 +10,7 @@ import (
 )
 
 func TestCheckTellsALearnerWhatIsMissing(t *testing.T) {
-	lab, err := labs.Load("../../grader/testdata/deployment-rollback.yaml")
+	lab, err := labs.Load("../../labs/first/deployment-rollback.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,13 +13,13 @@ import (
 
 // Lab and Sources are a lab and people's real transcripts of it, from the root of the checkout.
 // The first two pass, and the third fails steps 5, 7 and 10.
-const Lab = "grader/testdata/deployment-rollback.yaml"
+const Lab = "labs/first/deployment-rollback.yaml"
 
 // Sources returns the transcripts, given the path to the root of the checkout.
 func Sources(root string) ([][]byte, error) {
 	var sources [][]byte
 	for _, name := range []string{"exact", "sloppy", "wrong"} {
-		data, err := os.ReadFile(filepath.Join(root, "internal/attempt/testdata", name+".jsonl"))
+		data, err := os.ReadFile(filepath.Join(root, "grader/testdata/walks", name+".jsonl"))
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -70,6 +71,8 @@ type dialError struct{ error }
 
 func (e dialError) Unwrap() error { return e.error }
 
+const joinLibvirt = "run `sudo usermod -aG libvirt $USER` and log in again"
+
 func (e endpoint) dial(ctx context.Context) (conn net.Conn, err error) {
 	hint := "start it: `sudo systemctl start libvirtd`, or virtqemud.socket, virtstoraged.socket and " +
 		"virtnetworkd.socket where it is modular"
@@ -82,7 +85,7 @@ func (e endpoint) dial(ctx context.Context) (conn net.Conn, err error) {
 			return conn, nil
 		}
 		if errors.Is(err, fs.ErrPermission) {
-			hint = "run `sudo usermod -aG libvirt $USER` and log in again"
+			hint = joinLibvirt
 			break
 		}
 	}
@@ -114,7 +117,12 @@ func (e endpoint) dialOrStart(ctx context.Context) (net.Conn, error) {
 }
 
 func (e endpoint) call(ctx context.Context, do func(*libvirt.Libvirt) error) error {
-	return withLibvirt(ctx, longCall, e.dialOrStart, libvirt.ConnectURI(e.Driver), do)
+	err := withLibvirt(ctx, longCall, e.dialOrStart, libvirt.ConnectURI(e.Driver), do)
+	// Where polkit decides, the socket is open to all.
+	if hasCode(err, libvirt.ErrAuthUnavailable, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled) {
+		return fault.WithHint(dialError{fmt.Errorf("reach %s: %w", e.Driver, err)}, joinLibvirt)
+	}
+	return err
 }
 
 // ask is call for a question, which is not worth starting a daemon or waiting long for.
@@ -124,13 +132,13 @@ func (e endpoint) ask(do func(*libvirt.Libvirt) error) error {
 
 // absent reports whether libvirt said that there is no such thing.
 func absent(err error) bool {
+	return hasCode(err, libvirt.ErrNoDomain, libvirt.ErrNoDomainMetadata, libvirt.ErrNoNetwork,
+		libvirt.ErrNoStoragePool, libvirt.ErrNoStorageVol)
+}
+
+func hasCode(err error, codes ...libvirt.ErrorNumber) bool {
 	failure, _ := errors.AsType[libvirt.Error](err)
-	switch libvirt.ErrorNumber(failure.Code) {
-	case libvirt.ErrNoDomain, libvirt.ErrNoDomainMetadata, libvirt.ErrNoNetwork, libvirt.ErrNoStoragePool,
-		libvirt.ErrNoStorageVol:
-		return true
-	}
-	return false
+	return slices.Contains(codes, libvirt.ErrorNumber(failure.Code))
 }
 
 func unlessAbsent(err error) error {

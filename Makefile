@@ -17,7 +17,7 @@ export CGO_ENABLED := 0
 export GOTOOLCHAIN ?= auto
 export LAB_BIN := $(CURDIR)/bin/lab
 
-.PHONY: run build test e2e e2e-all faults bench lint install dist go fuzz race vuln actionlint
+.PHONY: run build test e2e e2e-all e2e-host faults bench lint install dist go fuzz race vuln actionlint
 
 run: build
 	@scripts/deps.sh run
@@ -40,6 +40,11 @@ e2e e2e-all: build
 	@scripts/registry.sh '$(TOOLS)'
 	bin/lab image build
 	PATH='$(TOOLS)/usr/bin':"$$PATH" go test -tags e2e -count=1 -parallel 1 -timeout 80m $(SHORT) -v -run '$(E2E)' ./e2e
+
+# The tests in a Debian 13 host with systemd, AppArmor and KVM, which root or sudo builds once. E2E picks some by name.
+e2e-host: build dist
+	@scripts/deps.sh run test
+	e2e/host/run.sh '$(TOOLS)/host' '$(or $(E2E),.)'
 
 # SEED repeats an earlier run's moments.
 faults: build

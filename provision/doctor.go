@@ -5,6 +5,7 @@ package provision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -192,6 +193,10 @@ func (e *examination) tryGuest(ctx context.Context, image *guestimages.Image) {
 	err := e.virt.TryKVM(ctx, e.connect, image)
 	if err == nil || virt.IsKVMFault(err) {
 		e.note("KVM", "it boots a kernel", err, Warning)
+	}
+	if errors.Is(err, virt.ErrBootsNoKernel) && e.connect == "" {
+		e.note("guest", "a tiny one booted under emulation", nil, Broken)
+		return
 	}
 	if virt.IsKVMFault(err) {
 		start = time.Now()

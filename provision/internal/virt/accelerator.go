@@ -140,8 +140,11 @@ func (h Host) judgeKVM(ctx context.Context, image *guestimages.Image, verdict kv
 	return bootsNoKernel(failure)
 }
 
+// ErrBootsNoKernel is said only of a host on which emulation has booted one.
+var ErrBootsNoKernel = errors.New("KVM boots no kernel")
+
 func bootsNoKernel(cause error) error {
-	return blameKVM(fmt.Errorf("KVM boots no kernel: %w", cause), nestingHint)
+	return blameKVM(fmt.Errorf("%w: %w", ErrBootsNoKernel, cause), nestingHint)
 }
 
 // kvmSituation is what a verdict holds for.

@@ -59,10 +59,14 @@ func (h Host) lockProbe(ctx context.Context) (*flock.Flock, error) {
 }
 
 func probeMachine(accelerator string, image *guestimages.Image) store.Machine {
-	return store.Machine{
+	m := store.Machine{
 		Accelerator: accelerator, CPUs: 1, MemoryMiB: 256, UUID: uuid.NewString(), ImageDir: image.Dir,
 		Cmdline: probeArgs,
 	}
+	if accelerator == Emulation {
+		m.Cmdline += emulationKernelArgs
+	}
+	return m
 }
 
 // probe boots one in a daemon of its own.

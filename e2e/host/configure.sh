@@ -3,6 +3,7 @@
 # libvirt, AppArmor, polkit and logind as Debian installs them.
 set -euo pipefail
 export PATH=/usr/sbin:/usr/bin LC_ALL=C
+mount -t proc proc /proc # for systemctl; it ends with build.sh's namespace
 
 echo testhost >/etc/hostname
 echo '127.0.0.1 localhost testhost' >/etc/hosts

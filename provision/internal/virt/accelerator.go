@@ -45,7 +45,7 @@ func (h Host) Accelerator(ctx context.Context, wanted, connect string, image *gu
 	if takesKVMOnTrust(connect) {
 		return KVM, nil
 	}
-	err := h.checkKVM(ctx, image, wanted == KVM)
+	err := h.checkKVM(ctx, image)
 	switch {
 	case err == nil:
 		return KVM, nil
@@ -75,16 +75,12 @@ type kvmVerdict struct {
 	For    string           `json:"for"`
 	// Fault is how QEMU or the kernel gave up.
 	Fault string `json:"fault"`
-	// Outrun says that KVM got nowhere in more time than emulation needs for a whole boot. That is
-	// a reason to prefer emulation, and none to refuse KVM to someone who asks for it.
-	Outrun string `json:"outrun,omitempty"`
 }
 
 const verdictFile = "kvm.json"
 
 // checkKVM boots a kernel, since a /dev/kvm that opens may still be unable to run one.
-// insist is for when emulation will not do.
-func (h Host) checkKVM(ctx context.Context, image *guestimages.Image, insist bool) error {
+func (h Host) checkKVM(ctx context.Context, image *guestimages.Image) error {
 	if err := OpenKVM(); err != nil {
 		return err
 	}
@@ -98,43 +94,42 @@ func (h Host) checkKVM(ctx context.Context, image *guestimages.Image, insist boo
 	}
 	defer lock.Close()
 	verdict, err := jsonfile.Read[kvmVerdict](h.Store.Path(verdictFile))
-	switch {
-	case err != nil || verdict.For != situation || verdict.Outrun != "" && insist:
-		return h.judgeKVM(ctx, image, kvmVerdict{For: situation})
-	case verdict.Fault != "" || verdict.Outrun != "":
-		return bootsNoKernel(errors.New(verdict.Fault + verdict.Outrun))
+	if err != nil || verdict.For != situation {
+		return h.judgeKVM(ctx, image, situation)
+	}
+	if verdict.Fault != "" {
+		return bootsNoKernel(errors.New(verdict.Fault))
 	}
 	return nil
 }
 
-// judgeKVM probes KVM, and fills in and stores the verdict unless the host may only have been busy.
-func (h Host) judgeKVM(ctx context.Context, image *guestimages.Image, verdict kvmVerdict) error {
+// judgeKVM probes KVM. It stores a verdict only for a boot or a crash: a time-out may be the host's.
+func (h Host) judgeKVM(ctx context.Context, image *guestimages.Image, situation string) error {
 	failure := h.probe(ctx, KVM, image, briefSilence)
+	if failure != nil {
+		// It is KVM's fault only if the same guest boots without it, which also shows how slow the host is.
+		start := time.Now()
+		if err := h.probe(ctx, Emulation, image, longSilence); err != nil {
+			return fmt.Errorf("this host boots no guest: %w", err)
+		}
+		if silence := 2 * time.Since(start); silence > briefSilence && errors.As(failure, new(silenceError)) {
+			failure = h.probe(ctx, KVM, image, silence)
+		}
+	}
 	if failure == nil {
-		return jsonfile.Write(h.Store.Path(verdictFile), verdict)
+		return jsonfile.Write(h.Store.Path(verdictFile), kvmVerdict{For: situation})
 	}
-	// It is KVM's fault only if the same guest boots without it, which also shows how slow the host is.
-	start := time.Now()
-	if err := h.probe(ctx, Emulation, image, longSilence); err != nil {
-		return fmt.Errorf("this host boots no guest: %w", err)
-	}
-	emulated := time.Since(start)
-	if errors.As(failure, new(silenceError)) && 2*emulated > briefSilence {
-		failure = h.probe(ctx, KVM, image, 2*emulated)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	if err := OpenKVM(); err != nil { // another hypervisor has started meanwhile
 		return err
 	}
-	switch {
-	case errors.As(failure, new(crashError)):
-		verdict.Fault = failure.Error()
-	case errors.As(failure, new(silenceError)):
-		failure = fmt.Errorf("emulation boots one in %s, but with KVM %w", emulated.Round(time.Second), failure)
-		verdict.Outrun = failure.Error()
-	case failure != nil:
-		return bootsNoKernel(failure)
+	if !errors.As(failure, new(crashError)) {
+		return fault.WithHint(bootsNoKernel(failure), "%s; `--accel tcg` spares you this wait", nestingHint)
 	}
-	if err := jsonfile.Write(h.Store.Path(verdictFile), verdict); err != nil || failure == nil {
+	verdict := kvmVerdict{For: situation, Fault: failure.Error()}
+	if err := jsonfile.Write(h.Store.Path(verdictFile), verdict); err != nil {
 		return err
 	}
 	return bootsNoKernel(failure)
@@ -178,7 +173,7 @@ func (h Host) TryKVM(ctx context.Context, connect string, image *guestimages.Ima
 	if err := store.Remove(h.Store.Path(verdictFile)); err != nil {
 		return err
 	}
-	if err := h.checkKVM(ctx, image, true); err != nil || connect == "" {
+	if err := h.checkKVM(ctx, image); err != nil || connect == "" {
 		return err
 	}
 	return h.TryBoot(ctx, KVM, connect, image) // only a daemon of its own has booted one so far

@@ -33,7 +33,7 @@ const (
 	probeArgs = kernelArgs + " earlyprintk=serial loglevel=7 lab_probe=1"
 	probeSign = "lab: probe booted"
 	// How long a probe may run and show no progress: at first, with KVM, and when there is no other way to try.
-	briefSilence = 20 * time.Second
+	briefSilence = 30 * time.Second
 	longSilence  = 3 * time.Minute
 )
 

@@ -111,6 +111,7 @@ var (
 	background = pattern(`(?:^|[^&>|])&(?:[^&>]|$)`)
 	editing    = pattern(commandStart + `(?:vim?|nano|editor|emacs)\b([^;&|\n]*)`)
 	watching   = pattern(commandStart + `(?:watch|top)\b`)
+	rebooting  = pattern(commandStart + `(?:systemctl\s+)?(?:reboot|poweroff|shutdown)(?:$|[\s;&|])`)
 	changing   = pattern(`>>|\bsed\b.*\s(?:-\w*i|--in-place)|\btee\s+-a`)
 	// Each of these waits for keys, which are never recorded.
 	keyboard = pattern(`^\s*(?:sudo\s+(?:-[is]|su\b.*|bash|(?:vim?|nano)\b.*)|(?:exec\s+)?(?:bash|sh|python3?)|(?:cat\s*>+|tee\s)[^<|;&]*)\s*$|\b(?:exec|run|debug|attach)\b[^\n]*\s-(?:it|ti)\b.*\b(?:ba)?sh\s*$`)

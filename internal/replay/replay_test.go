@@ -102,10 +102,14 @@ func TestFindings(t *testing.T) {
 		"editor, then read":  {inEditor, typed("true"), "confirmed | " + differs},
 		"editor, never read": {typed("nano one"), typed("cp one two"), "unverified `one` was changed in an editor, and no recorded call read it | unverified in step one, `one` was changed in an editor, and no recorded call read it"},
 		"nested shell":       {typed("echo one >one"), typed("sudo -iu root"), "confirmed | unverified `sudo -iu root` started another shell, whose lines are replayed in the first"},
-		"keystrokes":         {typed("echo one >one"), typed("cat > two"), "confirmed | unverified `cat > two` took keystrokes, which are not recorded"},
-		"a pod's name":       {typed("echo one >one"), typed("cp web-5c5f8cc7f-dsjpj two"), "confirmed | unverified `cp web-5c5f8cc7f-dsjpj two` names something that is called otherwise in each guest"},
-		"interrupted":        {[]transcript.Command{{Text: "echo one >one"}, {Text: "sleep 1000", Exit: 130}}, typed("echo two >two"), "confirmed | confirmed"},
-		"caught up":          {[]transcript.Command{{Text: "mkdir two"}, {Role: transcript.CatchUp, Text: "x"}}, typed("[[ $WORD = $(<one) ]] && echo two >two"), "unclaimed | confirmed"},
+		"reboot": {
+			typed("echo one >one"), typed("false && reboot"),
+			"confirmed | unverified `false && reboot` restarts the guest, which a replay does not",
+		},
+		"keystrokes":   {typed("echo one >one"), typed("cat > two"), "confirmed | unverified `cat > two` took keystrokes, which are not recorded"},
+		"a pod's name": {typed("echo one >one"), typed("cp web-5c5f8cc7f-dsjpj two"), "confirmed | unverified `cp web-5c5f8cc7f-dsjpj two` names something that is called otherwise in each guest"},
+		"interrupted":  {[]transcript.Command{{Text: "echo one >one"}, {Text: "sleep 1000", Exit: 130}}, typed("echo two >two"), "confirmed | confirmed"},
+		"caught up":    {[]transcript.Command{{Text: "mkdir two"}, {Role: transcript.CatchUp, Text: "x"}}, typed("[[ $WORD = $(<one) ]] && echo two >two"), "unclaimed | confirmed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

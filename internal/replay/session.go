@@ -126,6 +126,9 @@ func (s *session) start(ctx context.Context, l *line) error {
 	case nesting().MatchString(l.Text):
 		s.doubt("%s started another shell, whose lines are replayed in the first", quote(l.Text))
 		return nil
+	case rebooting().MatchString(l.Text):
+		s.doubt("%s restarts the guest, which a replay does not", quote(l.Text))
+		return nil
 	case keyboard().MatchString(l.Text) || len(l.Text) > maxText:
 		s.doubt("%s took keystrokes, which are not recorded", quote(l.Text))
 		return nil

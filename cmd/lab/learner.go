@@ -17,8 +17,8 @@ import (
 	"example.com/lab/internal/attempt"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/scripted"
 	"example.com/lab/internal/transcript"
-	"example.com/lab/internal/trial"
 	"example.com/lab/internal/wait"
 	"example.com/lab/provision"
 )
@@ -204,7 +204,7 @@ func (f *startFlags) begin(
 	if err := guest.SetAttempt(lab.ID); err != nil {
 		return nil, err
 	}
-	header := trial.Header(g, guest.Info(), transcript.Person)
+	header := scripted.Header(g, guest.Info(), transcript.Person)
 	header.Learner = f.learner
 	w, err := transcript.Create(f.transcript, header)
 	if err != nil {

@@ -20,10 +20,10 @@ import (
 	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/replay"
+	"example.com/lab/internal/scripted"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
-	"example.com/lab/internal/trial"
 	"example.com/lab/provision"
 )
 
@@ -162,7 +162,7 @@ func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec 
 			return replay.Guest{}, errors.Join(err, guest.Teardown())
 		}
 		return replay.Guest{
-			Shell: shell.For(guest.Node()), Header: trial.Header(r.Grader, guest.Info(), transcript.Person),
+			Shell: shell.For(guest.Node()), Header: scripted.Header(r.Grader, guest.Info(), transcript.Person),
 			Paths: []string{disk, guest.Dir()}, Teardown: guest.Teardown,
 		}, nil
 	}

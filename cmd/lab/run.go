@@ -19,10 +19,10 @@ import (
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/runner"
+	"example.com/lab/internal/scripted"
 	"example.com/lab/internal/shard"
 	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
-	"example.com/lab/internal/trial"
 	"example.com/lab/labs"
 	"example.com/lab/provision"
 )
@@ -61,8 +61,8 @@ func (f *runFlags) labs(args []string) []string {
 }
 
 // trials makes a copy of like for each lab on each Kubernetes version, and checks them all.
-func (f *runFlags) trials(args []string, like trial.Trial) ([]trial.Trial, error) {
-	var trials []trial.Trial
+func (f *runFlags) trials(args []string, like scripted.Trial) ([]scripted.Trial, error) {
+	var trials []scripted.Trial
 	for _, arg := range shard.Take(f.shard, f.labs(args)) {
 		lab, g, err := loadLab(arg)
 		if err != nil {
@@ -85,7 +85,7 @@ func (f *runFlags) trials(args []string, like trial.Trial) ([]trial.Trial, error
 
 // runTrials runs them side by side. One that fails says why and does not stop the others;
 // its transcript is nil if it never had a guest. The status is the worst of such failures.
-func (f *runFlags) runTrials(ctx context.Context, stderr io.Writer, trials []trial.Trial) ([]*transcript.Transcript, exit.Status) {
+func (f *runFlags) runTrials(ctx context.Context, stderr io.Writer, trials []scripted.Trial) ([]*transcript.Transcript, exit.Status) {
 	transcripts, errs := make([]*transcript.Transcript, len(trials)), make([]error, len(trials))
 	var group errgroup.Group
 	group.SetLimit(cmp.Or(f.jobs, provision.Capacity()))
@@ -116,7 +116,7 @@ func (f *runFlags) runTrials(ctx context.Context, stderr io.Writer, trials []tri
 
 func runCommand() *cobra.Command {
 	var flags runFlags
-	var like trial.Trial
+	var like scripted.Trial
 	cmd := &cobra.Command{
 		Use: "run LAB...", Short: "Walk a lab's solution in a guest, and grade it", GroupID: groupEveryone,
 		Long: `Walk a lab's solution in a guest, record a transcript and grade it.
@@ -189,7 +189,7 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 }
 
 // writeDrift compares each lab's runs, which come in groups of one for each version.
-func writeDrift(w io.Writer, format string, trials []trial.Trial, transcripts []*transcript.Transcript, versions int) (different bool, err error) {
+func writeDrift(w io.Writer, format string, trials []scripted.Trial, transcripts []*transcript.Transcript, versions int) (different bool, err error) {
 	for first := 0; first < len(trials); first += versions {
 		runs := recorded(transcripts[first : first+versions])
 		if len(runs) == 0 {
@@ -233,13 +233,13 @@ host or the guest failed.`,
 		if repeat < 1 || repeat > 1000 {
 			return fault.Inputf("--repeat is from 1 to 1000, not %d", repeat)
 		}
-		once, err := flags.trials(args, trial.Trial{Host: host, Probe: true})
+		once, err := flags.trials(args, scripted.Trial{Host: host, Probe: true})
 		if err != nil {
 			return err
 		}
-		var trials []trial.Trial
+		var trials []scripted.Trial
 		for _, t := range once {
-			trials = append(trials, slices.Repeat([]trial.Trial{t}, repeat)...)
+			trials = append(trials, slices.Repeat([]scripted.Trial{t}, repeat)...)
 		}
 		transcripts, worst := flags.runTrials(cmd.Context(), cmd.ErrOrStderr(), trials)
 		if err := cmd.Context().Err(); err != nil {

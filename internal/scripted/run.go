@@ -1,8 +1,8 @@
 //go:build linux
 
-// Package trial is one scripted run of a lab from end to end: it finds or brings up a
+// Package scripted is one scripted run of a lab from end to end: it finds or brings up a
 // guest, has the runner walk the steps, keeps checkpoints, and puts the guest away.
-package trial
+package scripted
 
 import (
 	"context"

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -17,7 +18,8 @@ import (
 func sshCommand() *cobra.Command {
 	cmd := onGuest(&cobra.Command{
 		Use: "ssh [-- COMMAND...]", Short: "Log in to a guest, or run one command in it", GroupID: groupEveryone,
-		Long: "Log in to a guest, or run one command in it and exit with its status.\nOne word is a command line for the guest's shell; several are a program and its arguments.",
+		Long: "Log in to a guest, or run one command in it and exit with its status.\n" +
+			"One word is a command line for the guest's shell; several are a program and its arguments.",
 	}, func(cmd *cobra.Command, guest *provision.Guest, args []string) error {
 		client, err := guest.Node().SSH(cmd.Context())
 		if err != nil {
@@ -32,10 +34,7 @@ func sshCommand() *cobra.Command {
 			}
 		}
 		status, err := client.Login(cmd.Context(), strings.Join(args, " "), os.Stdin, os.Stdout, os.Stderr)
-		if err == nil && status != 0 {
-			return exit.Status(status)
-		}
-		return err
+		return cmp.Or(err, exit.Status(status).Err())
 	})
 	cmd.Flags().SetInterspersed(false)
 	return cmd
@@ -43,7 +42,8 @@ func sshCommand() *cobra.Command {
 
 func sshConfigCommand() *cobra.Command {
 	return onGuest(&cobra.Command{
-		Use: "ssh-config", Short: "Print an OpenSSH block for ssh and scp to zain@" + provision.Address, GroupID: groupEveryone, Args: cobra.NoArgs,
+		Use: "ssh-config", Short: "Print an OpenSSH block for ssh and scp to zain@" + provision.Address,
+		GroupID: groupEveryone, Args: cobra.NoArgs,
 		Example: "  lab ssh-config >lab.ssh && ssh -F lab.ssh zain@" + provision.Address,
 	}, func(cmd *cobra.Command, guest *provision.Guest, _ []string) error {
 		config, err := guest.Node().SSHConfig(cmd.Context())
@@ -54,7 +54,8 @@ func sshConfigCommand() *cobra.Command {
 
 func kubeconfigCommand() *cobra.Command {
 	return onGuest(&cobra.Command{
-		Use: "kubeconfig", Short: "Print a kubeconfig for the host's kubectl", GroupID: groupEveryone, Args: cobra.NoArgs,
+		Use: "kubeconfig", Short: "Print a kubeconfig for the host's kubectl", GroupID: groupEveryone,
+		Args:    cobra.NoArgs,
 		Example: "  (umask 077; lab kubeconfig >lab.kubeconfig) && kubectl --kubeconfig lab.kubeconfig get nodes",
 	}, func(cmd *cobra.Command, guest *provision.Guest, _ []string) error {
 		config, err := guest.Node().Kubeconfig(cmd.Context())

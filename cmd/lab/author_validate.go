@@ -11,6 +11,7 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/labguest"
 	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
@@ -80,7 +81,7 @@ func validate(arg string) validation {
 	if lab != nil {
 		var compileErr error
 		g, compileErr = grader.Compile(lab)
-		v.Lab, err = lab.ID, joinProblems(err, compileErr, checkLabNeeds(lab))
+		v.Lab, err = lab.ID, joinProblems(err, compileErr, labguest.CheckNeeds(lab))
 	}
 	if err != nil {
 		var ok bool

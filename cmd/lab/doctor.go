@@ -18,8 +18,10 @@ import (
 func doctorCommand() *cobra.Command {
 	var format, connect string
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check that this host can run guests, by booting a tiny one", GroupID: groupEveryone, Args: cobra.NoArgs,
-		Long: "Check that this host can run guests, by booting a tiny one, and say how to fix\nwhat is wrong. Exit status: 0 if it can, 3 if it cannot.",
+		Use: "doctor", Short: "Check that this host can run guests, by booting a tiny one", GroupID: groupEveryone,
+		Args: cobra.NoArgs,
+		Long: "Check that this host can run guests, by booting a tiny one, and say how to fix\n" +
+			"what is wrong. Exit status: 0 if it can, 3 if it cannot.",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
 			if err := (provision.Spec{Connect: connect}).CheckConnect(); err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/labguest"
 	"example.com/lab/internal/progress"
 	"example.com/lab/labs"
 	"example.com/lab/provision"
@@ -20,12 +21,15 @@ import (
 func guestCommands() []*cobra.Command {
 	return slices.Concat([]*cobra.Command{
 		upCommand(), runCommand(), testCommand(), teardownCommand(), statusCommand(), resetCommand(),
-		sshCommand(), sshConfigCommand(), kubeconfigCommand(), imageCommand(), doctorCommand(), proxyCommand(), replayCommand(),
+		sshCommand(), sshConfigCommand(), kubeconfigCommand(), imageCommand(), doctorCommand(), proxyCommand(),
+		replayCommand(),
 	}, learnerCommands())
 }
 
 // onHost makes a command's RunE from a function that needs this machine's guests.
-func onHost(run func(cmd *cobra.Command, host *provision.Host, args []string) error) func(*cobra.Command, []string) error {
+func onHost(
+	run func(cmd *cobra.Command, host *provision.Host, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		host, err := provision.Open(progress.New(os.Stderr))
 		if err != nil {
@@ -36,7 +40,9 @@ func onHost(run func(cmd *cobra.Command, host *provision.Host, args []string) er
 }
 
 // onGuest gives cmd the --name flag, and a RunE that works on that guest.
-func onGuest(cmd *cobra.Command, run func(cmd *cobra.Command, guest *provision.Guest, args []string) error) *cobra.Command {
+func onGuest(
+	cmd *cobra.Command, run func(cmd *cobra.Command, guest *provision.Guest, args []string) error,
+) *cobra.Command {
 	var name string
 	nameFlag(cmd, &name)
 	cmd.RunE = onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
@@ -52,18 +58,23 @@ func onGuest(cmd *cobra.Command, run func(cmd *cobra.Command, guest *provision.G
 
 func nameFlag(cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVar(name, "name", provision.DefaultName, "the guest's `name`")
-	_ = cmd.RegisterFlagCompletionFunc("name", func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) { // the flag exists
-		if host, err := provision.Open(nil); err == nil {
-			for _, guest := range host.Guests() {
-				names = append(names, guest.Info().Name)
-			}
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	})
+	_ = cmd.RegisterFlagCompletionFunc("name", completeGuest) // the flag exists
+}
+
+func completeGuest(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	host, err := provision.Open(nil)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	for _, guest := range host.Guests() {
+		names = append(names, guest.Info().Name)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 func connectFlag(cmd *cobra.Command, uri *string) {
-	cmd.Flags().StringVar(uri, "connect", os.Getenv("LAB_CONNECT"), "run the guest in the existing libvirt at this `URI`, such as qemu:///system (or set LAB_CONNECT)")
+	cmd.Flags().StringVar(uri, "connect", os.Getenv("LAB_CONNECT"),
+		"run the guest in the existing libvirt at this `URI`, such as qemu:///system (or set LAB_CONNECT)")
 }
 
 // guestFlags are those of every command that may bring a guest up.
@@ -75,17 +86,22 @@ type guestFlags struct {
 func (f *guestFlags) add(cmd *cobra.Command) {
 	nameFlag(cmd, &f.name)
 	flags := cmd.Flags()
-	flags.StringVar(&f.kubernetes, "kubernetes", "", "the Kubernetes `version`, in place of the lab's or "+guestimages.DefaultKubernetes)
+	flags.StringVar(&f.kubernetes, "kubernetes", "",
+		"the Kubernetes `version`, in place of the lab's or "+guestimages.DefaultKubernetes)
 	flags.StringVar(&f.accel, "accel", "auto", "auto, kvm (fail rather than emulate) or tcg (emulate)")
 	connectFlag(cmd, &f.connect)
-	flags.StringVar(&f.network, "network", provision.Restricted, "restricted, or bridge to put "+provision.Address+" on this host (needs --connect qemu:///system)")
+	flags.StringVar(&f.network, "network", provision.Restricted,
+		"restricted, or bridge to put "+provision.Address+" on this host (needs --connect qemu:///system)")
 	flags.BoolVar(&f.online, "online", false, "let the guest reach the network through a proxy on this host")
 	flags.BoolVar(&f.fresh, "fresh", false, "install Kubernetes over SSH again, and replace the saved cluster")
 }
 
 // spec describes the guest that the flags and a lab, which may be nil, ask for.
 func (f *guestFlags) spec(lab *labs.Lab) (provision.Spec, error) {
-	spec := provision.Spec{Name: f.name, Kubernetes: f.kubernetes, Fresh: f.fresh, Online: f.online}
+	spec := provision.Spec{
+		Name: f.name, Kubernetes: f.kubernetes, Fresh: f.fresh, Online: f.online,
+		Connect: f.connect, Bridge: f.network == provision.Bridged,
+	}
 	switch f.accel {
 	case provision.KVM, provision.Emulation, provision.Untuned:
 		spec.Accelerator = f.accel
@@ -93,37 +109,13 @@ func (f *guestFlags) spec(lab *labs.Lab) (provision.Spec, error) {
 	default:
 		return spec, fault.Inputf("--accel is auto, kvm or tcg, not %q", f.accel)
 	}
-	if err := f.place(&spec); err != nil {
+	if f.network != provision.Restricted && f.network != provision.Bridged {
+		return spec, fault.Inputf("--network is restricted or bridge, not %q", f.network)
+	}
+	if err := spec.CheckConnect(); err != nil {
 		return spec, err
 	}
-	if lab != nil {
-		if spec.Kubernetes != "" { // the lab's own version need not be a known one then
-			overridden := *lab
-			overridden.Kubernetes, lab = "", &overridden
-		}
-		if err := checkLabNeeds(lab); err != nil {
-			return spec, fault.Input(err)
-		}
-		if spec.Kubernetes == "" {
-			spec.Kubernetes = lab.Kubernetes
-		}
-		spec.Images = imageNames(lab)
-		spec.Variant = provision.Variant{FeatureGates: lab.Cluster.FeatureGates, KeepTaint: lab.Cluster.KeepTaint, NoCluster: lab.Cluster.None}
-	}
-	var err error
-	if lab != nil || spec.Kubernetes != guestimages.Plain {
-		_, err = guestimages.Release(spec.Kubernetes)
-	}
-	return spec, errors.Join(err, provision.CheckName(spec.Name))
-}
-
-// place fills in which libvirt runs the guest, and on what network.
-func (f *guestFlags) place(spec *provision.Spec) error {
-	if f.network != provision.Restricted && f.network != provision.Bridged {
-		return fault.Inputf("--network is restricted or bridge, not %q", f.network)
-	}
-	spec.Connect, spec.Bridge = f.connect, f.network == provision.Bridged
-	return spec.CheckConnect()
+	return labguest.Spec(spec, lab)
 }
 
 func upCommand() *cobra.Command {
@@ -135,7 +127,8 @@ func upCommand() *cobra.Command {
 			var lab *labs.Lab
 			if len(args) > 0 {
 				var err error
-				if lab, _, err = loadLab(args[0]); err != nil {
+				lab, _, err = loadLab(args[0])
+				if err != nil {
 					return err
 				}
 			}
@@ -143,54 +136,19 @@ func upCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			guest, err := host.Up(cmd.Context(), spec)
-			if errors.Is(err, provision.ErrExists) {
-				guest, err = alreadyUp(cmd, host, spec, lab != nil)
-			}
+			guest, err := labguest.Up(cmd.Context(), host, spec, lab != nil)
 			if err != nil {
 				return err
 			}
 			defer guest.Close()
 			info := guest.Info()
 			fmt.Fprintf(cmd.OutOrStdout(), "%s is up: Kubernetes %s at %s@%s. `lab ssh%s` logs in.\n",
-				info.Name, info.Kubernetes, provision.User, provision.Address, nameArgument(info.Name))
+				info.Name, info.Kubernetes, provision.User, provision.Address, labguest.NameArgument(info.Name))
 			return nil
 		}),
 	}
 	flags.add(cmd)
 	return cmd
-}
-
-// alreadyUp lets `lab up` be repeated, as long as the guest is what it asks for.
-func alreadyUp(cmd *cobra.Command, host *provision.Host, spec provision.Spec, forLab bool) (*provision.Guest, error) {
-	guest, err := host.Find(spec.Name)
-	if err != nil {
-		return nil, err
-	}
-	info, name := guest.Info(), nameArgument(spec.Name)
-	switch {
-	case info.State != provision.Running:
-		return nil, fault.WithHint(fault.Inputf("the guest %s is %s, and holds an unfinished attempt", spec.Name, info.State),
-			"`lab start%s` goes on with it; `lab teardown --force%[1]s` gives it up", name)
-	case spec.Fresh || !guest.Matches(spec):
-		return nil, fault.WithHint(fault.Inputf("the guest %s is already up, and is not what this command asks for", spec.Name),
-			"run `lab teardown%s` first, or pick another --name", name)
-	case info.Used:
-		host.Log.Notef("The guest %s was already up and has been worked in; `lab reset%s` makes it clean.", spec.Name, name)
-	}
-	if forLab && info.Attempt == "" {
-		return guest, guest.Node().SetMirrorImages(cmd.Context(), spec.Images)
-	}
-	_, err = guest.Node().SSH(cmd.Context())
-	return guest, err
-}
-
-// nameArgument is what a suggested command needs in order to mean the same guest.
-func nameArgument(name string) string {
-	if name == provision.DefaultName {
-		return ""
-	}
-	return " --name " + name
 }
 
 // refuseAttempt keeps a learner's unfinished work from being thrown away by mistake.
@@ -200,7 +158,7 @@ func refuseAttempt(guest *provision.Guest, force bool) error {
 		return nil
 	}
 	return fault.WithHint(fault.Inputf("the guest %s holds an unfinished attempt", info.Name),
-		"`lab finish%s` ends it; --force gives it up, and keeps its transcript", nameArgument(info.Name))
+		"`lab finish%s` ends it; --force gives it up, and keeps its transcript", labguest.NameArgument(info.Name))
 }
 
 func resetCommand() *cobra.Command {
@@ -225,7 +183,8 @@ func teardownCommand() *cobra.Command {
 	var name string
 	var all, force bool
 	cmd := &cobra.Command{
-		Use: "teardown", Short: "End a guest and delete its disk; transcripts are kept", GroupID: groupEveryone, Args: cobra.NoArgs,
+		Use: "teardown", Short: "End a guest and delete its disk; transcripts are kept", GroupID: groupEveryone,
+		Args: cobra.NoArgs,
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
 			if err := provision.CheckName(name); err != nil {
 				return err

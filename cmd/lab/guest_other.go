@@ -15,14 +15,16 @@ import (
 func guestCommands() []*cobra.Command {
 	var commands []*cobra.Command
 	for _, name := range []string{
-		"up", "run", "test", "replay", "teardown", "status", "reset", "ssh", "ssh-config", "kubeconfig", "doctor", "image",
+		"up", "run", "test", "replay", "teardown", "status", "reset", "ssh", "ssh-config", "kubeconfig",
+		"doctor", "image",
 		"start", "task", "check", "next", "hint", "answer", "rewind", "stop", "finish",
 	} {
 		commands = append(commands, &cobra.Command{
 			Use: name, Hidden: true, DisableFlagParsing: true,
 			RunE: func(*cobra.Command, []string) error {
-				return fault.WithHint(fmt.Errorf("guests need an x86-64 Linux host, and this one is %s/%s", runtime.GOOS, runtime.GOARCH),
-					"the commands in `lab --help` work here")
+				err := fmt.Errorf("guests need an x86-64 Linux host, and this one is %s/%s",
+					runtime.GOOS, runtime.GOARCH)
+				return fault.WithHint(err, "the commands in `lab --help` work here")
 			},
 		})
 	}

@@ -17,7 +17,7 @@ import (
 	"example.com/lab/internal/attempt"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/scripted"
+	"example.com/lab/internal/labguest"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/wait"
 	"example.com/lab/provision"
@@ -53,7 +53,7 @@ func openAttempt(ctx context.Context, host *provision.Host, name string) (*attem
 		a, err = attempt.Open(ctx, learnerGuest{guest, guest.Node(), host}, host.Log, attempt.Voice{Out: os.Stderr})
 	}
 	if errors.Is(err, attempt.ErrNone) {
-		err = fault.WithHint(fault.Input(err), "`lab start LAB%s` begins one, and `lab list` shows the labs", nameArgument(name))
+		err = fault.WithHint(fault.Input(err), "`lab start LAB%s` begins one, and `lab list` shows the labs", labguest.NameArgument(name))
 	}
 	return a, err
 }
@@ -141,7 +141,7 @@ func (f *startFlags) attempt(ctx context.Context, host *provision.Host, args []s
 		case err != nil:
 		case a.Lab.ID != lab.ID:
 			return nil, fault.WithHint(fault.Inputf("the guest %s holds an unfinished attempt at %s", f.name, a.Lab.ID),
-				"`lab start%s` goes on with that; another --name gives %s a guest of its own", nameArgument(f.name), lab.ID)
+				"`lab start%s` goes on with that; another --name gives %s a guest of its own", labguest.NameArgument(f.name), lab.ID)
 		default:
 			return a, f.checkJoining(host, a, lab.Digest)
 		}
@@ -204,7 +204,7 @@ func (f *startFlags) begin(
 	if err := guest.SetAttempt(lab.ID); err != nil {
 		return nil, err
 	}
-	header := scripted.Header(g, guest.Info(), transcript.Person)
+	header := labguest.Header(g, guest.Info(), transcript.Person)
 	header.Learner = f.learner
 	w, err := transcript.Create(f.transcript, header)
 	if err != nil {
@@ -220,7 +220,7 @@ func (f *startFlags) begin(
 
 // takeOver readies a guest that was up already, unless someone has worked in it.
 func takeOver(ctx context.Context, guest *provision.Guest, spec provision.Spec) error {
-	info, name := guest.Info(), nameArgument(spec.Name)
+	info, name := guest.Info(), labguest.NameArgument(spec.Name)
 	switch {
 	case spec.Fresh || !guest.Matches(spec) || info.Attempt == "" && !info.Clean():
 		return fault.WithHint(fault.Inputf("the guest %s is up already, and is not the clean one that this lab needs", spec.Name),

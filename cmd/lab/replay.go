@@ -5,12 +5,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -19,8 +17,8 @@ import (
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/labguest"
 	"example.com/lab/internal/replay"
-	"example.com/lab/internal/scripted"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
@@ -149,21 +147,17 @@ func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec 
 		end = host.Log.Start("Replay step "+id, 0)
 	}
 	r.Up = func(ctx context.Context) (replay.Guest, error) {
-		spec.Name, spec.Temporary = f.name+"-"+strings.ToLower(rand.Text()[:6]), true
-		guest, err := host.Up(ctx, spec)
+		guest, err := labguest.ForRun(ctx, host, spec, labguest.Terms{Private: true, Prefix: f.name})
 		if err != nil {
 			return replay.Guest{}, err
 		}
 		disk, err := guest.Node().Disk()
-		if err == nil {
-			_, err = guest.MarkUsed()
-		}
 		if err != nil {
-			return replay.Guest{}, errors.Join(err, guest.Teardown())
+			return replay.Guest{}, errors.Join(err, guest.Release())
 		}
 		return replay.Guest{
-			Shell: shell.For(guest.Node()), Header: scripted.Header(r.Grader, guest.Info(), transcript.Person),
-			Paths: []string{disk, guest.Dir()}, Teardown: guest.Teardown,
+			Shell: shell.For(guest.Node()), Header: labguest.Header(r.Grader, guest.Info(), transcript.Person),
+			Paths: []string{disk, guest.Dir()}, Teardown: guest.Release,
 		}, nil
 	}
 	row.Replay = r.Replay(ctx, t)

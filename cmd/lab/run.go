@@ -4,14 +4,12 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/drift"
@@ -39,15 +37,16 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	f.guestFlags.add(cmd)
 	cmd.Flags().BoolVar(&f.all, "all", false, "every bundled lab")
 	cmd.Flags().IntVarP(&f.jobs, "jobs", "j", 0, "guests at once (default: what free memory and cores allow)")
-	cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, toComplete string) ([]string, cobra.ShellCompDirective) {
-		return completeLab(cmd, nil, toComplete)
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, word string) ([]string, cobra.ShellCompDirective) {
+		return completeLab(cmd, nil, word)
 	}
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		switch {
 		case f.jobs < 0:
 			return fmt.Errorf("--jobs cannot be %d", f.jobs)
 		case f.all == (len(args) > 0):
-			return fmt.Errorf("name one or more labs, or give --all; the bundled ones are %s", strings.Join(labs.Bundled(), ", "))
+			return fmt.Errorf("name one or more labs, or give --all; the bundled ones are %s",
+				strings.Join(labs.Bundled(), ", "))
 		}
 		return nil
 	}
@@ -60,63 +59,51 @@ func (f *runFlags) labs(args []string) []string {
 	return args
 }
 
-// trials makes a copy of like for each lab on each Kubernetes version, and checks them all.
-func (f *runFlags) trials(args []string, like scripted.Trial) ([]scripted.Trial, error) {
-	var trials []scripted.Trial
+// runs makes a copy of template for each lab on each Kubernetes version, and checks them all.
+func (f *runFlags) runs(args []string, template scripted.Run) ([]scripted.Run, error) {
+	var runs []scripted.Run
 	for _, arg := range shard.Take(f.shard, f.labs(args)) {
 		lab, g, err := loadLab(arg)
 		if err != nil {
 			return nil, err
 		}
 		for version := range strings.SplitSeq(f.kubernetes, ",") {
-			t, flags := like, f.guestFlags
-			t.Grader, flags.kubernetes = g, strings.TrimSpace(version)
-			if t.Spec, err = flags.spec(lab); err != nil {
+			flags := f.guestFlags
+			flags.kubernetes = strings.TrimSpace(version)
+			run := template
+			run.Grader = g
+			run.Spec, err = flags.spec(lab)
+			if err != nil {
 				return nil, err
 			}
-			if err := t.Check(); err != nil {
+			if err := run.Check(); err != nil {
 				return nil, err
 			}
-			trials = append(trials, t)
+			runs = append(runs, run)
 		}
 	}
-	return trials, nil
+	return runs, nil
 }
 
-// runTrials runs them side by side. One that fails says why and does not stop the others;
-// its transcript is nil if it never had a guest. The status is the worst of such failures.
-func (f *runFlags) runTrials(ctx context.Context, stderr io.Writer, trials []scripted.Trial) ([]*transcript.Transcript, exit.Status) {
-	transcripts, errs := make([]*transcript.Transcript, len(trials)), make([]error, len(trials))
-	var group errgroup.Group
-	group.SetLimit(cmp.Or(f.jobs, provision.Capacity()))
-	for i, t := range trials {
-		name := strings.TrimSpace(t.Grader.Lab().ID + " " + t.Spec.Kubernetes)
-		if len(trials) > 1 {
-			t.Private, t.Host = true, t.Host.For(name)
-		}
-		group.Go(func() error {
-			if ctx.Err() == nil {
-				transcripts[i], errs[i] = t.Run(ctx)
-			}
-			if errs[i] != nil && len(trials) > 1 {
-				errs[i] = fmt.Errorf("%s: %w", name, errs[i])
-			}
-			return nil
-		})
+// execute carries out the runs, and reports each one's failure. The status is the worst of those.
+// A run that never had a guest has a nil transcript.
+func (f *runFlags) execute(cmd *cobra.Command, runs []scripted.Run) ([]*transcript.Transcript, exit.Status, error) {
+	transcripts, errs := scripted.ExecuteAll(cmd.Context(), runs, f.jobs)
+	if err := cmd.Context().Err(); err != nil {
+		return nil, exit.OK, err
 	}
-	_ = group.Wait() // the errors are in errs
 	var worst exit.Status
 	for _, err := range errs {
-		if err != nil && ctx.Err() == nil {
-			worst = max(worst, exit.Report(stderr, err))
+		if err != nil {
+			worst = max(worst, exit.Report(cmd.ErrOrStderr(), err))
 		}
 	}
-	return transcripts, worst
+	return transcripts, worst, nil
 }
 
 func runCommand() *cobra.Command {
 	var flags runFlags
-	var like scripted.Trial
+	var template scripted.Run
 	cmd := &cobra.Command{
 		Use: "run LAB...", Short: "Walk a lab's solution in a guest, and grade it", GroupID: groupEveryone,
 		Long: `Walk a lab's solution in a guest, record a transcript and grade it.
@@ -127,48 +114,53 @@ prints how the steps differ between them.
 
 Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 2 for a bad lab; 3 if the host or the guest failed; 130 if interrupted.`,
-		Example: "  lab run deployment-rollback\n  lab run my-lab.yaml --checkpoints --from 9\n  lab run --all --format junit --output junit.xml",
+		Example: "  lab run deployment-rollback\n  lab run my-lab.yaml --checkpoints --from 9\n" +
+			"  lab run --all --format junit --output junit.xml",
 	}
 	flags.add(cmd)
 	output := addOutputFlags(cmd, report.Formats)
-	cmd.Flags().StringVar(&like.Transcript, "transcript", "", "the new `FILE` to record in (default: one under ./transcripts)")
+	cmd.Flags().StringVar(&template.Transcript, "transcript", "",
+		"the new `FILE` to record in (default: one under ./transcripts)")
 	cmd.Flags().Var(&flags.shard, "shard", "run only one share of the labs; lab merge joins the shares' JSON")
-	cmd.Flags().BoolVar(&like.Keep, "keep", false, "leave the guest up afterwards")
-	cmd.Flags().StringVar(&like.From, "from", "", "the first `STEP` to grade, by id or number")
-	cmd.Flags().StringVar(&like.To, "to", "", "the last `STEP` to run, by id or number")
-	cmd.Flags().BoolVar(&like.Checkpoints, "checkpoints", false, "save the guest between steps, for a later --from")
+	cmd.Flags().BoolVar(&template.Keep, "keep", false, "leave the guest up afterwards")
+	cmd.Flags().StringVar(&template.From, "from", "", "the first `STEP` to grade, by id or number")
+	cmd.Flags().StringVar(&template.To, "to", "", "the last `STEP` to run, by id or number")
+	cmd.Flags().BoolVar(&template.Checkpoints, "checkpoints", false, "save the guest between steps, for a later --from")
 	cmd.RunE = onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
-		like.Host = host
+		template.Host = host
 		versions := strings.Count(flags.kubernetes, ",") + 1
 		if versions > 1 {
 			output.formats = report.DriftFormats
 		}
-		if err := output.check(append(args, like.Transcript)...); err != nil {
+		if err := output.check(append(args, template.Transcript)...); err != nil {
 			return err
 		}
-		trials, err := flags.trials(args, like)
+		runs, err := flags.runs(args, template)
 		if err != nil {
 			return err
 		}
-		if len(trials) > 1 && like.Transcript != "" {
-			return fault.Inputf("--transcript names one file, and these are %d runs", len(trials))
+		if len(runs) > 1 && template.Transcript != "" {
+			return fault.Inputf("--transcript names one file, and these are %d runs", len(runs))
 		}
-		transcripts, worst := flags.runTrials(cmd.Context(), cmd.ErrOrStderr(), trials)
-		if err := cmd.Context().Err(); err != nil {
+		transcripts, worst, err := flags.execute(cmd, runs)
+		if err != nil {
 			return err
 		}
 		var results []*grader.Result
 		var shared []*shard.Run
 		for i, t := range transcripts {
-			if t != nil {
-				result := trials[i].Grader.Grade(t)
-				if s := flags.shard; !s.Whole() {
-					shared = append(shared, &shard.Run{Result: result, Share: s.PlaceOfRun(i, len(flags.labs(args)))})
-				}
-				results, worst = append(results, result), max(worst, exit.ForResult(result))
+			if t == nil {
+				continue
+			}
+			result := runs[i].Grader.Grade(t)
+			results = append(results, result)
+			worst = max(worst, exit.ForResult(result))
+			if !flags.shard.Whole() {
+				place := flags.shard.PlaceOfRun(i, len(flags.labs(args)))
+				shared = append(shared, &shard.Run{Result: result, Share: place})
 			}
 		}
-		if len(results) > 0 || len(trials) == 0 {
+		if len(results) > 0 || len(runs) == 0 {
 			err = output.write(cmd, func(w io.Writer) error {
 				if versions == 1 && output.format == "json" && shared != nil {
 					return report.JSONLines(w, shared...)
@@ -176,7 +168,7 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 				if versions == 1 {
 					return report.Write(w, output.format, results...)
 				}
-				different, err := writeDrift(w, output.format, trials, transcripts, versions)
+				different, err := writeDrift(w, output.format, runs, transcripts, versions)
 				if different {
 					worst = max(worst, exit.Failed)
 				}
@@ -189,13 +181,15 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 }
 
 // writeDrift compares each lab's runs, which come in groups of one for each version.
-func writeDrift(w io.Writer, format string, trials []scripted.Trial, transcripts []*transcript.Transcript, versions int) (different bool, err error) {
-	for first := 0; first < len(trials); first += versions {
-		runs := recorded(transcripts[first : first+versions])
-		if len(runs) == 0 {
+func writeDrift(
+	w io.Writer, format string, runs []scripted.Run, transcripts []*transcript.Transcript, versions int,
+) (different bool, err error) {
+	for first := 0; first < len(runs); first += versions {
+		group := recorded(transcripts[first : first+versions])
+		if len(group) == 0 {
 			continue
 		}
-		r, err := drift.Compare(trials[first].Grader, runs...)
+		r, err := drift.Compare(runs[first].Grader, group...)
 		if err != nil {
 			return different, err
 		}
@@ -233,20 +227,25 @@ host or the guest failed.`,
 		if repeat < 1 || repeat > 1000 {
 			return fault.Inputf("--repeat is from 1 to 1000, not %d", repeat)
 		}
-		once, err := flags.trials(args, scripted.Trial{Host: host, Probe: true})
+		once, err := flags.runs(args, scripted.Run{Host: host, Probe: true})
 		if err != nil {
 			return err
 		}
-		var trials []scripted.Trial
-		for _, t := range once {
-			trials = append(trials, slices.Repeat([]scripted.Trial{t}, repeat)...)
+		var runs []scripted.Run
+		for _, run := range once {
+			runs = append(runs, slices.Repeat([]scripted.Run{run}, repeat)...)
 		}
-		transcripts, worst := flags.runTrials(cmd.Context(), cmd.ErrOrStderr(), trials)
-		if err := cmd.Context().Err(); err != nil {
+		transcripts, worst, err := flags.execute(cmd, runs)
+		if err != nil {
 			return err
 		}
-		for i, t := range once {
-			if runs := recorded(transcripts[i*repeat : (i+1)*repeat]); len(runs) > 0 && !writeProof(cmd.OutOrStdout(), t.Grader, runs) {
+		for i, run := range once {
+			group := recorded(transcripts[i*repeat : (i+1)*repeat])
+			if len(group) == 0 {
+				continue
+			}
+			sound := writeProof(cmd.OutOrStdout(), run.Grader, group)
+			if !sound {
 				worst = max(worst, exit.Failed)
 			}
 		}

@@ -53,7 +53,8 @@ func writeStatus(w io.Writer, infos []provision.Info) {
 		} else if !info.Used && !info.AccessExported {
 			use = "clean"
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", info.Name, info.State, info.Kubernetes, info.Accelerator, info.Network,
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			info.Name, info.State, info.Kubernetes, info.Accelerator, info.Network,
 			cmp.Or(info.Connect, "private"), use, time.Since(info.Created).Round(time.Second))
 	}
 }

@@ -79,7 +79,7 @@ func (t *turn) probe(ctx context.Context, step *labs.Step, patient bool) error {
 			return err
 		}
 	}
-	hurry := runner.AtOnce()
+	hurry := runner.NoWait()
 	if patient && !t.failsWhateverTheState(step) {
 		hurry = t.voice.gone
 		if err := t.awaitCluster(ctx, step); err != nil {

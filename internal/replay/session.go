@@ -237,7 +237,7 @@ func failed(c *transcript.Command) int {
 func (s *session) check(ctx context.Context, step *labs.Step) error {
 	if s.claim.Step(step.ID).Verdict != grader.Pass {
 		// Later steps may read what this captures.
-		return s.player.Check(ctx, step, runner.AtOnce())
+		return s.player.Check(ctx, step, runner.NoWait())
 	}
 	if err := s.player.Check(ctx, step, nil); err != nil {
 		return err

@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
 
-// A tally counts the runs in which one claim about a lab was tested, and was false.
+// A tally counts the runs in which one subject was tested, and those in which it failed.
 type tally struct {
 	labs.Problem
 	tested, failed int
@@ -19,10 +20,11 @@ type tally struct {
 
 type proof struct {
 	lab     *labs.Lab
-	tallies map[claim]*tally
+	tallies map[subject]*tally
 }
 
-type claim struct {
+// A subject is what one tally is about: an action, as the solution ran it or as it was probed.
+type subject struct {
 	line    int
 	command string
 	probe   bool
@@ -32,7 +34,7 @@ type claim struct {
 // with Probe: a solution that fails, a verify that does not depend on its step,
 // a check that cannot fail, and a check whose verdict differs between the runs.
 func Prove(lab *labs.Lab, g *grader.Grader, runs ...*transcript.Transcript) []labs.Problem {
-	p := proof{lab, map[claim]*tally{}}
+	p := proof{lab, map[subject]*tally{}}
 	problems := labs.Problems(g.Weaknesses())
 	for _, t := range runs {
 		result := g.Grade(t)
@@ -42,7 +44,8 @@ func Prove(lab *labs.Lab, g *grader.Grader, runs ...*transcript.Transcript) []la
 		}
 		p.solution("teardown", result.Teardown)
 		if result.Reason != "" {
-			problems = append(problems, labs.Problem{File: lab.File, Line: 1, Message: "a run proves nothing: " + result.Reason})
+			problems = append(problems,
+				labs.Problem{File: lab.File, Line: 1, Message: "a run proves nothing: " + result.Reason})
 		}
 		for _, probe := range g.Probes(t) {
 			p.probe(probe)
@@ -57,17 +60,20 @@ func Prove(lab *labs.Lab, g *grader.Grader, runs ...*transcript.Transcript) []la
 			problems = append(problems, t.Problem)
 		}
 	}
-	slices.SortFunc(problems, func(a, b labs.Problem) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Message, b.Message)) })
+	slices.SortFunc(problems, func(a, b labs.Problem) int {
+		return cmp.Or(a.Line-b.Line, strings.Compare(a.Message, b.Message))
+	})
 	return slices.Compact(problems)
 }
 
-func (p proof) count(c claim, holds bool, message, hint string) {
+func (p proof) count(c subject, holds bool, message, hint string) {
 	t := p.tallies[c]
 	if t == nil {
 		t = &tally{}
 		p.tallies[c] = t
 	}
-	if t.tested++; !holds {
+	t.tested++
+	if !holds {
 		t.failed++
 		t.Problem = labs.Problem{File: p.lab.File, Line: c.line, Message: message, Hint: hint}
 	}
@@ -82,7 +88,7 @@ func (p proof) solution(where string, checks []grader.Check) {
 		if len(check.Mismatches) > 0 {
 			hint = fmt.Sprintf("want %s, got %s", brief(check.Mismatches[0].Want), brief(check.Mismatches[0].Got))
 		}
-		p.count(claim{line: check.Line, command: check.Command}, check.Verdict == grader.Pass,
+		p.count(subject{line: check.Line, command: check.Command}, check.Verdict == grader.Pass,
 			fmt.Sprintf("the solution fails in %s, at %s", where, brief(check.Command)), hint)
 	}
 }
@@ -95,14 +101,8 @@ func (p proof) probe(probe grader.Probe) {
 		message = fmt.Sprintf("the invariant %s is false before step %s", brief(a.Run), probe.Step)
 		hint = "remove `invariant` if it is the step that makes it true"
 	}
-	p.count(claim{a.Line, a.Run, true}, probe.Met == a.Invariant, message, hint)
+	p.count(subject{a.Line, a.Run, true}, probe.Met == a.Invariant, message, hint)
 }
 
 // brief quotes the start of a text, on one line and with nothing in it for a terminal to act on.
-func brief(text string) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > 100 {
-		runes = append(runes[:99], '…')
-	}
-	return fmt.Sprintf("%#q", string(runes))
-}
+func brief(s string) string { return fmt.Sprintf("%#q", text.Shorten(s, 100)) }

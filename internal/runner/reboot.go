@@ -3,9 +3,8 @@ package runner
 import (
 	"context"
 	"errors"
-	"regexp"
-	"sync"
 
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
@@ -13,9 +12,7 @@ import (
 
 // rebooting matches the actions after which the guest is asked whether it is going down.
 // Asking after every action would cost more than most of them take.
-var rebooting = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(sudo|reboot|poweroff|shutdown)\b`)
-})
+var rebooting = lazyregexp.New(`\b(sudo|reboot|poweroff|shutdown)\b`)
 
 // The statuses of a command that a shutdown has ended.
 const (
@@ -23,7 +20,7 @@ const (
 	terminated = 128 + 15
 )
 
-// tryProbe makes one attempt at a verify. That only looks, so one that a reboot cuts short is made again.
+// tryProbe makes one try at a verify. That only looks, so one that a reboot cuts short is made again.
 func (p *Player) tryProbe(
 	ctx context.Context, c *transcript.Command, a *labs.Action, waiting bool,
 ) (shell.Result, error) {
@@ -39,7 +36,7 @@ func (p *Player) tryProbe(
 	return result, err
 }
 
-// tryWork makes one attempt at any other action. If that reboots the guest, it waits until the guest is back.
+// tryWork makes one try at any other action. If that reboots the guest, it waits until the guest is back.
 func (p *Player) tryWork(
 	ctx context.Context, c *transcript.Command, a *labs.Action, waiting bool,
 ) (shell.Result, error) {

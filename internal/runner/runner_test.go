@@ -197,7 +197,8 @@ func TestToAndFrom(t *testing.T) {
 		return nil
 	}
 	first := r.mustRun(grader.Pass)
-	if looks := attempts(first, "stop forgotten"); r.exists("torn-down") || len(looks) != 1 || looks[0].Ended != transcript.Running {
+	looks := attempts(first, "stop forgotten")
+	if r.exists("torn-down") || len(looks) != 1 || looks[0].Ended != transcript.Running {
 		t.Errorf("the transcript is\n%s", outline(first))
 	}
 
@@ -235,7 +236,8 @@ func TestFailedSetup(t *testing.T) {
 	r := newRig(t, "setup: [{run: 'echo no luck >&2; exit 4'}]\nsteps: [{id: a, do: [{run: touch ran}]}]")
 	got, err := r.run(t.Context())
 	const want = "setup failed at lab.yaml:2: `echo no luck >&2; exit 4` exited 4: `no luck`"
-	if err == nil || err.Error() != want || fault.Hint(err) == "" || r.exists("ran") || exit.ForResult(r.Grader.Grade(got)) != 3 {
+	if err == nil || err.Error() != want || fault.Hint(err) == "" || r.exists("ran") ||
+		exit.ForResult(r.Grader.Grade(got)) != 3 {
 		t.Errorf("error %v, transcript\n%s", err, outline(got))
 	}
 }
@@ -269,7 +271,8 @@ func TestLostGuestIsNotTheLabsFault(t *testing.T) {
 	}
 	got, err := r.run(t.Context())
 	result := r.Grader.Grade(got)
-	if err == nil || !strings.HasSuffix(outline(got), "b do lost: true") || exit.ForResult(result) != 3 || result.Steps[1].Verdict != grader.Error {
+	if err == nil || !strings.HasSuffix(outline(got), "b do lost: true") || exit.ForResult(result) != 3 ||
+		result.Steps[1].Verdict != grader.Error {
 		t.Errorf("error %v, result %+v", err, result)
 	}
 }
@@ -451,7 +454,8 @@ steps:
 		r.agent.Restart()
 		return r.agent.Dial(ctx)
 	})
-	if got := outline(r.mustRun(grader.Pass)); !strings.Contains(got, "down do reboot: : reboot; kill\ndown verify exit:") {
+	got := outline(r.mustRun(grader.Pass))
+	if !strings.Contains(got, "down do reboot: : reboot; kill\ndown verify exit:") {
 		t.Errorf("the transcript is\n%s", got)
 	}
 }

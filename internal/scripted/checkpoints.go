@@ -18,19 +18,24 @@ import (
 
 // checkpoints are those of one lab file on one kind of guest.
 type checkpoints struct {
-	log  *progress.Log
-	keys []string // keys[i] names the guest as it is before step i
-	// found is the one to start from, if any, and step the step that follows it.
-	found *provision.CheckpointSpec
-	step  int
+	log   *progress.Log
+	keys  []string    // keys[i] names the guest as it is before step i
+	start *checkpoint // the one to start from, if any
 }
 
-func (t Trial) findCheckpoints(ctx context.Context) (*checkpoints, error) {
-	saves, lab := &checkpoints{log: t.Host.Log}, t.Grader.Lab()
-	if t.From == "" && !t.Checkpoints {
+// A checkpoint is a saved guest as it was before a step.
+type checkpoint struct {
+	step       int
+	transcript []byte // up to that step
+}
+
+func (r Run) findCheckpoints(ctx context.Context) (*checkpoints, error) {
+	lab := r.Grader.Lab()
+	saves := &checkpoints{log: r.Host.Log}
+	if r.From == "" && !r.Checkpoints {
 		return saves, nil
 	}
-	compatibility, err := t.Host.CompatibilityKey(ctx, t.Spec)
+	compatibility, err := r.Host.CompatibilityKey(ctx, r.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -39,23 +44,26 @@ func (t Trial) findCheckpoints(ctx context.Context) (*checkpoints, error) {
 		return nil, err
 	}
 	prefix := fmt.Sprintf("run %q %s ", file, compatibility)
-	if saves.keys, err = stepKeys(prefix, lab); err != nil {
+	saves.keys, err = stepKeys(prefix, lab)
+	if err != nil {
 		return nil, err
 	}
 	// Those that follow an edited step have keys that no longer come up.
-	if err := t.Host.DropCheckpoints(prefix, saves.keys...); err != nil || t.Spec.Fresh {
+	err = r.Host.DropCheckpoints(prefix, saves.keys...)
+	if err != nil || r.Spec.Fresh {
 		return saves, err
 	}
-	from := lab.StepIndex(t.From)
+	from := lab.StepIndex(r.From)
 	for step := from; step >= 0; step-- {
-		if data, ok := t.Host.FindCheckpoint(saves.keys[step]); ok {
-			saves.found, saves.step = &provision.CheckpointSpec{Key: saves.keys[step], Data: data}, step
-			t.Host.Log.Notef("Starting from the checkpoint before step %d.", step+1)
+		if data, ok := r.Host.FindCheckpoint(saves.keys[step]); ok {
+			saves.start = &checkpoint{step: step, transcript: data}
+			r.Host.Log.Notef("Starting from the checkpoint before step %d.", step+1)
 			return saves, nil
 		}
 	}
-	if from > 0 && !t.Checkpoints {
-		t.Host.Log.Notef("No checkpoint leads up to step %d, so the earlier steps run first; --checkpoints saves them.", from+1)
+	if from > 0 && !r.Checkpoints {
+		r.Host.Log.Notef("No checkpoint leads up to step %d, so the earlier steps run first; "+
+			"--checkpoints saves them.", from+1)
 	}
 	return saves, nil
 }
@@ -96,8 +104,8 @@ func (c *checkpoints) save(ctx context.Context, guest *provision.Guest, step int
 }
 
 // copyRecords carries the steps before the checkpoint into a new transcript, for their captures and jobs.
-func (c *checkpoints) copyRecords(w *transcript.Writer) error {
-	earlier, err := transcript.Read(bytes.NewReader(c.found.Data))
+func (c *checkpoint) copyRecords(w *transcript.Writer) error {
+	earlier, err := transcript.Read(bytes.NewReader(c.transcript))
 	if err != nil {
 		return fmt.Errorf("the checkpoint's transcript: %w", err)
 	}

@@ -53,11 +53,12 @@ type Client struct {
 	requests    atomic.Int64
 
 	mu    sync.Mutex
-	idle  []*link
+	idle  []*agentConn
 	epoch string
 }
 
-type link struct {
+// An agentConn is a connection on which the agent has greeted.
+type agentConn struct {
 	*wire.Conn
 	epoch string
 }
@@ -111,28 +112,29 @@ func (c *Client) Within(ctx context.Context, limit time.Duration, do func(contex
 func (c *Client) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, l := range c.idle {
-		l.Close()
+	for _, conn := range c.idle {
+		conn.Close()
 	}
 	c.idle = nil
 	return nil
 }
 
 // connect returns a new connection on which the agent has spoken.
-func (c *Client) connect(ctx context.Context) (*link, error) {
+func (c *Client) connect(ctx context.Context) (*agentConn, error) {
 	for try := 1; ; try++ {
-		conn, err := c.dial(ctx)
+		raw, err := c.dial(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("reach the guest's agent: %w", err)
 		}
-		l := &link{Conn: wire.NewConn(conn)}
-		stop := context.AfterFunc(ctx, func() { conn.Close() })
-		l.epoch, err = l.Greeted()
-		if stop() && err == nil {
-			c.greeted(l.epoch)
-			return l, nil
+		conn := &agentConn{Conn: wire.NewConn(raw)}
+		stop := context.AfterFunc(ctx, func() { raw.Close() })
+		conn.epoch, err = conn.Greeted()
+		stillOpen := stop()
+		if stillOpen && err == nil {
+			c.greeted(conn.epoch)
+			return conn, nil
 		}
-		conn.Close()
+		raw.Close()
 		if errors.Is(err, wire.ErrProtocol) || try == maxRedials {
 			return nil, c.blame(fmt.Errorf("greet the guest's agent: %w", err))
 		}
@@ -152,13 +154,14 @@ func (c *Client) greeted(epoch string) {
 	c.epoch = epoch
 }
 
-func (c *Client) take(ctx context.Context) (*link, error) {
+// idleOrNew returns a connection that nothing else is using.
+func (c *Client) idleOrNew(ctx context.Context) (*agentConn, error) {
 	c.mu.Lock()
 	if n := len(c.idle); n > 0 {
-		l := c.idle[n-1]
+		conn := c.idle[n-1]
 		c.idle = c.idle[:n-1]
 		c.mu.Unlock()
-		return l, nil
+		return conn, nil
 	}
 	c.mu.Unlock()
 	return c.connect(ctx)
@@ -180,24 +183,24 @@ func (c *Client) do(ctx context.Context, req wire.Request) error {
 // carried out twice: it takes no room in the agent's spool, and goes on to a new agent.
 func (c *Client) send(ctx context.Context, req wire.Request, limit time.Duration) (reply wire.Reply, err error) {
 	err = c.Within(ctx, limit, func(ctx context.Context) error {
-		l, err := c.take(ctx)
+		conn, err := c.idleOrNew(ctx)
 		for pause := time.Duration(0); err == nil; pause = redialPause {
-			reply, err = l.exchange(ctx, req)
+			reply, err = conn.exchange(ctx, req)
 			if err == nil {
-				c.keep(l)
+				c.putIdle(conn)
 				return c.refusal(reply)
 			}
-			l.Close()
+			conn.Close()
 			if errors.Is(err, wire.ErrProtocol) {
 				return c.blame(err)
 			}
 			if err := wait.Sleep(ctx, pause); err != nil {
 				return err
 			}
-			epoch := l.epoch
-			l, err = c.connect(ctx)
-			if err == nil && l.epoch != epoch && req.ID != "" {
-				c.keep(l)
+			epoch := conn.epoch
+			conn, err = c.connect(ctx)
+			if err == nil && conn.epoch != epoch && req.ID != "" {
+				c.putIdle(conn)
 				return brokenError{ErrRestarted}
 			}
 		}
@@ -212,18 +215,19 @@ func (c *Client) Ping(ctx context.Context, limit time.Duration) error {
 	return err
 }
 
-func (c *Client) keep(l *link) {
+func (c *Client) putIdle(conn *agentConn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.idle = append(c.idle, l)
+	c.idle = append(c.idle, conn)
 }
 
-// exchange sends req and reads its reply. If ctx ends first, the link is closed.
-func (l *link) exchange(ctx context.Context, req wire.Request) (reply wire.Reply, err error) {
-	defer context.AfterFunc(ctx, func() { l.Close() })()
-	if err = l.Send(req); err == nil {
-		err = l.Receive(&reply)
+// exchange sends req and reads its reply. If ctx ends first, the connection is closed.
+func (conn *agentConn) exchange(ctx context.Context, req wire.Request) (reply wire.Reply, err error) {
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if err := conn.Send(req); err != nil {
+		return reply, err
 	}
+	err = conn.Receive(&reply)
 	return reply, err
 }
 

@@ -70,7 +70,8 @@ func TestNewClientTakesOverFromAKilledOne(t *testing.T) {
 	ctx, kill := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() {
-		_, err := shell.New(g.Dial).Run(ctx, shell.Command{Shell: shell.Main, Text: "kept=1; >began; sleep 600", Timeout: time.Hour})
+		_, err := shell.New(g.Dial).Run(ctx,
+			shell.Command{Shell: shell.Main, Text: "kept=1; >began; sleep 600", Timeout: time.Hour})
 		done <- err
 	}()
 	g.awaitFile("began")
@@ -90,7 +91,8 @@ func TestRestartedAgentIsNotAskedAgain(t *testing.T) {
 		}
 		return g.Dial(ctx)
 	})
-	r, err := g.Run(t.Context(), shell.Command{Shell: shell.Main, Text: "echo ran >>log; kill -9 $PPID", Timeout: time.Minute})
+	r, err := g.Run(t.Context(),
+		shell.Command{Shell: shell.Main, Text: "echo ran >>log; kill -9 $PPID", Timeout: time.Minute})
 	if !errors.Is(err, shell.ErrRestarted) || r.Ended != transcript.Lost {
 		t.Errorf("got %+v, %v", r, err)
 	}

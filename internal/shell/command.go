@@ -79,9 +79,9 @@ func (c *Client) Run(ctx context.Context, cmd Command) (Result, error) {
 
 // preconnect has a connection ready for the next request.
 func (c *Client) preconnect(ctx context.Context) error {
-	l, err := c.take(ctx)
+	conn, err := c.idleOrNew(ctx)
 	if err == nil {
-		c.keep(l)
+		c.putIdle(conn)
 	}
 	return err
 }

@@ -169,7 +169,8 @@ func TestTimeOutKeepsTheShellAndItsJobs(t *testing.T) {
 func TestTimeOutReplacesAShellThatWillNotStop(t *testing.T) {
 	g := start(t)
 	g.prints(makeState, "")
-	if r := g.timeOut(shell.Command{Text: "trap '' VTALRM; echo in; while :; do sleep 600; done"}); r.Ended != transcript.TimedOut {
+	r := g.timeOut(shell.Command{Text: "trap '' VTALRM; echo in; while :; do sleep 600; done"})
+	if r.Ended != transcript.TimedOut {
 		t.Errorf("got %+v", r)
 	}
 	g.prints(showState, wantState)
@@ -211,7 +212,8 @@ func TestGigabyteKeepsBothEndsInFlatMemory(t *testing.T) {
 	g := start(t)
 	r := g.run("echo first; head -c 1G /dev/zero; echo last")
 	note := fmt.Sprintf("\n[lab: %d bytes cut]\n", 1<<30+len("first\nlast\n")-2<<20)
-	if !r.Truncated || !strings.HasPrefix(r.Stdout, "first\n") || !strings.HasSuffix(r.Stdout, "last\n") || !strings.Contains(r.Stdout, note) {
+	if !r.Truncated || !strings.HasPrefix(r.Stdout, "first\n") || !strings.HasSuffix(r.Stdout, "last\n") ||
+		!strings.Contains(r.Stdout, note) {
 		t.Errorf("truncated %v, %d bytes: %q", r.Truncated, len(r.Stdout), strings.ReplaceAll(r.Stdout, "\x00", ""))
 	}
 	peak, err := strconv.Atoi(strings.Fields(g.run(fmt.Sprintf("grep VmHWM /proc/%d/status", g.PID())).Stdout)[1])
@@ -224,7 +226,8 @@ func TestVerifyShellIsApart(t *testing.T) {
 	g := start(t)
 	g.prints(makeState, "")
 	for _, tty := range []bool{false, true, false} {
-		r := g.must(g.Run(t.Context(), shell.Command{Shell: shell.Verify, TTY: tty, Text: `echo "$PWD$shared"; cd /`, Timeout: time.Minute}))
+		r := g.must(g.Run(t.Context(),
+			shell.Command{Shell: shell.Verify, TTY: tty, Text: `echo "$PWD$shared"; cd /`, Timeout: time.Minute}))
 		if r.Stdout != g.Home+"\n" {
 			t.Errorf("got %+v", r)
 		}
@@ -274,19 +277,26 @@ func TestJobs(t *testing.T) {
 	ctx := t.Context()
 	g.prints("true", "")
 	g.prints(makeState, "")
-	g.must(g.Start(ctx, "watch", shell.Command{Shell: shell.Main, Text: showState + "; sleep 600 & echo $! >&2; shared=2; sleep 600"}))
+	g.must(g.Start(ctx, "watch",
+		shell.Command{Shell: shell.Main, Text: showState + "; sleep 600 & echo $! >&2; shared=2; sleep 600"}))
 	g.must(g.Start(ctx, "brief", shell.Command{Shell: shell.Main, Text: "echo done; exit 4"}))
 	g.prints("jobs", "")
 
 	var r shell.Result
-	shelltest.Eventually(t, "the job prints", func() bool { r = g.must(g.Look(ctx, "watch")); return r.Stderr != "" && r.Stdout == wantState })
+	shelltest.Eventually(t, "the job prints", func() bool {
+		r = g.must(g.Look(ctx, "watch"))
+		return r.Stderr != "" && r.Stdout == wantState
+	})
 	if r.Ended != transcript.Running {
 		t.Errorf("a look gave %+v", r)
 	}
-	if r = g.must(g.Client.Stop(ctx, "watch")); r.Ended != transcript.Stopped || r.Stdout != wantState || alive(r.Stderr) || strings.Count(r.Stderr, "\n") != 1 {
+	if r = g.must(g.Client.Stop(ctx, "watch")); r.Ended != transcript.Stopped || r.Stdout != wantState ||
+		alive(r.Stderr) || strings.Count(r.Stderr, "\n") != 1 {
 		t.Errorf("a stop gave %+v", r)
 	}
-	shelltest.Eventually(t, "the job exits", func() bool { return g.must(g.Look(ctx, "brief")).Ended == transcript.Exited })
+	shelltest.Eventually(t, "the job exits", func() bool {
+		return g.must(g.Look(ctx, "brief")).Ended == transcript.Exited
+	})
 	if r = g.must(g.Client.Stop(ctx, "brief")); r.Ended != transcript.Exited || r.Exit != 4 || r.Stdout != "done\n" {
 		t.Errorf("a job that had ended gave %+v", r)
 	}
@@ -307,7 +317,8 @@ func TestNoClusterIsNotAFault(t *testing.T) {
 func BenchmarkTrue(b *testing.B) {
 	client := shell.New(shelltest.Start(b).Dial)
 	for b.Loop() {
-		if _, err := client.Run(b.Context(), shell.Command{Shell: shell.Main, Text: "true", Timeout: time.Minute}); err != nil {
+		_, err := client.Run(b.Context(), shell.Command{Shell: shell.Main, Text: "true", Timeout: time.Minute})
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

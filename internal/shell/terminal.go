@@ -25,20 +25,20 @@ type Terminal struct {
 func (c *Client) Attach(ctx context.Context, number int, a wire.Attachment) (t *Terminal, err error) {
 	a.Shell = string(Main)
 	err = c.Within(ctx, Patience, func(ctx context.Context) error {
-		l, err := c.connect(ctx)
+		conn, err := c.connect(ctx)
 		if err != nil {
 			return err
 		}
-		reply, err := l.exchange(ctx, wire.Request{Op: wire.Attach, Terminal: number, Attachment: &a})
+		reply, err := conn.exchange(ctx, wire.Request{Op: wire.Attach, Terminal: number, Attachment: &a})
 		if err != nil {
-			l.Close()
+			conn.Close()
 			return c.blame(fmt.Errorf("open a terminal in the guest: %w", err))
 		}
 		if err := c.refusal(reply); err != nil {
-			l.Close()
+			conn.Close()
 			return err
 		}
-		t = &Terminal{conn: l.Conn, Epoch: l.epoch, Offset: a.Offset}
+		t = &Terminal{conn: conn.Conn, Epoch: conn.epoch, Offset: a.Offset}
 		return nil
 	})
 	return t, err
@@ -64,7 +64,8 @@ func (t *Terminal) Show(screen io.Writer, changed func(wire.Status)) error {
 			return err
 		}
 		t.Offset = status.Offset
-		if changed(status); status.Closed {
+		changed(status)
+		if status.Closed {
 			return nil
 		}
 	}
@@ -131,7 +132,9 @@ func (c *Client) Lines(ctx context.Context, from wire.Cursor, flush bool) ([]tra
 			command.Ended = transcript.Running
 		}
 		for _, call := range l.Calls {
-			kept := transcript.Call{Program: call.Program, Args: call.Args, Output: output(call.Output), Exit: call.Exit}
+			kept := transcript.Call{
+				Program: call.Program, Args: call.Args, Output: output(call.Output), Exit: call.Exit,
+			}
 			kept.Running = call.Running
 			for _, f := range call.Files {
 				kept.Files = append(kept.Files, transcript.File{Path: f.Path, Content: text(f.Content)})
@@ -154,13 +157,13 @@ func (c *Client) Say(ctx context.Context, terminal int, answer wire.Answer) erro
 	return c.do(ctx, wire.Request{Op: wire.Say, Terminal: terminal, Answer: &answer})
 }
 
-// Lend gives the main shell the directory, variables and functions that a
+// CopyStateToShell gives the main shell the directory, variables and functions that a
 // terminal had at its last `lab next`.
-func (c *Client) Lend(ctx context.Context, terminal int) error {
+func (c *Client) CopyStateToShell(ctx context.Context, terminal int) error {
 	return c.do(ctx, wire.Request{Op: wire.Lend, Terminal: terminal, Shell: string(Main)})
 }
 
-// Return gives a terminal, at its next prompt, the state of the main shell.
-func (c *Client) Return(ctx context.Context, terminal int) error {
+// CopyStateToTerminal gives a terminal, at its next prompt, the state of the main shell.
+func (c *Client) CopyStateToTerminal(ctx context.Context, terminal int) error {
 	return c.do(ctx, wire.Request{Op: wire.Return, Terminal: terminal, Shell: string(Main)})
 }

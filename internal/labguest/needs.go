@@ -1,4 +1,6 @@
-package main
+// Package labguest turns a lab into a guest that suits it. It says what kind of guest a lab needs, and
+// decides whether one that is up already will do: for `lab up`, for a learner's attempt, and for a run.
+package labguest
 
 import (
 	guestimages "example.com/lab/guest-images"
@@ -6,13 +8,14 @@ import (
 	"example.com/lab/labs"
 )
 
-// checkLabNeeds returns labs.Problems if no guest could give the lab its Kubernetes
+// CheckNeeds returns labs.Problems if no guest could give the lab its Kubernetes
 // version or one of its images.
-func checkLabNeeds(lab *labs.Lab) error {
+func CheckNeeds(lab *labs.Lab) error {
 	var problems labs.Problems
 	note := func(line int, err error) {
 		if err != nil {
-			problems = append(problems, labs.Problem{File: lab.File, Line: line, Message: err.Error(), Hint: fault.Hint(err)})
+			problems = append(problems,
+				labs.Problem{File: lab.File, Line: line, Message: err.Error(), Hint: fault.Hint(err)})
 		}
 	}
 	_, err := guestimages.Release(lab.Kubernetes)

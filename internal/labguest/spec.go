@@ -1,0 +1,60 @@
+//go:build linux
+
+package labguest
+
+import (
+	"errors"
+
+	"example.com/lab/grader"
+	guestimages "example.com/lab/guest-images"
+	"example.com/lab/internal/fault"
+	"example.com/lab/internal/transcript"
+	"example.com/lab/labs"
+	"example.com/lab/provision"
+)
+
+// Spec adds what a lab needs to what the user has asked for, and checks the whole. The lab may be nil.
+// The user's Kubernetes version replaces the lab's, which then need not be a known one.
+func Spec(asked provision.Spec, lab *labs.Lab) (provision.Spec, error) {
+	spec := asked
+	if lab != nil {
+		needed := *lab
+		if asked.Kubernetes == "" {
+			spec.Kubernetes = lab.Kubernetes
+		} else {
+			needed.Kubernetes = ""
+		}
+		if err := CheckNeeds(&needed); err != nil {
+			return spec, fault.Input(err)
+		}
+		spec.Images = imageNames(lab)
+		spec.Variant = provision.Variant{
+			FeatureGates: lab.Cluster.FeatureGates,
+			KeepTaint:    lab.Cluster.KeepTaint,
+			NoCluster:    lab.Cluster.None,
+		}
+	}
+	var versionErr error
+	if lab != nil || spec.Kubernetes != guestimages.Plain {
+		_, versionErr = guestimages.Release(spec.Kubernetes)
+	}
+	return spec, errors.Join(versionErr, provision.CheckName(spec.Name))
+}
+
+// Header starts the transcript of a lab that is done in a guest.
+func Header(g *grader.Grader, guest provision.Info, mode transcript.Mode) transcript.Header {
+	lab := g.Lab()
+	return transcript.Header{
+		Mode: mode, Lab: lab.ID, LabDigest: lab.Digest, Kubernetes: guest.Kubernetes, Image: guest.Image,
+		Cluster: guest.Cluster, Accelerator: guest.Accelerator, Network: guest.Network, StandIns: guest.StandIns,
+		Demands: g.Demands(guest.Kubernetes),
+	}
+}
+
+// NameArgument is what a suggested command needs in order to mean the guest of that name.
+func NameArgument(name string) string {
+	if name == provision.DefaultName {
+		return ""
+	}
+	return " --name " + name
+}

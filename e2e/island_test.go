@@ -17,6 +17,7 @@ import (
 	"time"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/progress"
 )
 
@@ -41,7 +42,7 @@ func onIsland(t *testing.T, kubernetes string, test func(island)) {
 	}
 	needUserNamespaces(t)
 	i := island{t}
-	cache := &guestimages.Cache{Dir: os.Getenv("LAB_CACHE_DIR"), Log: progress.New(os.Stderr)}
+	cache := guestimages.NewCache(os.Getenv("LAB_CACHE_DIR"), progress.New(os.Stderr))
 	image, err := cache.Image(t.Context(), kubernetes) // while there is a network to build with
 	i.check(err)
 	_, err = cache.Agent(t.Context(), image)
@@ -211,7 +212,7 @@ func (i island) run(lab string, args ...string) (path, output string) {
 
 // compiled returns the path of one of Kubernetes' programs in the cache.
 func (i island) compiled(program string) string {
-	found, _ := filepath.Glob(os.Getenv("LAB_CACHE_DIR") + "/parts/kubernetes-" + guestimages.DefaultKubernetes + "-*/" + program)
+	found, _ := filepath.Glob(os.Getenv("LAB_CACHE_DIR") + "/parts/kubernetes-" + releases.Default + "-*/" + program)
 	if len(found) == 0 {
 		i.Fatal("no ", program, " has been compiled into the cache")
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/releases"
 )
 
 // TestBundleNeedsOnlyQEMUAndLibvirt runs the first lab with no Go, no cache and no network.
@@ -47,12 +48,13 @@ func TestBundleNeedsOnlyQEMUAndLibvirt(t *testing.T) {
 func TestBinariesFromAReleaseSite(t *testing.T) {
 	long(t)
 	onIsland(t, "", func(i island) {
-		release, err := guestimages.Release("")
+		pin, err := guestimages.NewCache("", nil).Releases.Find("")
 		i.check(err)
+		release := pin.Number
 		site := i.TempDir()
 		dir := site + "/release/v" + release + "/bin/linux/amd64/"
 		i.check(os.MkdirAll(dir, 0o755))
-		i.check(os.WriteFile(site+"/release/stable-"+guestimages.DefaultKubernetes+".txt", []byte("v"+release), 0o644))
+		i.check(os.WriteFile(site+"/release/stable-"+releases.Default+".txt", []byte("v"+release), 0o644))
 		for program := range strings.FieldsSeq("kubeadm kubectl kubelet kube-apiserver kube-controller-manager kube-scheduler kube-proxy") {
 			i.check(os.Symlink(i.compiled(program), dir+program))
 			i.check(os.WriteFile(dir+program+".sha256", fmt.Appendf(nil, "%x", sha256.Sum256(i.read(dir+program))), 0o644))

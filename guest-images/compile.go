@@ -4,13 +4,16 @@ package guestimages
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"example.com/lab/guest-images/bundle"
+	"example.com/lab/guest-images/internal/parts"
+	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/program"
 )
 
@@ -21,32 +24,37 @@ var buildFlags = []string{
 	"-tags=selinux,notest,grpcnotrace,no_btrfs,no_devmapper,no_zfs",
 }
 
-// goPart compiles packages in the module that a pin file describes. sources maps embedded
-// files and folders to their places in that module; stamps are the linker's -X settings.
-func goPart(p part, pin string, sources map[string]string, stamps []string, packages ...string) *part {
+// A goBuild says which packages of a pinned module to compile.
+type goBuild struct {
+	pin      string
+	sources  map[string]string // embedded files and folders -> their places in the module
+	stamps   []string          // the linker's -X settings
+	packages []string
+}
+
+// part completes p, so that it holds the compiled programs.
+func (b goBuild) part(p parts.Part) *parts.Part {
 	ldflags := "-ldflags=-s -w"
-	for _, stamp := range stamps {
+	for _, stamp := range b.stamps {
 		ldflags += " -X " + stamp
 	}
-	files := map[string]string{"pins/" + pin + ".mod": "go.mod", "pins/" + pin + ".sum": "go.sum"}
-	for source, place := range sources {
-		files[source] = place
-	}
-	for source := range files {
-		p.recipes = append(p.recipes, source)
-	}
-	slices.Sort(p.recipes)
-	p.inputs = slices.Concat(buildFlags, []string{ldflags}, packages)
-	p.compiles, p.costs.programs = true, []string{"go"}
-	p.build = func(ctx context.Context, work, out string) error {
+	places := map[string]string{"pins/" + b.pin + ".mod": "go.mod", "pins/" + b.pin + ".sum": "go.sum"}
+	maps.Copy(places, b.sources)
+	p.Recipes = recipes(slices.Sorted(maps.Keys(places))...)
+	p.Inputs = slices.Concat(buildFlags, []string{ldflags}, b.packages)
+	p.Costs.Compiles, p.Costs.Programs = true, []string{"go"}
+	p.Build = func(ctx context.Context, work, out string) error {
 		module := filepath.Join(work, "module")
-		for source, place := range files {
+		for source, place := range places {
 			target := filepath.Join(module, place)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.Rename(filepath.Join(work, source), target)); err != nil {
+			if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+				return err
+			}
+			if err := os.Rename(filepath.Join(work, source), target); err != nil {
 				return err
 			}
 		}
-		cmd := program.Command(ctx, "go", slices.Concat([]string{"build", "-o", out + "/"}, p.inputs)...)
+		cmd := program.Command(ctx, "go", slices.Concat([]string{"build", "-o", out + "/"}, p.Inputs)...)
 		cmd.Dir = module
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOAMD64=v1",
 			"GOWORK=off", "GOFLAGS=-mod=readonly", "GOGC=400", "GOMEMLIMIT=1500MiB", "GOTMPDIR="+work)
@@ -55,48 +63,66 @@ func goPart(p part, pin string, sources map[string]string, stamps []string, pack
 	return &p
 }
 
-func kubernetesPart(release string) *part {
-	minor := minorOf(release)
-	major, minorNumber, _ := strings.Cut(minor, ".")
-	var stamps []string
+func kubernetesPart(r releases.Release) *parts.Part {
+	build := goBuild{pin: "kubernetes-" + r.Minor(), packages: []string{"tool"}}
+	major, minor, _ := strings.Cut(r.Minor(), ".")
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
-		stamps = append(stamps, pkg+".gitVersion=v"+release, pkg+".gitMajor="+major, pkg+".gitMinor="+minorNumber, pkg+".gitCommit=")
+		build.stamps = append(build.stamps,
+			pkg+".gitVersion=v"+r.Number, pkg+".gitMajor="+major, pkg+".gitMinor="+minor, pkg+".gitCommit=")
 	}
-	p := part{
-		name: "kubernetes-" + minor, title: "Compile Kubernetes " + release + " and etcd", estimate: 3 * time.Minute,
-		costs: costs{disk: 400 << 20, goCaches: 2 << 30},
-	}
-	return goPart(p, "kubernetes-"+minor, nil, stamps, "tool")
+	return build.part(parts.Part{
+		Name: build.pin, Title: "Compile Kubernetes " + r.Number + " and etcd", Estimate: 3 * time.Minute,
+		Costs: parts.Costs{Disk: 400 << 20, GoCaches: 2 << 30},
+	})
 }
 
-// etcdPart is for a release that is not compiled here. It takes the etcd of the nearest
-// pinned version that is not older, or else of the newest.
-func etcdPart(release string) *part {
-	pins := pinnedVersions()
-	pin := pins[len(pins)-1]
-	if i := slices.IndexFunc(pins, func(pin string) bool { return compareMinors(pin, minorOf(release)) >= 0 }); i >= 0 {
-		pin = pins[i]
+// upstreamPart holds the ready-made binaries of r, in place of kubernetesPart. It is known by their checksums alone.
+func upstreamPart(r releases.Release) *parts.Part {
+	p := &parts.Part{Name: "upstream", Title: "Fetch and verify the Kubernetes binaries", Build: r.Fetch}
+	for _, name := range releases.Programs {
+		p.Inputs = append(p.Inputs, r.Sums[name])
 	}
-	return goPart(part{name: "etcd", title: "Compile etcd", estimate: time.Minute}, "kubernetes-"+pin, nil, nil, "go.etcd.io/etcd/server/v3")
+	return p
 }
 
-func nodePart() *part {
-	stamps := []string{"sigs.k8s.io/cri-tools/pkg/version.Version=v" + pinned("node", "sigs.k8s.io/cri-tools")}
-	p := part{
-		name: "node", title: "Compile containerd, CoreDNS and the node's tools", estimate: 3 * time.Minute,
-		costs: costs{disk: 200 << 20, goCaches: 2 << 30},
+// etcdPart goes with upstreamPart. It takes the etcd of the nearest pin that is not older, or else of the newest.
+func etcdPart(r releases.Release) *parts.Part {
+	build := goBuild{packages: []string{"go.etcd.io/etcd/server/v3"}}
+	for _, pin := range pinnedReleases() {
+		build.pin = "kubernetes-" + pin.Minor()
+		if releases.Compare(pin.Minor(), r.Minor()) >= 0 {
+			break
+		}
 	}
-	return goPart(p, "node", map[string]string{"programs/coredns.go.in": "coredns/main.go"}, stamps, "tool", "./coredns")
+	return build.part(parts.Part{Name: "etcd", Title: "Compile etcd", Estimate: time.Minute})
 }
 
-func programsPart() *part {
-	return goPart(part{name: "programs", title: "Compile the registry mirror and pause", estimate: 20 * time.Second},
-		"programs", map[string]string{"programs/noded": "noded", "programs/pause": "pause"}, nil, "./noded", "./pause")
+func nodePart() *parts.Part {
+	return goBuild{
+		pin:      "node",
+		sources:  map[string]string{"programs/coredns.go.in": "coredns/main.go"},
+		stamps:   []string{"sigs.k8s.io/cri-tools/pkg/version.Version=v" + pinned("node", "sigs.k8s.io/cri-tools")},
+		packages: []string{"tool", "./coredns"},
+	}.part(parts.Part{
+		Name: "node", Title: "Compile containerd, CoreDNS and the node's tools", Estimate: 3 * time.Minute,
+		Costs: parts.Costs{Disk: 200 << 20, GoCaches: 2 << 30},
+	})
 }
 
-func agentPart() *part {
-	return goPart(part{name: "agent", title: "Compile the guest's agent", estimate: 10 * time.Second},
-		"programs", map[string]string{"agent": "guest-images/agent"}, nil, "./guest-images/agent")
+func programsPart() *parts.Part {
+	return goBuild{
+		pin:      "programs",
+		sources:  map[string]string{"programs/noded": "noded", "programs/pause": "pause"},
+		packages: []string{"./noded", "./pause"},
+	}.part(parts.Part{Name: "programs", Title: "Compile the registry mirror and pause", Estimate: 20 * time.Second})
+}
+
+func agentPart() *parts.Part {
+	return goBuild{
+		pin:      "programs",
+		sources:  map[string]string{"agent": "guest-images/agent"},
+		packages: []string{"./guest-images/agent"},
+	}.part(parts.Part{Name: "agent", Title: "Compile the guest's agent", Estimate: 10 * time.Second})
 }
 
 // An Agent is the program that owns shells in a guest. It is not part of the image, so
@@ -106,11 +132,9 @@ type Agent struct {
 	Path string
 }
 
-const agentFile = "agent"
-
 // Agent returns the agent for guests of an image. Unless one came with it in a bundle,
 // that is this program's own, compiled on first need.
 func (c *Cache) Agent(ctx context.Context, image *Image) (Agent, error) {
-	path, err := c.companion(ctx, image, agentFile, agentPart())
+	path, err := c.companion(ctx, image, bundle.AgentFile, agentPart())
 	return Agent{filepath.Base(filepath.Dir(path)), path}, err
 }

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,24 +20,27 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"example.com/lab/guest-images/internal/transfer"
+	"example.com/lab/guest-images/oci"
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/program"
 )
 
-// A container says how one container image is made.
-type container struct {
+// A containerRecipe says how one container image is made.
+type containerRecipe struct {
 	layers []string          // tars of Debian files, from the debian part
 	files  map[string]string // programs for a top layer: path in the image -> path on the host
 	config v1.Config
 }
 
-// containers are keyed by the last part of their upstream repository's name.
-func containers(from ingredients) (map[string]container, error) {
+// containerRecipes are keyed by the last part of their upstream repository's name.
+func containerRecipes(from ingredients) (map[string]containerRecipe, error) {
 	nginxVersion, err := os.ReadFile(filepath.Join(from.debian, "nginx-version"))
 	if err != nil {
 		return nil, err
 	}
 	node := func(name string) string { return filepath.Join(from.node, name) }
-	all := map[string]container{
+	all := map[string]containerRecipe{
 		"pause": {
 			files:  map[string]string{"pause": filepath.Join(from.programs, "pause")},
 			config: v1.Config{Entrypoint: []string{"/pause"}, User: "65535:65535"},
@@ -68,17 +70,20 @@ func containers(from ingredients) (map[string]container, error) {
 		}},
 	}
 	for name, layers := range map[string][]string{
-		"kube-apiserver": nil, "kube-controller-manager": nil, "kube-scheduler": nil, "kube-proxy": {"busybox", "nft"},
+		"kube-apiserver": nil, "kube-controller-manager": nil, "kube-scheduler": nil,
+		"kube-proxy": {"busybox", "nft"},
 	} {
-		layers = slices.Concat(layers, from.libraries)
-		all[name] = container{layers: layers, files: map[string]string{"usr/local/bin/" + name: filepath.Join(from.kubernetes, name)}}
+		files := map[string]string{"usr/local/bin/" + name: filepath.Join(from.kubernetes, name)}
+		all[name] = containerRecipe{layers: slices.Concat(layers, from.libraries), files: files}
 	}
 	return all, nil
 }
 
-// writeContainers writes, as an OCI layout, the images that the guest's containerd starts
+var pauseName = lazyregexp.New(`registry\.k8s\.io/pause:[\w.]+`)
+
+// writeContainers writes, as an OCI layout, the container images that the guest's containerd starts
 // with: those that kubeadm asks for, and one name of each stand-in.
-func writeContainers(ctx context.Context, dir string, from ingredients, release string) (catalog, error) {
+func writeContainers(ctx context.Context, dir string, from ingredients, release string) (preloaded, error) {
 	listed, err := program.Output(program.Command(ctx, filepath.Join(from.kubernetes, "kubeadm"),
 		"config", "images", "list", "--kubernetes-version", "v"+release))
 	if err != nil {
@@ -89,31 +94,25 @@ func writeContainers(ctx context.Context, dir string, from ingredients, release 
 	if err != nil {
 		return nil, err
 	}
-	sandbox := regexp.MustCompile(`registry\.k8s\.io/pause:[\w.]+`).FindAllString(defaults, 1)
-	oci, err := layout.Write(dir, empty.Index)
+	sandbox := pauseName().FindAllString(defaults, 1)
+	out, err := layout.Write(dir, empty.Index)
 	if err != nil {
 		return nil, err
 	}
-	recipes, err := containers(from)
+	recipes, err := containerRecipes(from)
 	if err != nil {
 		return nil, err
 	}
-	made := catalog{}
+	made := preloaded{}
 	for _, name := range slices.Concat(strings.Fields(listed), sandbox, slices.Sorted(maps.Values(standIns))) {
 		if _, done := made[name]; done {
 			continue
 		}
-		recipe, ok := recipes[baseName(name)]
+		recipe, ok := recipes[oci.BaseName(name)]
 		if !ok {
 			return nil, fmt.Errorf("kubeadm asks for %s, for which there is no recipe", name)
 		}
-		image, err := recipe.image(from.debian)
-		if err == nil {
-			err = oci.AppendImage(image, layout.WithAnnotations(map[string]string{"io.containerd.image.name": name}))
-		}
-		if err == nil {
-			made[name], err = describe(image)
-		}
+		made[name], err = recipe.write(out, name, from.debian)
 		if err != nil {
 			return nil, fmt.Errorf("make %s: %w", name, err)
 		}
@@ -121,9 +120,21 @@ func writeContainers(ctx context.Context, dir string, from ingredients, release 
 	return made, nil
 }
 
-// image leaves its layers uncompressed: they never cross a network, and an emulated guest
+// write adds the container image to a layout, under a whole name.
+func (c containerRecipe) write(out layout.Path, whole, debian string) (oci.Description, error) {
+	built, err := c.build(debian)
+	if err != nil {
+		return oci.Description{}, err
+	}
+	if err := out.AppendImage(built, layout.WithAnnotations(map[string]string{oci.NameAnnotation: whole})); err != nil {
+		return oci.Description{}, err
+	}
+	return oci.Describe(built)
+}
+
+// build leaves its layers uncompressed: they never cross a network, and an emulated guest
 // is slow to inflate them.
-func (c container) image(debian string) (v1.Image, error) {
+func (c containerRecipe) build(debian string) (v1.Image, error) {
 	var layers []v1.Layer
 	for _, name := range c.layers {
 		data, err := os.ReadFile(filepath.Join(debian, name+".tar"))
@@ -139,7 +150,8 @@ func (c container) image(debian string) (v1.Image, error) {
 		}
 		layers = append(layers, static.NewLayer(data, types.OCIUncompressedLayer))
 	}
-	c.config.Env = append([]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}, c.config.Env...)
+	const path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	c.config.Env = append([]string{path}, c.config.Env...)
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, err := mutate.ConfigFile(base, &v1.ConfigFile{
 		Architecture: "amd64", OS: "linux", Config: c.config, RootFS: v1.RootFS{Type: "layers"},
@@ -158,19 +170,10 @@ func tarPrograms(files map[string]string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := addFile(archive, name, 0o755, data); err != nil {
+		if err := transfer.TarData(archive, name, 0o755, data); err != nil {
 			return nil, err
 		}
 	}
 	err := archive.Close()
 	return buf.Bytes(), err
-}
-
-func describe(image v1.Image) (description, error) {
-	manifest, err := image.RawManifest()
-	if err != nil {
-		return description{}, err
-	}
-	config, err := image.RawConfigFile()
-	return description{string(manifest), string(config)}, err
 }

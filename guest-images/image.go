@@ -3,27 +3,18 @@
 package guestimages
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
+	"example.com/lab/guest-images/bundle"
+	"example.com/lab/guest-images/internal/parts"
+	"example.com/lab/guest-images/oci"
+	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/jsonfile"
-	"example.com/lab/internal/program"
-)
-
-// Plain stands in place of a Kubernetes version for a small image with Debian alone.
-const Plain = "none"
-
-const (
-	defaultMirror = "http://deb.debian.org/debian"
-	imageFile     = "image.json"
-	// imageLayout changes whenever the code in this package would put different files in an image.
-	imageLayout = "2"
 )
 
 // An Image is a kernel, an initrd and a disk from which guests boot.
@@ -36,8 +27,11 @@ type Image struct {
 	Build      string    `json:"build"`
 	Built      time.Time `json:"built"`
 	Kubernetes string    `json:"kubernetes"` // such as "1.37.2", or Plain
-	Containers catalog   `json:"containers"`
+	Containers preloaded `json:"containers"`
 }
+
+// preloaded describes the container images on a guest's disk, by their whole names.
+type preloaded map[string]oci.Description
 
 // Kernel returns the path of the image's kernel.
 func (i *Image) Kernel() string { return filepath.Join(i.Dir, "vmlinuz") }
@@ -69,6 +63,11 @@ func (i *Image) diskHeader() (header qcow2Header, err error) {
 	return header, err
 }
 
+// standsAlone reports whether the disk is a qcow2 file that has QEMU open no other of the host's files.
+func (h qcow2Header) standsAlone() bool {
+	return string(h.Magic[:]) == "QFI\xfb" && h.Version == 3 && h.BackingFile == 0 && h.Incompatible == 0
+}
+
 // DiskSize returns the size of the disk as a guest sees it.
 func (i *Image) DiskSize() (uint64, error) {
 	header, err := i.diskHeader()
@@ -77,10 +76,10 @@ func (i *Image) DiskSize() (uint64, error) {
 
 // Open reads the image in a folder of the cache.
 func Open(dir string) (*Image, error) {
-	if !intact(dir) {
+	if !parts.Intact(dir) {
 		return nil, errors.New("the guest image " + dir + " is missing or damaged")
 	}
-	image, err := jsonfile.Read[Image](filepath.Join(dir, imageFile))
+	image, err := jsonfile.Read[Image](filepath.Join(dir, bundle.ImageFile))
 	image.Dir = dir
 	return &image, err
 }
@@ -88,23 +87,45 @@ func Open(dir string) (*Image, error) {
 // Image returns the image for a Kubernetes version, building on first need whichever of
 // its parts are not cached.
 func (c *Cache) Image(ctx context.Context, version string) (*Image, error) {
-	r := release{Number: Plain}
-	if version != Plain {
-		var err error
-		if r, err = findRelease(c.Dir, version); err != nil {
-			return nil, err
-		}
+	if version == Plain {
+		return c.imageOf(ctx, releases.Release{Number: Plain})
+	}
+	r, err := c.Releases.Find(version)
+	if err != nil {
+		return nil, err
 	}
 	return c.imageOf(ctx, r)
 }
 
-func (c *Cache) imageOf(ctx context.Context, r release) (*Image, error) {
-	p := c.imagePart(r)
-	if err := c.ensure(ctx, p); err != nil {
+// ImageFrom builds an image of the ready-made Kubernetes binaries at source, a folder or a URL,
+// and has their minor version stand for it from then on.
+func (c *Cache) ImageFrom(ctx context.Context, source, version string) (*Image, error) {
+	r, err := c.Releases.Locate(ctx, source, version)
+	if err != nil {
+		return nil, err
+	}
+	binaries, err := c.parts.Ensure(ctx, upstreamPart(r))
+	if err != nil {
+		return nil, err
+	}
+	r.Number, err = releases.Identify(ctx, binaries, version)
+	if err != nil {
+		return nil, err
+	}
+	image, err := c.imageOf(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return image, c.Releases.Adopt(ctx, r)
+}
+
+func (c *Cache) imageOf(ctx context.Context, r releases.Release) (*Image, error) {
+	dir, err := c.parts.Ensure(ctx, c.imagePart(r))
+	if err != nil {
 		return nil, err
 	}
 	// A saved cluster goes by the image's path, so caches that link to one image share it.
-	dir, err := filepath.EvalSymlinks(c.path(p))
+	dir, err = filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -113,107 +134,21 @@ func (c *Cache) imageOf(ctx context.Context, r release) (*Image, error) {
 
 // AnyImage returns an image that is in the cache, of whatever version, or nil.
 func (c *Cache) AnyImage() *Image {
-	for _, id := range c.entries("parts") {
-		if image, err := Open(filepath.Join(c.Dir, "parts", id)); err == nil {
+	for _, id := range c.parts.IDs() {
+		if image, err := Open(c.parts.Path(id)); err == nil {
 			return image
 		}
 	}
 	return nil
 }
 
-func (c *Cache) debianPart() *part {
-	return &part{
-		name: "debian", title: "Install Debian 13", estimate: time.Minute,
-		costs:   costs{programs: []string{"mmdebstrap"}, root: true, disk: 300 << 20},
-		recipes: []string{"debian", "workloads"},
-		build: func(ctx context.Context, work, out string) error {
-			mirror := cmp.Or(os.Getenv("LAB_DEBIAN_MIRROR"), defaultMirror)
-			return c.asRoot(ctx, work, "bash", "debian/bootstrap.sh", mirror, out)
-		},
+// companion returns the path of a file that goes with an image: the one that came in its
+// bundle, or else that of the part.
+func (c *Cache) companion(ctx context.Context, image *Image, file string, p *parts.Part) (string, error) {
+	bundled := filepath.Join(image.Dir, file)
+	if _, err := os.Stat(bundled); err == nil {
+		return bundled, nil
 	}
-}
-
-// ingredients are the folders of the parts from which an image is put together.
-type ingredients struct {
-	debian, programs, kubernetes, etcd, node string
-	// libraries are layers for the control plane, which others may have linked dynamically.
-	libraries []string
-}
-
-func (c *Cache) imagePart(r release) *part {
-	if r.Bundle != "" {
-		return bundlePart(r)
-	}
-	debian, programs := c.debianPart(), programsPart()
-	from := ingredients{debian: c.path(debian), programs: c.path(programs)}
-	p := &part{
-		name: "image-" + Plain, title: "Make the guest's disk", estimate: 30 * time.Second,
-		costs:   costs{programs: []string{"mke2fs", "qemu-img"}, root: true, disk: 500 << 20},
-		recipes: []string{"rootfs", "disk.sh", "configure.sh", "import.toml"},
-		inputs:  []string{imageLayout},
-		needs:   []*part{debian, programs},
-	}
-	if r.Number != Plain {
-		kubernetes, node := kubernetesPart(r.Number), nodePart()
-		etcd := kubernetes
-		if r.upstream() {
-			kubernetes, etcd, from.libraries = c.upstreamPart(r), etcdPart(r.Number), []string{"tools"}
-			p.needs = append(p.needs, etcd)
-		}
-		from.kubernetes, from.etcd, from.node = c.path(kubernetes), c.path(etcd), c.path(node)
-		p.name, p.needs = "image-"+minorOf(r.Number), append(p.needs, kubernetes, node)
-		p.costs.disk = 2500 << 20
-	}
-	p.build = func(ctx context.Context, work, out string) error {
-		image := &Image{Dir: out, Digest: "sha256:" + p.digest, Build: rand.Text(), Built: time.Now().UTC(), Kubernetes: r.Number}
-		return c.assemble(ctx, work, from, image)
-	}
-	return p
-}
-
-// placement maps a folder to the files that go into it.
-type placement map[string][]string
-
-func within(dir string, names ...string) []string {
-	for i, name := range names {
-		names[i] = filepath.Join(dir, name)
-	}
-	return names
-}
-
-func (c *Cache) assemble(ctx context.Context, work string, from ingredients, image *Image) error {
-	files := filepath.Join(work, "files")
-	places := placement{
-		image.Dir:              within(from.debian, "vmlinuz", "initrd"),
-		files + "/usr/lib/lab": within(from.programs, "noded"),
-	}
-	if image.Kubernetes != Plain {
-		places[files+"/opt/cni/bin"] = within(from.node, "bridge", "host-local", "loopback", "portmap")
-		places[files+"/usr/local/bin"] = append(within(from.kubernetes, "kubeadm", "kubectl", "kubelet"),
-			within(from.node, "containerd", "containerd-shim-runc-v2", "ctr", "crictl", "etcdctl", "etcdutl")...)
-		var err error
-		if image.Containers, err = writeContainers(ctx, filepath.Join(work, "images"), from, image.Kubernetes); err != nil {
-			return err
-		}
-	}
-	for dir, sources := range places {
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return err
-		}
-		// Copies, not links: under sudo the parts' files may be root's.
-		if err := program.Run(program.Command(ctx, "cp", append([]string{"--reflink=auto", "-t", dir}, sources...)...)); err != nil {
-			return err
-		}
-	}
-	raw := filepath.Join(work, "disk.raw")
-	if err := os.WriteFile(raw, nil, 0o644); err != nil { // made here so that it is ours, even under sudo
-		return err
-	}
-	if err := c.asRoot(ctx, work, "bash", "disk.sh", filepath.Join(from.debian, "rootfs.tar"), raw, files); err != nil {
-		return err
-	}
-	if err := program.Run(program.Command(ctx, "qemu-img", "convert", "-f", "raw", "-O", "qcow2", raw, image.Disk())); err != nil {
-		return err
-	}
-	return jsonfile.Write(filepath.Join(image.Dir, imageFile), image)
+	dir, err := c.parts.Ensure(ctx, p)
+	return filepath.Join(dir, file), err
 }

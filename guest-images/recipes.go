@@ -1,44 +1,35 @@
-// Package guestimages builds and caches the guest's disk image from the recipes that are
-// embedded here: pinned Go modules, Debian packages, scripts and configuration files.
 package guestimages
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"path"
+	"slices"
 	"strings"
+
+	"example.com/lab/guest-images/internal/parts"
+	"example.com/lab/guest-images/releases"
 )
 
 //go:embed pins programs agent debian workloads all:rootfs disk.sh configure.sh import.toml
-var recipes embed.FS
+var embedded embed.FS
 
-// pinned returns the version of module in a pin file, without its "v".
-func pinned(pin, module string) string {
-	data, _ := recipes.ReadFile("pins/" + pin + ".mod") // callers name embedded files
-	_, rest, _ := strings.Cut(string(data), "\t"+module+" v")
-	line, _, _ := strings.Cut(rest, "\n")
-	version, _, _ := strings.Cut(line, " ")
-	return version
-}
-
-// recipeFiles lists the embedded files at or under the given paths, tests aside.
-func recipeFiles(paths []string) []string {
-	var files []string
+// recipes returns the embedded files at or under the given paths, tests aside.
+func recipes(paths ...string) []parts.File {
+	var files []parts.File
 	for _, root := range paths {
-		err := fs.WalkDir(recipes, root, func(name string, entry fs.DirEntry, err error) error {
+		err := fs.WalkDir(embedded, root, func(name string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
 				return err
 			case entry.Name() == "testdata":
 				return fs.SkipDir
-			case !entry.IsDir() && !strings.HasSuffix(name, "_test.go"):
-				files = append(files, name)
+			case entry.IsDir() || strings.HasSuffix(name, "_test.go"):
+				return nil
 			}
-			return nil
+			data, err := embedded.ReadFile(name)
+			files = append(files, parts.File{Path: name, Data: data})
+			return err
 		})
 		if err != nil {
 			panic(err) // the paths are this package's own, and embedded
@@ -47,34 +38,23 @@ func recipeFiles(paths []string) []string {
 	return files
 }
 
-// digestOf identifies the recipes at paths together with other inputs.
-func digestOf(paths []string, inputs ...string) string {
-	h := sha256.New()
-	for _, name := range recipeFiles(paths) {
-		data, _ := recipes.ReadFile(name) // just listed
-		fmt.Fprintf(h, "%s %d\n%s", name, len(data), data)
-	}
-	fmt.Fprintf(h, "%q", inputs)
-	return hex.EncodeToString(h.Sum(nil))
+// pinned returns the version of module in a pin file, without its "v".
+func pinned(pin, module string) string {
+	data := recipes("pins/" + pin + ".mod")[0].Data
+	_, rest, _ := strings.Cut(string(data), "\t"+module+" v")
+	line, _, _ := strings.Cut(rest, "\n")
+	version, _, _ := strings.Cut(line, " ")
+	return version
 }
 
-// unpack copies the recipes at paths into dir, under their own names.
-func unpack(dir string, paths []string) error {
-	for _, name := range recipeFiles(paths) {
-		if err := unpackAs(filepath.Join(dir, name), name); err != nil {
-			return err
-		}
+// pinnedReleases lists the releases of Kubernetes that have a pin file, the oldest first.
+func pinnedReleases() []releases.Release {
+	var all []releases.Release
+	files, _ := fs.Glob(embedded, "pins/kubernetes-*.mod") // the pattern is valid
+	for _, file := range files {
+		pin := strings.TrimSuffix(path.Base(file), ".mod")
+		all = append(all, releases.Release{Number: pinned(pin, "k8s.io/kubernetes")})
 	}
-	return nil
-}
-
-func unpackAs(target, name string) error {
-	data, err := recipes.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(target, data, 0o644)
+	slices.SortFunc(all, releases.ByAge)
+	return all
 }

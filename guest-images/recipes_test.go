@@ -5,19 +5,25 @@ package guestimages
 import (
 	"debug/buildinfo"
 	"os"
+	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/lab/guest-images/internal/cachetest"
+	"example.com/lab/guest-images/internal/parts"
+	"example.com/lab/guest-images/releases"
 )
 
 // The agent is tested with the root module's libraries, and compiled with the pin's.
 func TestProgramsPinAgreesWithRootModule(t *testing.T) {
 	for _, pair := range [][2]string{{"pins/programs.mod", "../go.mod"}, {"pins/programs.sum", "../go.sum"}} {
 		pin, err := os.ReadFile(pair[0])
-		must(t, err)
+		cachetest.Must(t, err)
 		root, err := os.ReadFile(pair[1])
-		must(t, err)
+		cachetest.Must(t, err)
 		lines := regexp.MustCompile(`\S+ v\d.*`).FindAllString(string(pin), -1)
 		if len(lines) == 0 {
 			t.Errorf("%s pins nothing", pair[0])
@@ -31,36 +37,43 @@ func TestProgramsPinAgreesWithRootModule(t *testing.T) {
 }
 
 func TestAgentCompilesFromEmbeddedFiles(t *testing.T) {
-	agent, err := cacheIn(t, t.TempDir()).Agent(t.Context(), &Image{Dir: t.TempDir()})
-	must(t, err)
+	agent, err := cacheIn(t.TempDir()).Agent(t.Context(), &Image{Dir: t.TempDir()})
+	cachetest.Must(t, err)
 	built, err := buildinfo.ReadFile(agent.Path)
-	must(t, err)
+	cachetest.Must(t, err)
 	if built.Path != "example.com/lab/guest-images/agent" {
 		t.Errorf("built %s", built.Path)
 	}
 }
 
 func TestEveryPinIsOfItsVersion(t *testing.T) {
-	for _, minor := range pinnedVersions() {
-		r, err := findRelease("", minor)
-		must(t, err)
-		if !isReleaseNumber(r.Number) || !strings.HasPrefix(r.Number, minor+".") || pinned("kubernetes-"+minor, "go.etcd.io/etcd/server/v3") == "" {
+	c := cacheIn("")
+	pins, err := filepath.Glob("pins/kubernetes-*.mod")
+	cachetest.Must(t, err)
+	for _, file := range pins {
+		minor := strings.TrimSuffix(strings.TrimPrefix(file, "pins/kubernetes-"), ".mod")
+		r, err := c.Releases.Find(minor)
+		cachetest.Must(t, err)
+		etcd := pinned("kubernetes-"+minor, "go.etcd.io/etcd/server/v3")
+		if !releases.IsNumber(r.Number) || !strings.HasPrefix(r.Number, minor+".") || etcd == "" {
 			t.Errorf("the pin for %s gives %q, or no etcd", minor, r.Number)
 		}
 	}
-	_, err := findRelease("", "1.3")
-	refused(t, err, "the known versions are 1.35 (")
+	_, err = c.Releases.Find("1.3")
+	cachetest.Refused(t, err, "the known versions are 1.35 (")
 }
 
-func TestLicenseNames(t *testing.T) {
-	for notice, want := range map[string][]string{
-		"Format: x\n\nFiles: *\nLicense: GPL-2+ or Artistic\n\nLicense: GPL-2+\n text\n": {"Artistic", "GPL-2+"},
-		"See /usr/share/common-licenses/LGPL-2.1.":                                       {"LGPL-2.1"},
-		"Permission is hereby granted,\n  free of charge":                                {"MIT"},
-		"All rights reserved.":                                                           {},
-	} {
-		if got := debianLicenses(notice); !slices.Equal(got, want) {
-			t.Errorf("%q: got %v, want %v", notice, got, want)
-		}
+func TestChangedScriptDoesNotRecompile(t *testing.T) {
+	c := cacheIn(t.TempDir())
+	r, err := c.Releases.Find("")
+	cachetest.Must(t, err)
+	before, after := c.imagePart(r), c.imagePart(r)
+	after.Recipes = slices.DeleteFunc(after.Recipes, func(f parts.File) bool { return f.Path == "configure.sh" })
+	if before.ID() == after.ID() {
+		t.Error("the image's digest ignores a script")
+	}
+	p, pin := kubernetesPart(r), "pins/kubernetes-"+releases.Default
+	if !reflect.DeepEqual(p.Recipes, recipes(pin+".mod", pin+".sum")) || p.Needs != nil {
+		t.Errorf("Kubernetes' digest depends on %d recipes and %v, not on its pin alone", len(p.Recipes), p.Needs)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/program"
@@ -162,7 +163,7 @@ func (e *examination) programs(hasImage bool) {
 
 func (e *examination) room() {
 	available, _ := process.AvailableMemory() // checkMemory reports it
-	e.note("memory", text.Size(available)+" available", checkMemory(guestimages.DefaultKubernetes), Broken)
+	e.note("memory", text.Size(available)+" available", checkMemory(releases.Default), Broken)
 	e.note("disk", e.Dir(), e.checkFolders(), Broken)
 	e.note("socket paths", e.virt.RunRoot(), e.virt.CheckSocketPaths(), Broken)
 }

@@ -101,7 +101,8 @@ func (g *Guest) Matches(spec Spec) bool {
 	rec := g.stored.Record()
 	release := spec.Kubernetes
 	if release != guestimages.Plain {
-		release, _ = guestimages.Release(release) // no guest has an unknown version
+		found, _ := g.host.Images.Releases.Find(release) // no guest has an unknown version
+		release = found.Number
 	}
 	return rec.Kubernetes == release &&
 		rec.Variant.String() == spec.Variant.String() &&

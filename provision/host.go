@@ -45,7 +45,7 @@ func Open(log *progress.Log) (*Host, error) {
 	}
 	opened, s := time.Now(), store.New(state, log)
 	return &Host{
-		Images: &guestimages.Cache{Dir: cache, Log: log}, Log: log, store: s, virt: virt.NewHost(s, cache),
+		Images: guestimages.NewCache(cache, log), Log: log, store: s, virt: virt.NewHost(s, cache),
 		slept: func() time.Duration { return sleptSince(opened) },
 	}, nil
 }

@@ -19,7 +19,7 @@ func TestPruneDropsOnlyUselessSnapshots(t *testing.T) {
 	must.Work(t, err)
 	now, err := requirements(planned.Machine)
 	must.Work(t, err)
-	r.Images = &guestimages.Cache{Dir: t.TempDir(), Log: r.Log} // the user's cache is not the test's to prune
+	r.Images = guestimages.NewCache(t.TempDir(), r.Log) // the user's cache is not the test's to prune
 
 	planned.Name, planned.Layers = "learner", []string{"under-guest"}
 	must.Work(t, r.store.Guest("learner").Create(planned))

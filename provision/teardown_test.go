@@ -28,7 +28,7 @@ func (r *rig) unreadableAttempt(t *testing.T) {
 
 func TestAnUnreadableGuestGoesOnlyByForce(t *testing.T) {
 	r := newRig(t)
-	r.Images = &guestimages.Cache{Dir: t.TempDir(), Log: r.Log}
+	r.Images = guestimages.NewCache(t.TempDir(), r.Log)
 	r.unreadableAttempt(t)
 	listed := r.Guests()[0]
 	if info := listed.Info(); info.State != Unreadable || info.Clean() {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/labguest"
 	"example.com/lab/internal/progress"
@@ -87,7 +87,7 @@ func (f *guestFlags) add(cmd *cobra.Command) {
 	nameFlag(cmd, &f.name)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubernetes, "kubernetes", "",
-		"the Kubernetes `version`, in place of the lab's or "+guestimages.DefaultKubernetes)
+		"the Kubernetes `version`, in place of the lab's or "+releases.Default)
 	flags.StringVar(&f.accel, "accel", "auto", "auto, kvm (fail rather than emulate) or tcg (emulate)")
 	connectFlag(cmd, &f.connect)
 	flags.StringVar(&f.network, "network", provision.Restricted,

@@ -8,18 +8,21 @@ import (
 	"io"
 	"slices"
 
-	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/oci"
+	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
+	"example.com/lab/internal/text"
 	"example.com/lab/provision"
 )
 
 func imageCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "image", Short: "Build, list, share and prune guest and workload images", GroupID: groupEveryone, Args: cobra.NoArgs,
+		Use: "image", Short: "Build, list, share and prune guest and workload images",
+		GroupID: groupEveryone, Args: cobra.NoArgs,
 		// Without a RunE, cobra would answer an unknown sub-command with help and success.
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -29,16 +32,15 @@ func imageCommand() *cobra.Command {
 }
 
 func imageVersionFlag(cmd *cobra.Command, version *string) {
-	cmd.Flags().StringVar(version, "kubernetes", "", "the Kubernetes `version`, in place of "+guestimages.DefaultKubernetes)
+	cmd.Flags().StringVar(version, "kubernetes", "", "the Kubernetes `version`, in place of "+releases.Default)
 }
-
-func humanSize(bytes int64) string { return units.HumanSizeWithPrecision(float64(bytes), 3) }
 
 func imageBuildCommand() *cobra.Command {
 	var version, from string
 	cmd := &cobra.Command{
 		Use: "build", Short: "Build the guest image now, rather than on first need", Args: cobra.NoArgs,
-		Example: "  lab image build --kubernetes 1.35\n  lab image build --kubernetes 1.34 --from https://dl.k8s.io/release",
+		Example: "  lab image build --kubernetes 1.35\n" +
+			"  lab image build --kubernetes 1.34 --from https://dl.k8s.io/release",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) (err error) {
 			var image *guestimages.Image
 			if from != "" {
@@ -52,23 +54,26 @@ func imageBuildCommand() *cobra.Command {
 			if _, err := host.Images.Agent(cmd.Context(), image); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The image for Kubernetes %s is ready: %s\n", image.Kubernetes, image.Digest)
+			w := cmd.OutOrStdout()
+			fmt.Fprintf(w, "The image for Kubernetes %s is ready: %s\n", image.Kubernetes, image.Digest)
 			return nil
 		}),
 	}
 	imageVersionFlag(cmd, &version)
-	cmd.Flags().StringVar(&from, "from", "", "a `folder or URL` with Kubernetes' binaries and their checksums, to use in place of compiling them")
+	cmd.Flags().StringVar(&from, "from", "",
+		"a `folder or URL` with Kubernetes' binaries and their checksums, to use in place of compiling them")
 	return cmd
 }
 
 func imagePruneCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use: "prune", Short: "Delete outdated images, stale saved clusters and whatever else nothing refers to", Args: cobra.NoArgs,
+		Use: "prune", Args: cobra.NoArgs,
+		Short: "Delete outdated images, stale saved clusters and whatever else nothing refers to",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
 			freed, err := host.Prune(all)
 			if freed > 0 {
-				fmt.Fprintf(cmd.OutOrStdout(), "Freed %s.\n", humanSize(freed))
+				fmt.Fprintf(cmd.OutOrStdout(), "Freed %s.\n", text.Size(freed))
 			} else if err == nil {
 				fmt.Fprintln(cmd.OutOrStdout(), "There is nothing to free.")
 			}
@@ -80,21 +85,23 @@ func imagePruneCommand() *cobra.Command {
 }
 
 func imagePullCommand() *cobra.Command {
-	return addingCommand(&cobra.Command{Use: "pull REF", Short: "Fetch a container image for guests to use, in place of its stand-in"},
-		(*guestimages.Cache).Pull)
+	const short = "Fetch a container image for guests to use, in place of its stand-in"
+	return addingCommand("pull REF", short, oci.Store.Pull)
 }
 
 func imageLoadCommand() *cobra.Command {
-	return addingCommand(&cobra.Command{Use: "load FILE", Short: "Read container images from a Docker or OCI archive, as pull does from a registry"},
-		(*guestimages.Cache).Load)
+	const short = "Read container images from a Docker or OCI archive, as pull does from a registry"
+	return addingCommand("load FILE", short, oci.Store.Load)
 }
 
-// addingCommand completes a command that adds workload images from its one argument.
-func addingCommand(cmd *cobra.Command, add func(*guestimages.Cache, context.Context, string, string) ([]guestimages.Workload, error)) *cobra.Command {
+// An adder puts the container images at source in a store, under their own names or under as.
+type adder func(store oci.Store, ctx context.Context, source, as string) (oci.Images, error)
+
+func addingCommand(use, short string, add adder) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
 	as := cmd.Flags().String("as", "", "the `name` to keep the image under, in place of its own")
-	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
-		added, err := add(host.Images, cmd.Context(), args[0], *as)
+		added, err := add(host.Images.Containers, cmd.Context(), args[0], *as)
 		if err == nil {
 			writeAdded(cmd.OutOrStdout(), added)
 		}
@@ -103,13 +110,13 @@ func addingCommand(cmd *cobra.Command, add func(*guestimages.Cache, context.Cont
 	return cmd
 }
 
-func writeAdded(w io.Writer, added []guestimages.Workload) {
-	for _, image := range added {
+func writeAdded(w io.Writer, added oci.Images) {
+	for _, image := range guestimages.WorkloadsOf(added) {
 		who := "a lab that lists it under `images`"
 		if slices.Contains(guestimages.CommonNames(), image.Name) {
 			who = "every guest from its next start"
 		}
-		fmt.Fprintf(w, "%s (%s, %s) is ready for %s.\n", image.Name, image.Digest, humanSize(image.Size), who)
+		fmt.Fprintf(w, "%s (%s, %s) is ready for %s.\n", image.Name, image.Digest, text.Size(image.Size), who)
 	}
 }
 
@@ -119,22 +126,24 @@ func imageRemoveCommand() *cobra.Command {
 		Use: "remove REF... | --kubernetes VERSION", Aliases: []string{"rm"},
 		Short: "Forget pulled or loaded images, or a version that came from a bundle or --from",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
+			w := cmd.OutOrStdout()
 			if (len(args) == 0) == (version == "") {
-				return fault.WithHint(fault.Inputf("name either images or a Kubernetes version to remove"), "`lab image list` shows both")
+				return fault.WithHint(fault.Inputf("name either images or a Kubernetes version to remove"),
+					"`lab image list` shows both")
 			}
 			for _, reference := range args {
-				whole, err := host.Images.Remove(cmd.Context(), reference)
+				whole, err := host.Images.Containers.Remove(cmd.Context(), reference)
 				if err != nil {
 					return err
 				}
-				fmt.Fprintf(cmd.OutOrStdout(), "%s is removed.\n", whole)
+				fmt.Fprintf(w, "%s is removed.\n", whole)
 			}
 			if version == "" {
 				return nil
 			}
-			release, err := host.Images.RemoveRelease(cmd.Context(), version)
+			release, err := host.Images.Releases.Remove(cmd.Context(), version)
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Kubernetes %s is removed; `lab image prune` frees its files.\n", release)
+				fmt.Fprintf(w, "Kubernetes %s is removed; `lab image prune` frees its files.\n", release)
 			}
 			return err
 		}),
@@ -147,14 +156,14 @@ func imageExportCommand() *cobra.Command {
 	var version string
 	var noPulled bool
 	cmd := &cobra.Command{
-		Use: "export [FILE]", Short: "Write the guest image and workload images to one file, for machines that should not build them",
-		Args: cobra.MaximumNArgs(1),
+		Use: "export [FILE]", Args: cobra.MaximumNArgs(1),
+		Short: "Write the guest image and workload images to one file, for machines that should not build them",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
-			release, err := guestimages.Release(version)
+			release, err := host.Images.Releases.Find(version)
 			if err != nil {
 				return err
 			}
-			file := append(args, "lab-"+release+".tar.zst")[0]
+			file := append(args, "lab-"+release.Number+".tar.zst")[0]
 			if err := outfile.Check(file, outfile.Bundle); err != nil {
 				return err
 			}
@@ -163,8 +172,8 @@ func imageExportCommand() *cobra.Command {
 				return err
 			}
 			w := cmd.OutOrStdout()
-			fmt.Fprintf(w, "%s (%s) holds the image for Kubernetes %s.\n", file, humanSize(bundle.Size), bundle.Kubernetes)
-			for _, image := range bundle.Pulled {
+			fmt.Fprintf(w, "%s (%s) holds the image for Kubernetes %s.\n", file, text.Size(bundle.Size), release.Number)
+			for _, image := range guestimages.WorkloadsOf(bundle.Containers) {
 				fmt.Fprintf(w, "It also holds %s.\n", image.Name)
 			}
 			fmt.Fprintf(w, "Its SHA-256, for `lab image import --sha256`, is %s\n", bundle.SHA256)
@@ -184,7 +193,7 @@ func imageImportCommand() *cobra.Command {
 			bundle, err := host.Images.Import(cmd.Context(), args[0], sum)
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "The image for Kubernetes %s is ready.\n", bundle.Kubernetes)
-				writeAdded(cmd.OutOrStdout(), bundle.Pulled)
+				writeAdded(cmd.OutOrStdout(), bundle.Containers)
 			}
 			return err
 		}),

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/licenses"
 	"example.com/lab/internal/text"
 	"example.com/lab/provision"
 )
@@ -27,7 +28,8 @@ type imageList struct {
 func imageListCommand() *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
-		Use: "list", Aliases: []string{"ls"}, Short: "List guest images, saved clusters, checkpoints and workload images", Args: cobra.NoArgs,
+		Use: "list", Aliases: []string{"ls"}, Args: cobra.NoArgs,
+		Short: "List guest images, saved clusters, checkpoints and workload images",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
 			workloads, err := host.Images.Workloads()
 			if err != nil {
@@ -38,7 +40,9 @@ func imageListCommand() *cobra.Command {
 				return err
 			}
 			list := imageList{images, host.ListSaved(), workloads, host.Images.Dir, host.Images.Size()}
-			return printAs(cmd.OutOrStdout(), format, list, func(w io.Writer, list imageList) error { return writeTable(w, list.write) })
+			return printAs(cmd.OutOrStdout(), format, list, func(w io.Writer, list imageList) error {
+				return writeTable(w, list.write)
+			})
 		}),
 	}
 	addTextOrJSONFlag(cmd, &format)
@@ -51,9 +55,10 @@ func (list imageList) write(w io.Writer) {
 	for _, image := range list.Images {
 		size, built := "-", "-"
 		if !image.Built.IsZero() {
-			size, built = humanSize(image.Size), when(image.Built)
+			size, built = text.Size(image.Size), when(image.Built)
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", image.Kubernetes, image.State, size, built, cmp.Or(image.Source, "other recipes"))
+		from := cmp.Or(image.Source, "other recipes")
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", image.Kubernetes, image.State, size, built, from)
 	}
 	if len(list.Saved) > 0 {
 		fmt.Fprintln(w, "\nSAVED\tKUBERNETES\tACCELERATOR\tVARIANT\tLIBVIRT\tGUEST\tSIZE\tWHEN\tSTATE")
@@ -63,18 +68,20 @@ func (list imageList) write(w io.Writer) {
 		if s.Stale != "" {
 			state = "stale: " + s.Stale
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", s.Kind, s.Kubernetes, s.Accelerator, cmp.Or(s.Variant.String(), "-"), cmp.Or(s.Connect, "private"),
-			cmp.Or(s.Guest, "-"), humanSize(s.Size), when(s.Saved), state)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", s.Kind, s.Kubernetes, s.Accelerator,
+			cmp.Or(s.Variant.String(), "-"), cmp.Or(s.Connect, "private"), cmp.Or(s.Guest, "-"),
+			text.Size(s.Size), when(s.Saved), state)
 	}
 	fmt.Fprintln(w, "\nWORKLOAD IMAGE\tSIZE\tWHAT IT IS")
 	for _, image := range list.Workloads {
 		if image.StandIn {
 			fmt.Fprintf(w, "%s\t-\tstand-in, not the upstream image\n", image.Name)
 		} else {
-			fmt.Fprintf(w, "%s\t%s\tpulled or loaded, %s\n", image.Name, humanSize(image.Size), image.Digest)
+			fmt.Fprintf(w, "%s\t%s\tpulled or loaded, %s\n", image.Name, text.Size(image.Size), image.Digest)
 		}
 	}
-	fmt.Fprintf(w, "\nThe cache in %s takes %s, with the parts that images are made of.\n", list.CacheDir, humanSize(list.CacheSize))
+	fmt.Fprintf(w, "\nThe cache in %s takes %s, with the parts that images are made of.\n",
+		list.CacheDir, text.Size(list.CacheSize))
 }
 
 func imageLicensesCommand() *cobra.Command {
@@ -107,19 +114,20 @@ func imageLicensesCommand() *cobra.Command {
 	return cmd
 }
 
-func writeLicenses(w io.Writer, components []guestimages.Component) error {
+func writeLicenses(w io.Writer, components []licenses.Component) error {
 	return writeTable(w, func(w io.Writer) {
 		fmt.Fprintln(w, "KIND\tNAME\tVERSION\tLICENCES")
 		for _, c := range components {
-			licenses := cmp.Or(strings.Join(c.Licenses, ", "), "see --full")
-			fmt.Fprintln(w, text.Safe(strings.Join([]string{c.Kind, c.Name, cmp.Or(c.Version, "-"), licenses}, "\t")))
+			names := cmp.Or(strings.Join(c.Licenses, ", "), "see --full")
+			fmt.Fprintln(w, text.Safe(strings.Join([]string{c.Kind, c.Name, cmp.Or(c.Version, "-"), names}, "\t")))
 		}
 	})
 }
 
-func writeNotices(w io.Writer, components []guestimages.Component) error {
+func writeNotices(w io.Writer, components []licenses.Component) error {
 	for _, c := range components {
-		if _, err := fmt.Fprintln(w, text.Safe(fmt.Sprintf("==== %s %s %s\n\n%s", c.Kind, c.Name, c.Version, c.Notice))); err != nil {
+		notice := fmt.Sprintf("==== %s %s %s\n\n%s", c.Kind, c.Name, c.Version, c.Notice)
+		if _, err := fmt.Fprintln(w, text.Safe(notice)); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/fault"
@@ -137,7 +136,7 @@ func (f *replayFlags) replayOne(ctx context.Context, host *provision.Host, spec 
 	if err != nil {
 		return fault.Inputf("%s: %w", text.Safe(row.Name), err)
 	}
-	if _, err := guestimages.Release(t.Header.Kubernetes); err == nil && t.Header.Kubernetes != "" {
+	if _, err := host.Images.Releases.Find(t.Header.Kubernetes); err == nil && t.Header.Kubernetes != "" {
 		spec.Kubernetes = t.Header.Kubernetes
 	}
 	r, end := f.like, func(string) {}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/releases"
+	"example.com/lab/internal/labguest"
 )
 
 // version is set by the Makefile. `go install` leaves it empty, and records the module's.
@@ -23,8 +24,13 @@ func versionCommand() *cobra.Command {
 			if info, ok := debug.ReadBuildInfo(); ok {
 				own = cmp.Or(own, info.Main.Version)
 			}
+			var minors []string
+			known, _ := labguest.UserCache().Releases.List() // whatever asks for one of them reports the error
+			for _, r := range known {
+				minors = append(minors, r.Minor())
+			}
 			fmt.Fprintf(cmd.OutOrStdout(), "lab %s (%s, %s/%s)\nKubernetes: %s (default %s)\n", own, runtime.Version(), runtime.GOOS, runtime.GOARCH,
-				strings.Join(guestimages.Versions(), ", "), guestimages.DefaultKubernetes)
+				strings.Join(minors, ", "), releases.Default)
 		},
 	}
 }

@@ -3,10 +3,20 @@
 package labguest
 
 import (
+	"os"
+
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/progress"
+	"example.com/lab/internal/userdir"
 	"example.com/lab/labs"
 )
+
+// UserCache returns the user's cache, for asking what it holds on any platform.
+func UserCache() *guestimages.Cache {
+	dir, _ := userdir.Cache() // without one, there are still the pinned releases and the stand-ins
+	return guestimages.NewCache(dir, progress.New(os.Stderr))
+}
 
 // CheckNeeds returns labs.Problems if no guest could give the lab its Kubernetes
 // version or one of its images.
@@ -18,10 +28,11 @@ func CheckNeeds(lab *labs.Lab) error {
 				labs.Problem{File: lab.File, Line: line, Message: err.Error(), Hint: fault.Hint(err)})
 		}
 	}
-	_, err := guestimages.Release(lab.Kubernetes)
+	cache := UserCache()
+	_, err := cache.Releases.Find(lab.Kubernetes)
 	note(lab.KubernetesLine, err)
 	for i, name := range imageNames(lab) {
-		note(lab.Images[i].Line, guestimages.CheckName(name))
+		note(lab.Images[i].Line, cache.CheckName(name))
 	}
 	if len(problems) == 0 {
 		return nil

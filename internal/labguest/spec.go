@@ -36,7 +36,7 @@ func Spec(asked provision.Spec, lab *labs.Lab) (provision.Spec, error) {
 	}
 	var versionErr error
 	if lab != nil || spec.Kubernetes != guestimages.Plain {
-		_, versionErr = guestimages.Release(spec.Kubernetes)
+		_, versionErr = UserCache().Releases.Find(spec.Kubernetes)
 	}
 	return spec, errors.Join(versionErr, provision.CheckName(spec.Name))
 }

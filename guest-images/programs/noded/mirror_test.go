@@ -25,6 +25,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/oci"
 	"example.com/lab/internal/progress"
 )
 
@@ -56,17 +57,21 @@ func generated() v1.Image {
 }
 
 func newGuest(t *testing.T) *guest {
-	g := &guest{mirror: mirror{t.TempDir()}, cache: &guestimages.Cache{Dir: t.TempDir(), Log: progress.New(io.Discard)}, disk: map[string]v1.Image{}}
-	t.Cleanup(g.cache.Close)
+	g := &guest{mirror: mirror{t.TempDir()}, disk: map[string]v1.Image{}}
+	g.cache = guestimages.NewCache(t.TempDir(), progress.New(io.Discard))
 	must(os.Mkdir(filepath.Join(g.dir, "blobs"), 0o755))
 	containers := map[string]map[string]string{}
-	for _, whole := range slices.DeleteFunc(guestimages.CommonNames(), func(n string) bool { return strings.HasSuffix(n, "busybox:latest") }) {
+	for _, whole := range guestimages.CommonNames() {
+		if strings.HasSuffix(whole, "busybox:latest") {
+			continue
+		}
 		image := generated()
 		manifest, config := got(image.RawManifest()), got(image.RawConfigFile())
 		for _, blob := range [][]byte{manifest, config, got(io.ReadAll(got(got(image.Layers())[0].Compressed())))} {
-			must(os.WriteFile(g.blob(guestimages.Digest(string(blob))), blob, 0o644))
+			must(os.WriteFile(g.blob(oci.Hash(blob).String()), blob, 0o644))
 		}
-		g.disk[whole], containers[whole] = image, map[string]string{"manifest": string(manifest), "config": string(config)}
+		g.disk[whole] = image
+		containers[whole] = map[string]string{"manifest": string(manifest), "config": string(config)}
 	}
 	must(json.Unmarshal(got(json.Marshal(containers)), &g.image.Containers))
 	server := httptest.NewServer(g.mirror)
@@ -146,9 +151,9 @@ func TestStandInsAreServedUnderALabsNames(t *testing.T) {
 func TestLoadedImageReplacesItsStandIn(t *testing.T) {
 	g, file, own := newGuest(t), filepath.Join(t.TempDir(), "saved.tar"), generated()
 	must(tarball.WriteToFile(file, got(name.NewTag("redis:7")), generated()))
-	got(g.cache.Load(t.Context(), file, ""))
+	got(g.cache.Containers.Load(t.Context(), file, ""))
 	must(tarball.WriteToFile(file, got(name.NewTag("nginx")), own))
-	loaded := got(g.cache.Load(t.Context(), file, ""))[0]
+	loaded := guestimages.WorkloadsOf(got(g.cache.Containers.Load(t.Context(), file, "")))[0]
 	wantID, wantLayer := idsOf(own)
 	standIn := got(g.disk[nginx].Digest()).String()
 
@@ -159,16 +164,19 @@ func TestLoadedImageReplacesItsStandIn(t *testing.T) {
 	if id, layer := g.pull(web); id == wantID || layer != wantLayer {
 		t.Errorf("%s has the id %s and the layer %s", web, id, layer)
 	}
-	if slices.Contains(m.StandIns, nginx) || slices.Contains(m.StandIns, web) || !m.Replaces || !m.Outdated(nginx, standIn) || m.Outdated(nginx, loaded.Digest) {
+	if slices.Contains(m.StandIns, nginx) || slices.Contains(m.StandIns, web) || !m.Replaces ||
+		!m.Outdated(nginx, standIn) || m.Outdated(nginx, loaded.Digest) {
 		t.Errorf("the stand-in still counts: %v", m.StandIns)
 	}
 	if _, sent := g.serve(t); sent != 0 {
 		t.Errorf("sent %d bytes again", sent)
 	}
 
-	got(g.cache.Remove(t.Context(), "nginx"))
+	got(g.cache.Containers.Remove(t.Context(), "nginx"))
 	m, _ = g.serve(t)
-	if id, _ := g.pull(nginx); id != got(g.disk[nginx].ConfigName()) || !slices.Contains(m.StandIns, nginx) || !m.Outdated(nginx, loaded.Digest) {
+	id, _ := g.pull(nginx)
+	if id != got(g.disk[nginx].ConfigName()) || !slices.Contains(m.StandIns, nginx) ||
+		!m.Outdated(nginx, loaded.Digest) {
 		t.Errorf("the stand-in is not back: nginx is %s", id)
 	}
 }
@@ -176,15 +184,17 @@ func TestLoadedImageReplacesItsStandIn(t *testing.T) {
 func TestOnlineGuestIsSentToTheRealRegistryForWhatTheMirrorLacks(t *testing.T) {
 	g := newGuest(t)
 	g.serve(t)
+	const hub = "https://registry-1.docker.io"
 	for path, want := range map[string]string{
 		"/v2/library/nginx/manifests/latest?ns=docker.io": "200 ",
-		"/v2/library/redis/manifests/7?ns=docker.io":      "307 https://registry-1.docker.io/v2/library/redis/manifests/7",
+		"/v2/library/redis/manifests/7?ns=docker.io":      "307 " + hub + "/v2/library/redis/manifests/7",
 		"/v2/a/b/manifests/1?ns=example.com:5000":         "307 https://example.com:5000/v2/a/b/manifests/1",
 		"/v2/a/b/blobs/sha256:0?ns=example.com":           "404 ",
 	} {
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodHead, path, nil)
 		r.Header.Set(onlineHeader, "yes")
-		if g.ServeHTTP(w, r); fmt.Sprint(w.Code, " ", w.Header().Get("Location")) != want {
+		g.ServeHTTP(w, r)
+		if fmt.Sprint(w.Code, " ", w.Header().Get("Location")) != want {
 			t.Errorf("%s: got %d %s", path, w.Code, w.Header().Get("Location"))
 		}
 	}

@@ -21,7 +21,7 @@ func TestSavedMemoryKeepsItsMachineType(t *testing.T) {
 	h := newHost(t)
 	cache, err := userdir.Cache()
 	must.Work(t, err)
-	image, err := (&guestimages.Cache{Dir: cache, Log: h.Store.Log}).Image(t.Context(), guestimages.Plain)
+	image, err := guestimages.NewCache(cache, h.Store.Log).Image(t.Context(), guestimages.Plain)
 	must.Work(t, err)
 	key, err := h.Store.Key()
 	must.Work(t, err)

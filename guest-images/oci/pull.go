@@ -1,6 +1,6 @@
 //go:build linux
 
-package guestimages
+package oci
 
 import (
 	"bytes"
@@ -23,38 +23,41 @@ import (
 
 // Pull fetches an image from its registry, with the user's Docker credentials and proxy
 // settings, and keeps it under its own name or under as.
-func (c *Cache) Pull(ctx context.Context, reference, as string) ([]Workload, error) {
-	ref, err1 := parseReference(reference)
-	whole, err2 := canonical(cmp.Or(as, reference))
-	if err := cmp.Or(err1, err2); err != nil {
+func (s Store) Pull(ctx context.Context, reference, as string) (Images, error) {
+	ref, err := parseReference(reference)
+	if err != nil {
 		return nil, err
 	}
-	var image pulledImage
-	err := c.Log.Stage("Pull "+reference, 0, func() (err error) {
-		image, err = c.pull(ctx, ref)
+	whole, err := WholeName(cmp.Or(as, reference))
+	if err != nil {
+		return nil, err
+	}
+	images := Images{}
+	err = s.Dir.Log.Stage("Pull "+reference, 0, func() (err error) {
+		images[whole], err = s.pull(ctx, ref)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("pull %s: %w", reference, explainRegistry(err, ref))
 	}
-	return c.addPulled(ctx, pulledImages{whole: image})
+	return images, s.Add(ctx, images)
 }
 
-func (c *Cache) pull(ctx context.Context, ref name.Reference) (pulledImage, error) {
+func (s Store) pull(ctx context.Context, ref name.Reference) (Image, error) {
 	credentials, err := authn.Resolve(ctx, authn.DefaultKeychain, ref.Context())
 	if err != nil { // a public image needs none
-		c.Log.Notef("Going on without Docker's credentials, which cannot be read:%s", program.Tail(err.Error()))
+		s.Dir.Log.Notef("Going on without Docker's credentials, which cannot be read:%s", program.Tail(err.Error()))
 		credentials = authn.Anonymous
 	}
 	puller, err := remote.NewPuller(remote.WithAuth(credentials))
 	if err != nil {
-		return pulledImage{}, err
+		return Image{}, err
 	}
 	top, err := puller.Get(ctx, ref)
 	if err != nil {
-		return pulledImage{}, err
+		return Image{}, err
 	}
-	return c.keep(ctx, top.Descriptor, func(blob v1.Descriptor) (io.ReadCloser, error) {
+	return s.Copy(ctx, top.Descriptor, func(blob v1.Descriptor) (io.ReadCloser, error) {
 		at := ref.Context().Digest(blob.Digest.String())
 		switch {
 		case blob.Digest == top.Digest: // registries count requests for manifests
@@ -76,6 +79,7 @@ func (c *Cache) pull(ctx context.Context, ref name.Reference) (pulledImage, erro
 
 func explainRegistry(err error, ref name.Reference) error {
 	answer, answered := errors.AsType[*transport.Error](err)
+	login := "docker login " + ref.Context().RegistryStr()
 	switch {
 	case fault.IsInput(err):
 		return err
@@ -84,10 +88,10 @@ func explainRegistry(err error, ref name.Reference) error {
 	case answer.StatusCode == http.StatusNotFound:
 		return fault.WithHint(fault.Input(err), "check the name and the tag")
 	case answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden:
-		return fault.WithHint(fault.Input(err), "check the name, or log in with `docker login %s`", ref.Context().RegistryStr())
+		return fault.WithHint(fault.Input(err), "check the name, or log in with `%s`", login)
 	case answer.StatusCode == http.StatusTooManyRequests:
-		return fault.WithHint(err, "the registry limits pulls: try later, or log in with `docker login %s` for a higher limit",
-			ref.Context().RegistryStr())
+		return fault.WithHint(err,
+			"the registry limits pulls: try later, or log in with `%s` for a higher limit", login)
 	}
 	return err
 }

@@ -1,9 +1,8 @@
 //go:build linux
 
-package guestimages
+package transfer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,24 +20,25 @@ import (
 // stallLimit is how long a server may send nothing.
 const stallLimit = time.Minute
 
-func isURL(source string) bool {
+// IsURL tells an http or https address from a path.
+func IsURL(source string) bool {
 	return strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://")
 }
 
-// shown returns a file's path, or a URL without the secrets that it may hold.
-func shown(source string) string {
+// Shown returns a file's path, or a URL without the secrets that it may hold.
+func Shown(source string) string {
 	u, err := url.Parse(source)
-	if err != nil || !isURL(source) {
+	if err != nil || !IsURL(source) {
 		return source
 	}
 	u.User, u.RawQuery = nil, ""
 	return u.String()
 }
 
-// download fetches address to path, going on from what an earlier call left there if the
+// Download fetches address to path, going on from what an earlier call left there if the
 // server's file is still the same. It tries again for as long as each try gets further.
 // The error for a file that the server lacks wraps fs.ErrNotExist.
-func download(ctx context.Context, address, path string, limit int64) error {
+func Download(ctx context.Context, address, path string, limit int64) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
@@ -46,9 +46,12 @@ func download(ctx context.Context, address, path string, limit int64) error {
 	defer f.Close()
 	for furthest := int64(0); ; {
 		err := downloadRest(ctx, address, f, limit)
+		if err == nil || ctx.Err() != nil || fault.IsInput(err) {
+			return err
+		}
 		info, statErr := f.Stat()
-		if err == nil || statErr != nil || ctx.Err() != nil || fault.IsInput(err) || info.Size() <= furthest {
-			return cmp.Or(err, statErr)
+		if statErr != nil || info.Size() <= furthest {
+			return err
 		}
 		furthest = info.Size()
 	}
@@ -57,7 +60,8 @@ func download(ctx context.Context, address, path string, limit int64) error {
 func downloadRest(ctx context.Context, address string, f *os.File, limit int64) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(stallLimit, func() { cancel(fmt.Errorf("the server sent nothing for %s", stallLimit)) })
+	stalled := fmt.Errorf("the server sent nothing for %s", stallLimit)
+	watchdog := time.AfterFunc(stallLimit, func() { cancel(stalled) })
 	defer watchdog.Stop()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -90,16 +94,19 @@ func downloadRest(ctx context.Context, address string, f *os.File, limit int64) 
 		return fmt.Errorf("the server says %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	if response.ContentLength > limit-have {
-		return tooLarge(limit)
+		return TooLarge(limit)
 	}
 	version := response.Header.Get("ETag")
 	if !strings.HasPrefix(version, `"`) { // If-Range takes no weak one
 		version = response.Header.Get("Last-Modified")
 	}
-	if err := errors.Join(f.Truncate(have), os.WriteFile(versionFile, []byte(version), 0o644)); err != nil {
+	if err := f.Truncate(have); err != nil {
 		return err
 	}
-	return copyAtMost(io.MultiWriter(f, keepAwake{watchdog}), response.Body, limit-have)
+	if err := os.WriteFile(versionFile, []byte(version), 0o644); err != nil {
+		return err
+	}
+	return Copy(ctx, io.MultiWriter(f, keepAwake{watchdog}), response.Body, limit-have)
 }
 
 // A keepAwake puts a watchdog off with each write.

@@ -1,6 +1,6 @@
 //go:build linux
 
-package guestimages
+package parts
 
 import (
 	"context"
@@ -10,52 +10,45 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/docker/go-units"
 	"golang.org/x/sys/unix"
 
+	"example.com/lab/guest-images/internal/asroot"
+	"example.com/lab/guest-images/internal/cachedir"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/program"
+	"example.com/lab/internal/text"
 )
 
-// costs are what building a part takes of the host. The sizes are a little under those
-// measured, so that no build is refused that would have fitted.
-type costs struct {
-	programs []string
-	root     bool  // it runs steps through asRoot
-	disk     int64 // of the cache, at the most while it is built
-	goCaches int64 // what it adds to Go's caches when those are empty
-}
-
 // missing lists p, unless it is cached, and all that must be built for it.
-func (c *Cache) missing(p *part) []*part {
-	if intact(c.path(p)) {
+func (s Store) missing(p *Part) []*Part {
+	if Intact(s.Path(p.ID())) {
 		return nil
 	}
-	parts := []*part{p}
-	for _, need := range p.needs {
-		parts = append(parts, c.missing(need)...)
+	parts := []*Part{p}
+	for _, need := range p.Needs {
+		parts = append(parts, s.missing(need)...)
 	}
 	return parts
 }
 
 // preflight finds what would stop the parts from being built, and asks for sudo's password,
 // now rather than after minutes of compiling.
-func (c *Cache) preflight(ctx context.Context, parts []*part) error {
-	var all costs
+func (s Store) preflight(ctx context.Context, parts []*Part) error {
+	var all Costs
 	for _, p := range parts {
-		all.programs = append(all.programs, p.costs.programs...)
-		all.root = all.root || p.costs.root
-		all.disk += p.costs.disk
-		all.goCaches += p.costs.goCaches
+		all.Programs = append(all.Programs, p.Costs.Programs...)
+		all.Root = all.Root || p.Costs.Root
+		all.Disk += p.Costs.Disk
+		all.GoCaches += p.Costs.GoCaches
 	}
-	if err := checkPrograms(all.programs); err != nil {
+	if err := checkPrograms(all.Programs); err != nil {
 		return err
 	}
-	if err := c.checkDisk(ctx, all); err != nil {
+	if err := s.checkDisk(ctx, all); err != nil {
 		return err
 	}
-	if all.root {
-		return c.checkRoot(ctx)
+	if all.Root {
+		return asroot.Check(ctx, s.Dir.Log)
 	}
 	return nil
 }
@@ -75,26 +68,26 @@ func checkPrograms(names []string) error {
 		"`lab doctor` says what to install; `lab image import` takes an image that was built elsewhere")
 }
 
-func (c *Cache) checkDisk(ctx context.Context, need costs) error {
-	cache, err := diskOf(c.Dir)
+func (s Store) checkDisk(ctx context.Context, need Costs) error {
+	cache, err := diskOf(s.Dir.Path)
 	if err != nil {
 		return err
 	}
 	// A killed build's files are deleted, and those of a running one are part of what is needed.
-	cache.free += sizeOf(c.scratch(""))
-	if need.goCaches > 0 && cache.free < need.disk+need.goCaches {
-		growth, err := goCachesGrowth(ctx, cache, need.goCaches)
+	cache.free += cachedir.SizeOf(s.Dir.Scratch(""))
+	if need.GoCaches > 0 && cache.free < need.Disk+need.GoCaches {
+		growth, err := goCachesGrowth(ctx, cache, need.GoCaches)
 		if err != nil {
 			return err
 		}
-		need.disk += growth
+		need.Disk += growth
 	}
-	if cache.free >= need.disk {
+	if cache.free >= need.Disk {
 		return nil
 	}
 	return fault.WithHint(
 		fmt.Errorf("building the guest image needs %s of free disk, and %s has %s",
-			units.BytesSize(float64(need.disk)), c.Dir, units.BytesSize(float64(cache.free))),
+			text.Size(need.Disk), s.Dir.Path, text.Size(cache.free)),
 		"run `lab image prune`, or set LAB_CACHE_DIR, GOCACHE and GOMODCACHE to folders on a larger disk")
 }
 
@@ -110,7 +103,7 @@ func goCachesGrowth(ctx context.Context, on disk, size int64) (int64, error) {
 		if err != nil || its.device != on.device {
 			return 0, err
 		}
-		size -= sizeOf(dir)
+		size -= cachedir.SizeOf(dir)
 	}
 	return max(0, size), nil
 }

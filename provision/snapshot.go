@@ -113,10 +113,10 @@ func (r *restoring) takeOver(rec *store.Record) {
 
 func (r *restoring) load(ctx context.Context) error {
 	err := r.node.vm.Load(ctx, r.snap.Memory)
-	if store.FlawIn(err) == store.Refused {
-		return r.damageOr(err)
+	if ctx.Err() != nil { // the files are no cause of that
+		return err
 	}
-	return err
+	return r.damageOr(err)
 }
 
 // orHalt runs stages, and ends the guest's QEMU if one fails.

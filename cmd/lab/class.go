@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,13 +15,13 @@ import (
 	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/class/htmlreport"
+	"example.com/lab/internal/class/roster"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
+	"example.com/lab/internal/replay"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/shard"
-	"example.com/lab/internal/text"
-	"example.com/lab/labs"
 )
 
 var classFormats = []string{"text", "json", "junit", "csv", "html", "canvas", "moodle", "gradescope", "overrides"}
@@ -42,7 +40,8 @@ func addClassFlags(cmd *cobra.Command) *classFlags {
 	flags := cmd.Flags()
 	flags.StringVar(&f.roster, "roster", "", "a CSV `FILE` that lists the class, as Canvas or Moodle exports it")
 	flags.StringVar(&f.groups, "groups", "", "a CSV `FILE` of who is in which group, if the roster does not say")
-	flags.StringVar(&f.overrides, "overrides", "", "a CSV `FILE` of your own marks and comments; --format overrides starts one")
+	flags.StringVar(&f.overrides, "overrides", "",
+		"a CSV `FILE` of your own marks and comments; --format overrides starts one")
 	flags.StringVar(&f.feedback, "feedback", "", "also write a text file for each learner into `DIR`")
 	flags.StringVar(&f.lms.Assignment, "assignment", "",
 		"the gradebook column's `NAME` for canvas and moodle (default: the lab's title)")
@@ -50,7 +49,8 @@ func addClassFlags(cmd *cobra.Command) *classFlags {
 		"for a Moodle scale, the `PERCENTS` that earn each word after the first, such as 50,80")
 	flags.BoolVar(&f.rules.Best, "best", false, "count each learner's best attempt, and not their latest")
 	flags.BoolVar(&f.rules.AllowScripted, "allow-scripted", false, "give marks for transcripts that lab run made")
-	flags.BoolVar(&f.rules.CountPartial, "count-partial", false, "put in the gradebook the score so far, where something could not be checked")
+	flags.BoolVar(&f.rules.CountPartial, "count-partial", false,
+		"put in the gradebook the score so far, where something could not be checked")
 	return f
 }
 
@@ -61,8 +61,12 @@ func (f *classFlags) addShard(cmd *cobra.Command) {
 // isClass tells a class from one transcript, which gets the report that lab run printed.
 func (f *classFlags) isClass(paths []string) bool {
 	info, err := os.Stat(paths[0])
-	return len(paths) > 1 || err == nil && info.IsDir() || handin.IsArchive(paths[0]) ||
-		!slices.Contains(report.Formats, f.format) || !f.shard.Whole() || f.roster+f.overrides+f.feedback != ""
+	many := len(paths) > 1 || err == nil && info.IsDir() || handin.IsArchive(paths[0])
+	return many || !slices.Contains(report.Formats, f.format) || !f.shard.Whole() || f.namesClassFiles()
+}
+
+func (f *classFlags) namesClassFiles() bool {
+	return f.roster != "" || f.overrides != "" || f.feedback != ""
 }
 
 // check refuses flags that do not go together, before any work is done.
@@ -73,15 +77,19 @@ func (f *classFlags) check(inputs ...string) error {
 	if err := f.outputFlags.check(append([]string{f.roster, f.groups, f.overrides}, inputs...)...); err != nil {
 		return err
 	}
+	finalMarks := f.namesClassFiles() || !slices.Contains(report.Formats, f.format) && f.format != "csv"
 	existing, err := os.Stat(f.file)
 	switch {
-	case !f.shard.Whole() && (f.roster+f.overrides+f.feedback != "" || !slices.Contains(report.Formats, f.format) && f.format != "csv"):
-		return fault.WithHint(fault.Inputf("a shard cannot tell which of a learner's files counts, so it gives no final marks"),
+	case !f.shard.Whole() && finalMarks:
+		return fault.WithHint(
+			fault.Inputf("a shard cannot tell which of a learner's files counts, so it gives no final marks"),
 			"use --format json here, and give the roster, overrides, feedback folder and final format to `lab merge`")
 	case f.roster == "" && (f.format == "canvas" || f.format == "moodle"):
-		return fault.WithHint(fault.Inputf("--format %s needs --roster", f.format), "export the gradebook as CSV, and name that file")
+		return fault.WithHint(fault.Inputf("--format %s needs --roster", f.format),
+			"export the gradebook as CSV, and name that file")
 	case f.format == "overrides" && err == nil && existing.Size() > 0:
-		return fault.WithHint(fault.Inputf("%s exists, and may hold your marks", f.file), "name a new file; with --overrides it keeps the marks of the old one")
+		return fault.WithHint(fault.Inputf("%s exists, and may hold your marks", f.file),
+			"name a new file; with --overrides it keeps the marks of the old one")
 	}
 	return nil
 }
@@ -90,7 +98,7 @@ func (f *classFlags) check(inputs ...string) error {
 func (f *classFlags) readRules(lab *grader.Result) (err error) {
 	f.rules.OneSubmitter = f.format == "gradescope"
 	if f.roster != "" {
-		f.rules.Roster, err = class.ReadRoster(f.roster)
+		f.rules.Roster, err = roster.Read(f.roster)
 	}
 	if f.groups != "" && err == nil {
 		err = f.rules.Roster.ReadGroups(f.groups)
@@ -101,33 +109,27 @@ func (f *classFlags) readRules(lab *grader.Result) (err error) {
 	return err
 }
 
-// grade grades the files under paths. The caller closes the batch.
-func (f *classFlags) grade(cmd *cobra.Command, g *grader.Grader, paths []string) (*class.Class, *handin.Batch, error) {
+// grade grades the files under paths, and calls use with the class while they can still be read.
+func (f *classFlags) grade(ctx context.Context, g *grader.Grader, paths []string, use func(*class.Class) error) error {
 	lab := class.Outline(g)
 	if err := f.readRules(lab); err != nil {
-		return nil, nil, err
+		return err
 	}
 	batch, err := handin.Find(paths...)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	batch.Files = slices.DeleteFunc(batch.Files, func(file handin.File) bool { return f.isOwn(file.Name, lab.Lab) })
+	defer batch.Close()
+	files := slices.DeleteFunc(batch.Files, func(file handin.File) bool { return f.isOwn(file.Name, lab.Lab) })
 	grading := class.Grading{Grader: g, Shard: f.shard}
 	if f.format == "html" || f.format == "json" && !f.shard.Whole() {
 		grading.Work = htmlreport.Work
 	}
-	entries, err := grading.Grade(cmd.Context(), batch.Files)
-	if err == nil && !f.rules.OneSubmitter && (f.shard.Whole() || len(batch.Files) == 0) {
-		err = needTranscript(entries)
-	}
-	var c *class.Class
-	if err == nil {
-		c, err = class.Settle(lab, entries, f.rules)
-	}
+	c, err := grading.Class(ctx, files, f.rules)
 	if err != nil {
-		batch.Close()
+		return err
 	}
-	return c, batch, err
+	return use(c)
 }
 
 // isOwn reports whether a file among the hand-ins is the instructor's: one that this command reads or writes.
@@ -140,25 +142,21 @@ func (f *classFlags) isOwn(path, lab string) bool {
 	})
 }
 
-// needTranscript refuses a batch with nothing to grade, which is the wrong folder or the wrong lab.
-func needTranscript(entries []*class.Entry) error {
-	if slices.ContainsFunc(entries, func(e *class.Entry) bool { return e.Result != nil }) {
-		return nil
-	}
-	if len(entries) == 0 {
-		return fault.Inputf("there are no files to grade")
-	}
-	e := entries[max(slices.IndexFunc(entries, func(e *class.Entry) bool { return !e.Stray }), 0)]
-	return fault.Inputf("no transcript of this lab among %s; %s", counted(len(entries), "file"), text.Safe(fmt.Sprintf("%q: %s", e.Name, e.Problem)))
-}
-
-// publish writes the class in the format asked for. What that format may hide goes to stderr.
-func (f *classFlags) publish(cmd *cobra.Command, c *class.Class) error {
+// publish writes the class in the format asked for, and returns its status.
+// What that format may hide goes to stderr.
+func (f *classFlags) publish(cmd *cobra.Command, c *class.Class, status exit.Status) error {
 	lms := f.lms
 	lms.Notes = cmd.ErrOrStderr()
 	write := map[string]func(io.Writer, *class.Class) error{
-		"text": classreport.Text, "json": classreport.JSON, "junit": classreport.JUnit, "csv": gradebook.CSV, "html": htmlreport.Write,
-		"canvas": lms.Canvas, "moodle": lms.Moodle, "gradescope": gradebook.Gradescope, "overrides": gradebook.Overrides,
+		"text":       classreport.Text,
+		"json":       classreport.JSON,
+		"junit":      classreport.JUnit,
+		"csv":        gradebook.CSV,
+		"html":       htmlreport.Write,
+		"canvas":     lms.Canvas,
+		"moodle":     lms.Moodle,
+		"gradescope": gradebook.Gradescope,
+		"overrides":  gradebook.Overrides,
 	}[f.format]
 	if err := f.write(cmd, func(w io.Writer) error { return write(w, c) }); err != nil {
 		return err
@@ -171,116 +169,32 @@ func (f *classFlags) publish(cmd *cobra.Command, c *class.Class) error {
 			return fault.Input(err)
 		}
 	}
-	if f.format == "text" {
-		return nil
+	if f.format != "text" {
+		if err := classreport.Warnings(cmd.ErrOrStderr(), c); err != nil {
+			return err
+		}
 	}
-	return classreport.Warnings(cmd.ErrOrStderr(), c)
+	return status.Err()
 }
 
 // gradeStatus is exit 1 unless every learner passed.
-func gradeStatus(c *class.Class) error {
+func gradeStatus(c *class.Class) exit.Status {
 	if c.Passed() {
-		return nil
+		return 0
 	}
 	return exit.Failed
 }
 
-func (f *classFlags) gradeClass(cmd *cobra.Command, g *grader.Grader, paths []string) error {
-	c, batch, err := f.grade(cmd, g, paths)
-	if err != nil {
-		return err
-	}
-	batch.Close()
-	return cmp.Or(f.publish(cmd, c), gradeStatus(c))
-}
-
 // replayStatus is exit 1 if a replay differs or could not be tried, and 3 if the host failed under one.
-func replayStatus(c *class.Class) error {
+func replayStatus(c *class.Class) exit.Status {
 	var worst exit.Status
 	for _, row := range c.Learners {
 		switch r := row.Replay; {
 		case r != nil && r.HostFault:
 			worst = exit.CannotCheck
-		case r != nil && r.Finding == class.Differs || r == nil && row.Status != class.Missing:
+		case r != nil && r.Finding == replay.Differs || r == nil && row.Status != class.Missing:
 			worst = max(worst, exit.Failed)
 		}
 	}
-	return worst.Err()
-}
-
-func mergeCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "merge FILE...", Short: "Join the JSON of shards into one report", GroupID: groupInstructor, Args: cobra.MinimumNArgs(1),
-		Long: `Join what grade, replay or run wrote with --shard I/N --format json. The report
-and the exit status are those of the same command with no --shard. If a shard is
-missing, the rest are refused.`,
-		Example: "  lab merge shard-*.json --roster roster.csv --format html --output class.html",
-	}
-	flags := addClassFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := flags.check(args...); err != nil {
-			return err
-		}
-		merged, err := class.Merge(args...)
-		if err != nil {
-			return err
-		}
-		if len(merged.Runs) > 0 {
-			return flags.results(cmd, merged.Runs...)
-		}
-		lab := merged.Outline()
-		if err := cmp.Or(needTranscript(merged.Entries), flags.readRules(lab)); err != nil {
-			return err
-		}
-		c, err := class.Settle(lab, merged.Entries, flags.rules)
-		if err != nil {
-			return err
-		}
-		status := gradeStatus
-		if slices.ContainsFunc(merged.Entries, func(e *class.Entry) bool { return e.Replay != nil }) {
-			status = replayStatus
-		}
-		return cmp.Or(flags.publish(cmd, c), status(c))
-	}
-	return flags.abandonOnSignal(cmd)
-}
-
-func autograderCommand() *cobra.Command {
-	var binary string
-	output := &outputFlags{format: "zip", formats: []string{"zip"}}
-	cmd := &cobra.Command{
-		Use: "autograder LAB", Short: "Write the zip that makes Gradescope grade a lab", GroupID: groupInstructor,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: completeLab,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if binary == "" {
-				if binary, err = os.Executable(); err != nil {
-					return err
-				}
-			}
-			if _, _, err := loadLab(args[0]); err != nil {
-				return err
-			}
-			if err := output.check(args[0], binary); err != nil {
-				return err
-			}
-			var a gradebook.Autograder
-			var labErr error
-			if slices.Contains(labs.Bundled(), args[0]) {
-				a.Bundled = args[0]
-			} else {
-				a.Lab, labErr = labs.ReadFile(args[0])
-			}
-			if a.Binary, err = os.ReadFile(binary); err != nil || labErr != nil {
-				return fault.Input(errors.Join(err, labErr))
-			}
-			if err := output.write(cmd, a.Write); err != nil {
-				return err
-			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. Upload it under Configure Autograder.\n", text.Safe(output.file))
-			return nil
-		},
-	}
-	cmd.Flags().StringVarP(&output.file, "output", "o", "autograder.zip", "the `FILE` to write")
-	cmd.Flags().StringVar(&binary, "binary", "", "the `FILE` of a lab built for x86-64 Linux (default: this program)")
-	return output.abandonOnSignal(cmd)
+	return worst
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"example.com/lab/internal/class"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/transcript"
 )
@@ -38,7 +39,9 @@ A class gives 0 if every learner passed, and otherwise 1.`,
 			return err
 		}
 		if output.isClass(args[1:]) {
-			return output.gradeClass(cmd, g, args[1:])
+			return output.grade(cmd.Context(), g, args[1:], func(c *class.Class) error {
+				return output.publish(cmd, c, gradeStatus(c))
+			})
 		}
 		t, err := transcript.ReadFile(args[1])
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classtest"
 	"example.com/lab/internal/class/handin"
+	"example.com/lab/internal/class/roster"
 	"example.com/lab/internal/fault"
 	"example.com/lab/labs"
 )
@@ -65,8 +66,8 @@ func entries(t *testing.T, all files) []*class.Entry {
 	return must(class.Grading{Grader: compiled()}.Grade(t.Context(), batch.Files))
 }
 
-func settle(t *testing.T, all files, rules class.Rules) *class.Class {
-	return must(class.Settle(class.Outline(compiled()), entries(t, all), rules))
+func classOf(t *testing.T, all files, rules class.Rules) *class.Class {
+	return must(class.New(class.Outline(compiled()), entries(t, all), rules))
 }
 
 // expect compares each learner's name, status and gradebook mark.
@@ -105,12 +106,12 @@ func TestABadFileIsARowAndNeverAZero(t *testing.T) {
 		"other.jsonl":    bytes.Replace(by("di", exact), []byte(`"lab":"deployment-rollback"`), []byte(`"lab":"x"`), 1),
 		"solution.jsonl": scripted(), "eve_12_345_report.pdf": []byte("%PDF-1.7"),
 	}
-	c := settle(t, all, class.Rules{})
+	c := classOf(t, all, class.Rules{})
 	expect(t, c, "ana graded 10", "ben partial", "damaged unreadable", "empty unreadable", "eve unreadable", "other unreadable", "solution scripted")
 	if got := strings.Join(c.Warnings(), "\n"); !strings.Contains(got, "Ignored, as not transcripts (1): notes.pdf") {
 		t.Error(got)
 	}
-	c = settle(t, all, class.Rules{CountPartial: true, AllowScripted: true})
+	c = classOf(t, all, class.Rules{CountPartial: true, AllowScripted: true})
 	for _, i := range []int{1, 6} {
 		if mark, ok := c.Mark(c.Learners[i]); !ok || mark == 0 {
 			t.Errorf("%s has %v, %v", c.Learners[i].Learner, mark, ok)
@@ -119,9 +120,9 @@ func TestABadFileIsARowAndNeverAZero(t *testing.T) {
 }
 
 func TestRunsAloneAreAnAuthors(t *testing.T) {
-	expect(t, settle(t, files{"run.jsonl": scripted()}, class.Rules{}), "run graded 10")
-	expect(t, settle(t, files{"run.jsonl": scripted()}, class.Rules{OneSubmitter: true}), "run scripted")
-	expect(t, settle(t, files{"ana_1_234_run.jsonl": scripted()}, class.Rules{}), "ana scripted")
+	expect(t, classOf(t, files{"run.jsonl": scripted()}, class.Rules{}), "run graded 10")
+	expect(t, classOf(t, files{"run.jsonl": scripted()}, class.Rules{OneSubmitter: true}), "run scripted")
+	expect(t, classOf(t, files{"ana_1_234_run.jsonl": scripted()}, class.Rules{}), "ana scripted")
 }
 
 func TestResubmissions(t *testing.T) {
@@ -131,14 +132,14 @@ func TestResubmissions(t *testing.T) {
 		"ben_2_300_t.jsonl": by("b", exact), "ben_2_400_left.jsonl": later(by("b", exact))[:5000], "ben_2_500_x.jsonl": []byte("x"),
 		"ben_3_600_t.jsonl": by("c", wrong),
 	}
-	expect(t, settle(t, all, class.Rules{}), "ana graded 7", "ben (2) graded 10", "ben (3) graded 7")
-	expect(t, settle(t, all, class.Rules{Best: true}), "ana graded 10", "ben (2) graded 10", "ben (3) graded 7")
+	expect(t, classOf(t, all, class.Rules{}), "ana graded 7", "ben (2) graded 10", "ben (3) graded 7")
+	expect(t, classOf(t, all, class.Rules{Best: true}), "ana graded 10", "ben (2) graded 10", "ben (3) graded 7")
 }
 
 func TestRosters(t *testing.T) {
-	canvas := must(class.ReadRoster(csv(t, "STUDENT;id;SIS User ID;SIS Login ID;Section\n    Points Possible;;;;\n"+
+	canvas := must(roster.Read(csv(t, "STUDENT;id;SIS User ID;SIS Login ID;Section\n    Points Possible;;;;\n"+
 		"Núñez, Ana;1.0;007;ana;A\nOkafor, Ben;2;;ben;A\nLi, Cy;3;0042;cy;A\nRoy, Di;4;;di;A\nStudent, Test;9;;0f3a;A\n")))
-	c := settle(t, files{
+	c := classOf(t, files{
 		"nunezana_1_100_t.jsonl":   by("ben", wrong), // what Canvas says outranks the header
 		"mail.jsonl":               by("42", exact),
 		"Di Roy/t.jsonl":           by("ubuntu", sloppy),
@@ -157,15 +158,15 @@ func TestRosters(t *testing.T) {
 		"Jo Kim_12_assignsubmission_file/t.jsonl":           by("jo2", wrong),
 		"Jo Kim_13_assignsubmission_file_t.jsonl":           by("y", exact),
 	}
-	gradebook := must(class.ReadRoster(csv(t, "First name,Last name,Email address\nAna,Núñez,ana@x.edu\nJo,Kim,jo1@x.edu\nJo,Kim,jo2@x.edu\n")))
-	expect(t, settle(t, moodle, class.Rules{Roster: gradebook}), "ana@x.edu graded 10", "Jo Kim graded 10", "jo1@x.edu missing", "jo2@x.edu graded 7")
-	worksheet := must(class.ReadRoster(csv(t, "Identifier,Full name,Email address,Grade\nParticipant 11,Ana Núñez,ana@x.edu,\nParticipant 13,Jo Kim,jo1@x.edu,\nParticipant 12,Jo Kim,jo2@x.edu,\n")))
-	expect(t, settle(t, moodle, class.Rules{Roster: worksheet}), "ana@x.edu graded 10", "jo1@x.edu graded 10", "jo2@x.edu graded 7")
+	gradebook := must(roster.Read(csv(t, "First name,Last name,Email address\nAna,Núñez,ana@x.edu\nJo,Kim,jo1@x.edu\nJo,Kim,jo2@x.edu\n")))
+	expect(t, classOf(t, moodle, class.Rules{Roster: gradebook}), "ana@x.edu graded 10", "Jo Kim graded 10", "jo1@x.edu missing", "jo2@x.edu graded 7")
+	worksheet := must(roster.Read(csv(t, "Identifier,Full name,Email address,Grade\nParticipant 11,Ana Núñez,ana@x.edu,\nParticipant 13,Jo Kim,jo1@x.edu,\nParticipant 12,Jo Kim,jo2@x.edu,\n")))
+	expect(t, classOf(t, moodle, class.Rules{Roster: worksheet}), "ana@x.edu graded 10", "jo1@x.edu graded 10", "jo2@x.edu graded 7")
 }
 
 func TestHonestWorkFromOneSavedClusterIsNotFlagged(t *testing.T) {
 	// Real attempts from one saved cluster have the very same pod names.
-	c := settle(t, files{"a_1_100_t": exact, "b_2_100_t": sloppy, "c_3_100_t": wrong}, class.Rules{})
+	c := classOf(t, files{"a_1_100_t": exact, "b_2_100_t": sloppy, "c_3_100_t": wrong}, class.Rules{})
 	a, b := c.Learners[0].Traces, c.Learners[2].Traces
 	if len(a.UIDs) == 0 || !slices.ContainsFunc(a.Pods, func(pod string) bool { return slices.Contains(b.Pods, pod) }) || flags(c) != "" {
 		t.Errorf("%v\n%v\n%s", a, b, flags(c))
@@ -180,7 +181,7 @@ func TestCopiesAreFlagged(t *testing.T) {
 		"object UIDs and command times":                 slices.Concat(newHeader, []byte("\n"), rest),
 		"pod names":                                     bytes.Replace(by("ben", exact), []byte(`"cluster":"`), []byte(`"cluster":"x`), 1),
 	} {
-		got := flags(settle(t, files{"ana_1_100_t": exact, "ana_1_200_again": exact, "ben_2_100_t": copied}, class.Rules{}))
+		got := flags(classOf(t, files{"ana_1_100_t": exact, "ana_1_200_again": exact, "ben_2_100_t": copied}, class.Rules{}))
 		if want := fmt.Sprintf("ana: shares %s with ben\nben: shares %[1]s with ana", want); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
@@ -206,7 +207,7 @@ func TestOverrides(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		return class.Settle(lab, all, class.Rules{Overrides: overrides})
+		return class.New(lab, all, class.Rules{Overrides: overrides})
 	}
 	c := must(apply("ana;proxy/looked;0\nANA;break;0,5\n1;10;1\nana;adjust;-2;;late\nben;proxy/looked;1.5;2;;an earlier answer\ndi;total;6\neve;total;0\ncy;total;1\n"))
 	expect(t, c, "ana graded 6.5", "ben graded 11.5", "di graded 6", "eve unreadable 0")
@@ -230,11 +231,11 @@ func TestOverrides(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	s := settle(t, files{"a": by("a", exact), "b": by("b", wrong), "c": by("c", wrong), "d.jsonl": nil}, class.Rules{}).Summarize()
+	s := classOf(t, files{"a": by("a", exact), "b": by("b", wrong), "c": by("c", wrong), "d.jsonl": nil}, class.Rules{}).Summarize()
 	if s.Worked != 3 || s.Steps[0].Passed != 3 || s.Steps[6].Passed != 1 || s.Steps[6].Failed != 2 || s.Steps[6].Median <= 0 {
 		t.Errorf("%+v", s.Steps)
 	}
-	if first, last := s.Troubles[0], s.Troubles[len(s.Troubles)-1]; len(first.Learners) != 3 || len(last.Learners) >= 3 {
+	if first, last := s.Errors[0], s.Errors[len(s.Errors)-1]; len(first.Learners) != 3 || len(last.Learners) >= 3 {
 		t.Errorf("first %+v, last %+v", first, last)
 	}
 }
@@ -246,6 +247,6 @@ func BenchmarkGeneratedClass(b *testing.B) {
 	}
 	batch := must(handin.Find(dir))
 	for b.Loop() {
-		must(class.Settle(class.Outline(compiled()), must(class.Grading{Grader: compiled()}.Grade(b.Context(), batch.Files)), class.Rules{}))
+		must(class.New(class.Outline(compiled()), must(class.Grading{Grader: compiled()}.Grade(b.Context(), batch.Files)), class.Rules{}))
 	}
 }

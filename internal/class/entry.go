@@ -1,5 +1,5 @@
 // Package class grades many transcripts as one class. Each file is graded alone,
-// into an Entry, on any machine; Settle then works out whose each is, which one
+// into an Entry, on any machine; New then works out whose each is, which one
 // counts, what the instructor has overridden, and what they have in common.
 package class
 
@@ -18,7 +18,9 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/replay"
 	"example.com/lab/internal/shard"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -33,7 +35,7 @@ type Entry struct {
 	Traces Traces
 	// Work is what Grading.Work kept of the transcript.
 	Work   []byte
-	Replay *Replay
+	Replay *replay.Result
 	Place  *shard.Place
 }
 
@@ -48,6 +50,21 @@ type Grading struct {
 // bytesAtOnce bounds the size of the files that are graded side by side, so that many
 // cores do not multiply the memory that large files take. A larger file is graded alone.
 const bytesAtOnce = 32 << 20
+
+// Class grades the shard's files and makes a class of them.
+func (g Grading) Class(ctx context.Context, files []handin.File, rules Rules) (*Class, error) {
+	entries, err := g.Grade(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	// One upload, or one shard, may well hold no transcript.
+	if !rules.OneSubmitter && (g.Shard.Whole() || len(files) == 0) {
+		if err := NeedTranscript(entries); err != nil {
+			return nil, err
+		}
+	}
+	return New(Outline(g.Grader), entries, rules)
+}
 
 // Grade grades the shard's files, side by side. Its only error is that of ctx,
 // which it returns without waiting for the files that it has begun.
@@ -102,8 +119,7 @@ func (g Grading) grade(e *Entry) {
 		if hint := fault.Hint(err); hint != "" {
 			e.Problem += "; " + hint
 		}
-		meant := slices.Contains([]string{".jsonl", ".json", ".ndjson"}, strings.ToLower(path.Ext(e.Name)))
-		e.Stray = errors.Is(err, transcript.ErrForeign) && !meant && !strings.Contains(e.Short, ".jsonl") && (!e.Asked || e.Owner.System != "")
+		e.Stray = errors.Is(err, transcript.ErrForeign) && !e.isMeantAsTranscript()
 		return
 	}
 	e.Result, e.Traces = g.Grader.Grade(t), tracesOf(t)
@@ -112,37 +128,28 @@ func (g Grading) grade(e *Entry) {
 	}
 }
 
+func (e *Entry) isMeantAsTranscript() bool {
+	extension := strings.ToLower(path.Ext(e.Name))
+	return slices.Contains([]string{".jsonl", ".json", ".ndjson"}, extension) ||
+		strings.Contains(e.Short, ".jsonl") || e.Asked && e.Owner.System == ""
+}
+
 // Outline is a result that has every step and question of the lab, and no work.
 func Outline(g *grader.Grader) *grader.Result {
 	return g.Grade(&transcript.Transcript{Header: transcript.Header{Mode: transcript.Person}})
 }
 
-// A Finding is what replaying showed of one step, or of a whole transcript.
-type Finding string
-
-// The findings, from best to worst.
-const (
-	Unclaimed  Finding = "unclaimed"  // it did not pass as handed in, so there is nothing to verify
-	Confirmed  Finding = "confirmed"  // it passed again
-	Unverified Finding = "unverified" // something that it may rest on cannot be replayed
-	Differs    Finding = "differs"    // the same commands do not pass
-)
-
-// A Replay is the outcome of running a transcript's commands again.
-type Replay struct {
-	Finding Finding `json:"finding"`
-	// Reason is set when the replay as a whole stopped early.
-	Reason    string       `json:"reason,omitempty"`
-	HostFault bool         `json:"host_fault,omitempty"`
-	Score     float64      `json:"score"`
-	Steps     []StepReplay `json:"steps"`
-}
-
-// A StepReplay is the finding on one step.
-type StepReplay struct {
-	ID      string  `json:"id"`
-	Finding Finding `json:"finding"`
-	Reason  string  `json:"reason,omitempty"`
-	// Result is the step's grade in the replay, unless it passed or was unclaimed.
-	Result *grader.StepResult `json:"result,omitempty"`
+// NeedTranscript refuses entries among which there is nothing to grade, as they are
+// from the wrong folder or of the wrong lab. Its error is marked as bad input.
+func NeedTranscript(entries []*Entry) error {
+	if slices.ContainsFunc(entries, func(e *Entry) bool { return e.Result != nil }) {
+		return nil
+	}
+	if len(entries) == 0 {
+		return fault.Inputf("there are no files to grade")
+	}
+	firstMeant := slices.IndexFunc(entries, func(e *Entry) bool { return !e.Stray })
+	example := entries[max(firstMeant, 0)]
+	return fault.Inputf("no transcript of this lab among %s; %q: %s",
+		text.Count(len(entries), "file"), example.Name, text.Safe(example.Problem))
 }

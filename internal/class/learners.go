@@ -4,123 +4,109 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/class/handin"
+	"example.com/lab/internal/class/naming"
+	"example.com/lab/internal/class/roster"
+	"example.com/lab/internal/transcript"
 )
-
-// A pile is the files that seem to be one learner's.
-type pile struct {
-	rows []*Row
-	// vouched has the rows that more than their header puts here.
-	vouched map[*Row]bool
-}
 
 // A pileKey is a person on the roster, or else a kind of evidence and the name that it gives.
 type pileKey struct {
-	person     *Person
+	person     *roster.Person
 	kind, name string
 }
 
 // byLearner returns each learner's rows. Files are put together only where the evidence agrees.
 func (c *Class) byLearner(entries []*Entry) [][]*Row {
-	var order []*pile
-	piles := map[pileKey]*pile{}
+	var order []pileKey
+	piles := map[pileKey]pile{}
 	submitter := firstSigner(entries)
-	for _, placed := range c.place(entries) {
-		key := placed.row.pileKey()
-		if c.OneSubmitter && placed.row.mayBe(submitter) {
+	for _, row := range c.rowsOf(entries) {
+		key := row.pileKey()
+		if c.OneSubmitter && row.mayBe(submitter) {
 			key = pileKey{kind: "upload"}
-			placed.row.Learner = cmp.Or(submitter, placed.row.Learner)
+			row.Learner = cmp.Or(submitter, row.Learner)
 		}
 		if piles[key] == nil {
-			piles[key] = &pile{vouched: map[*Row]bool{}}
-			order = append(order, piles[key])
+			order = append(order, key)
 		}
-		piles[key].rows = append(piles[key].rows, placed.row)
-		piles[key].vouched[placed.row] = placed.vouched || c.OneSubmitter
+		piles[key] = append(piles[key], row)
 	}
-	var missing [][]*Row
+	var absent []*roster.Person
 	if c.Roster != nil && !c.OneSubmitter {
-		for _, p := range c.Roster.People {
-			if piles[pileKey{person: p}] == nil {
-				missing = append(missing, []*Row{missingRow(p)})
-			}
-		}
+		absent = slices.DeleteFunc(slices.Clone(c.Roster.People), func(p *roster.Person) bool {
+			return piles[pileKey{person: p}] != nil
+		})
 	}
-	everyoneIn := c.Roster != nil && len(missing) == 0
 	var learners [][]*Row
-	for _, p := range order {
-		learners = append(learners, p.part(everyoneIn)...)
+	for _, key := range order {
+		learners = append(learners, piles[key].learners(absent)...)
 	}
-	return append(learners, missing...)
+	for _, p := range absent {
+		learners = append(learners, []*Row{missingRow(p)})
+	}
+	return learners
 }
 
-func missingRow(p *Person) *Row {
-	return &Row{Entry: &Entry{}, Learner: p.handle(), Person: p, Status: Missing, Verdict: grader.Error}
+func missingRow(p *roster.Person) *Row {
+	return &Row{Entry: &Entry{}, Learner: p.Label(), Person: p, Status: Missing, Verdict: grader.Error}
 }
 
-// A placedRow is a row, and whether more than its header says whose it is.
-type placedRow struct {
-	row     *Row
-	vouched bool
-}
-
-// place returns a row for each entry, or for a group's entry one for each member.
-func (c *Class) place(entries []*Entry) []placedRow {
+// rowsOf returns a row for each entry, or for a group's entry one for each member.
+func (c *Class) rowsOf(entries []*Entry) []*Row {
 	var notCanvas map[string]string
 	// A shard sees too little to judge, and its JSON must keep what the names say.
 	if len(entries) > 0 && entries[0].Place == nil {
 		notCanvas = c.notCanvas(entries)
 	}
-	var placed []placedRow
+	var rows []*Row
 	for _, original := range entries {
 		e := *original
-		doubt, mistaken := notCanvas[ownerKey(e.Owner)]
+		flag, mistaken := notCanvas[ownerKey(e.Owner)]
 		if mistaken {
 			e.Owner = handin.Owner{}
 		}
-		var a assignment
+		a := roster.Assignment{Flag: flag}
 		if c.Roster != nil {
-			a = c.Roster.assign(&e)
-			doubt = a.doubt
+			a = c.Roster.Assign(e.clues())
 		}
-		vouched := e.Owner.System != "" || len(a.people) > 0 && !a.signedOnly ||
-			e.signed() == "" || e.isNamedAsSigned()
-		people := a.people
-		if len(people) == 0 {
-			people = []*Person{nil}
+		if len(a.People) == 0 {
+			rows = append(rows, c.assignedRow(e, a, nil))
 		}
-		for _, p := range people {
-			row := c.newRow(e)
-			row.give(p, a.group)
-			if doubt != "" {
-				row.Flags = append(row.Flags, doubt)
-			}
-			if p == nil && a.doubt != "" && e.Owner.System == "" && len(c.Roster.called(e.signed())) == 1 {
-				row.Learner = row.stem() // the header's name is that of someone who may have a row
-			}
-			placed = append(placed, placedRow{row, vouched})
+		for _, p := range a.People {
+			rows = append(rows, c.assignedRow(e, a, p))
 		}
 	}
-	return placed
+	return rows
 }
 
-// give makes a row that of a person on the roster, unless p is nil.
-func (row *Row) give(p *Person, group string) {
-	if p == nil {
-		return
+// assignedRow returns an entry's row for one of the people that it is assigned to, or for nobody if p is nil.
+func (c *Class) assignedRow(e Entry, a roster.Assignment, p *roster.Person) *Row {
+	row := c.newRow(e)
+	row.corroborated = c.OneSubmitter || e.Owner.System != "" || p != nil && !a.SignedOnly ||
+		e.signed() == "" || e.isNamedAsSigned()
+	if a.Flag != "" {
+		row.Flags = append(row.Flags, a.Flag)
 	}
-	row.Person, row.Learner, row.Group = p, p.handle(), group
-	if group != "" {
-		row.Notes = append(row.Notes, "handed in by the group "+group)
+	switch {
+	case p != nil:
+		row.Person, row.Learner, row.Group = p, p.Label(), a.Group
+	case c.Roster != nil && a.Flag != "" && e.Owner.System == "" && c.Roster.Only(e.signed()) != nil:
+		row.Learner = row.stem() // the header's name is that of someone who may have a row
 	}
+	if row.Group != "" {
+		row.Notes = append(row.Notes, "handed in by the group "+row.Group)
+	}
+	return row
 }
 
-// firstSigner returns the first name in a header that is more than a placeholder, or "".
+// firstSigner returns the first name, other than a placeholder, under which a person recorded work, or "".
 func firstSigner(entries []*Entry) string {
 	for _, e := range entries {
-		if signed := e.signed(); signed != "" && !isPlaceholder(signed) {
+		if signed := e.signed(); signed != "" && !naming.IsPlaceholder(signed) && e.Result.Mode == transcript.Person {
 			return signed
 		}
 	}
@@ -130,9 +116,11 @@ func firstSigner(entries []*Entry) string {
 // mayBe reports whether nothing in a row says that it is from anyone but signer.
 func (row *Row) mayBe(signer string) bool {
 	signed := row.signed()
-	return row.Owner.System == "" &&
-		(signed == "" || signed == signer || isPlaceholder(signed) ||
-			resembles(signed, signer) || resembles(signer, signed))
+	if row.Owner.System != "" {
+		return false
+	}
+	return signed == "" || signed == signer || naming.IsPlaceholder(signed) ||
+		naming.Resembles(signed, signer) || naming.Resembles(signer, signed)
 }
 
 func (row *Row) pileKey() pileKey {
@@ -143,115 +131,93 @@ func (row *Row) pileKey() pileKey {
 	case row.Owner.System != "":
 		return pileKey{kind: "lms", name: ownerKey(row.Owner)}
 	case signed != "" && row.Learner == signed:
-		return pileKey{kind: "header", name: idKey(signed)}
+		return pileKey{kind: "header", name: naming.IDKey(signed)}
 	}
 	return pileKey{kind: "file", name: row.Name}
 }
 
-// source is the same for files that may be taken for one person's on the strength of their header:
-// those from one saved cluster and, if anyone might have typed that name, called alike too.
-func (row *Row) source() string {
-	if isPlaceholder(row.signed()) {
-		return row.Traces.Cluster + " " + nameKey(row.chosenName())
+// nameApart gives namesakes names of their own.
+func nameApart(learners [][]*Row) {
+	count := map[string]int{}
+	for _, rows := range learners {
+		if !rows[0].Stray || rows[0].Owner.System != "" {
+			count[naming.IDKey(rows[0].Learner)]++
+		}
 	}
-	return row.Traces.Cluster
-}
-
-// part returns the pile as one learner's rows, or as several learners' if two may have signed with one name.
-// If everyone on the roster has handed in, there is no other learner whose a file could be.
-func (p *pile) part(everyoneIn bool) [][]*Row {
-	if len(p.rows) == 1 {
-		return [][]*Row{p.rows}
-	}
-	kept, others := p.bySource()
-	whole := len(kept) == 0 && len(others) == 1 || len(others) == 0
-	first := p.rows[0]
-	if whole || everyoneIn && first.Person != nil {
-		p.flagUnlike()
-		return [][]*Row{p.rows}
-	}
-	person, name := first.Person, first.Learner
-	var files []string
-	for _, row := range p.rows[:min(len(p.rows), 3)] {
-		files = append(files, row.Short)
-	}
-	if len(p.rows) > len(files) {
-		files = append(files, "others")
-	}
-	doubt := fmt.Sprintf("%s all go by the name %s, but may be different people's work, and are kept apart. "+
-		"Name each file after its learner", List(files, len(files)), name)
-	for _, rows := range others {
+	for _, rows := range learners {
+		name := rows[0].Learner
+		if count[naming.IDKey(name)] > 1 {
+			name = rows[0].longName()
+		}
 		for _, row := range rows {
-			row.Person, row.Learner = nil, fmt.Sprintf("%s (%s)", name, rows[0].Short)
+			row.Learner = name
 		}
 	}
-	if len(kept) == 0 && person != nil {
-		kept = []*Row{missingRow(person)}
-	}
-	if len(kept) > 0 {
-		others = append(others, kept)
-	}
-	for _, rows := range others {
-		rows[0].Flags = append(rows[0].Flags, doubt)
-	}
-	return others
 }
 
-// bySource returns the rows that are vouched for or share a source with one that is, and the rest by source.
-func (p *pile) bySource() (kept []*Row, others [][]*Row) {
-	known := map[string]bool{}
-	for _, row := range p.rows {
-		if p.vouched[row] && row.Result != nil {
-			known[row.source()] = true
-		}
+func (row *Row) longName() string {
+	if row.Person != nil {
+		return fmt.Sprintf("%s (roster line %d)", row.Learner, row.Person.Line)
 	}
-	var unread []*Row // files that are no transcript say nothing of a source
-	at := map[string]int{}
-	for _, row := range p.rows {
-		source := row.source()
-		switch i, seen := at[source]; {
-		case row.Result == nil:
-			unread = append(unread, row)
-		case known[source]:
-			kept = append(kept, row)
-		case seen:
-			others[i] = append(others[i], row)
-		default:
-			at[source] = len(others)
-			others = append(others, []*Row{row})
-		}
-	}
-	if len(kept) == 0 && len(others) == 1 {
-		return nil, others
-	}
-	return append(kept, unread...), others
+	return fmt.Sprintf("%s (%s)", row.Learner, cmp.Or(row.Owner.ID, row.Name))
 }
 
-// flagUnlike flags a pile whose transcripts count as one learner's although something about them differs.
-func (p *pile) flagUnlike() {
-	transcripts := slices.DeleteFunc(slices.Clone(p.rows), func(row *Row) bool { return row.Result == nil })
-	for _, row := range transcripts[min(1, len(transcripts)):] {
-		first := transcripts[0]
-		vouched := p.vouched[row] && p.vouched[first]
-		why := ""
+// maxFlags is how many flags a learner gathers from files that do not count.
+const maxFlags = 20
+
+// choose puts first the one of a learner's rows that counts.
+func (c *Class) choose(rows []*Row) {
+	slices.SortStableFunc(rows, func(a, b *Row) int {
+		order := cmp.Compare(b.rank(), a.rank())
+		if a.Score == nil || b.Score == nil {
+			return order
+		}
+		if c.Best {
+			order = cmp.Or(cmp.Compare(*b.Score, *a.Score), order)
+		}
+		return cmp.Or(order, b.ended().Compare(a.ended()))
+	})
+	first := rows[0]
+	first.counted = first
+	// Someone who handed in only a PDF has still handed in.
+	if first.Stray && first.Owner.System == "" && first.Person == nil && !c.OneSubmitter {
+		first.Status = Ignored
+	}
+	for _, row := range rows[1:] {
+		row.counted = first
 		switch {
-		case row.Result.Attempt == first.Result.Attempt && row.Result.Attempt != "":
-		case row.Group != first.Group || row.Group != "" && row.Owner.ID != first.Owner.ID:
-			why = "they are not one group's hand-in"
-		case row.Person == nil && row.signed() != "" && first.signed() != "" &&
-			idKey(row.signed()) != idKey(first.signed()):
-			why = fmt.Sprintf("they were recorded as %s and %s", first.signed(), row.signed())
-		case vouched && (row.Person != nil || row.Owner.System != ""):
-		case row.Traces.Cluster != first.Traces.Cluster:
-			why = "they are from different machines or clusters"
-		case vouched:
-		case nameKey(row.chosenName()) != nameKey(first.chosenName()) || isPlaceholder(row.signed()):
-			why = "only the name given to `lab start` says so"
+		case row.Stray:
+			row.Status = Ignored
+			continue
+		case row.Score == nil:
+			why := cmp.Or(row.Problem, "it is from `lab run`")
+			first.Notes = append(first.Notes, fmt.Sprintf("%s does not count: %s", row.Short, why))
 		}
-		if why != "" {
-			row.Flags = append(row.Flags,
-				fmt.Sprintf("%s and %s count as one learner's, but %s", first.Short, row.Short, why))
-			return
+		for _, flag := range row.Flags {
+			if len(first.Flags) < maxFlags && !slices.Contains(first.Flags, flag) {
+				first.Flags = append(first.Flags, flag)
+			}
 		}
+		row.Status, row.Flags = Replaced, nil
+		row.Notes = []string{fmt.Sprintf("%s is replaced by %s", row.Short, first.Short)}
 	}
+}
+
+// rank puts a finished attempt over one that was begun later and left, and any attempt over other files.
+func (row *Row) rank() int {
+	switch {
+	case row.Score != nil && row.Result.Reason == "":
+		return 4
+	case row.Score != nil:
+		return 3
+	case row.Result != nil:
+		return 2
+	case !row.Stray:
+		return 1
+	}
+	return 0
+}
+
+func (row *Row) ended() time.Time {
+	return row.Result.Started.Add(time.Duration(row.Result.Seconds * float64(time.Second)))
 }

@@ -13,6 +13,7 @@ import (
 
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/handin"
+	"example.com/lab/internal/class/roster"
 )
 
 // unsigned is a separate attempt that was begun with no --learner.
@@ -25,6 +26,16 @@ func signedAs(learner, seed string, transcript []byte) []byte {
 // elsewhere is the attempt as made on another machine.
 func elsewhere(transcript []byte) []byte {
 	return bytes.Replace(transcript, []byte(`"cluster":"`), []byte(`"cluster":"x`), 1)
+}
+
+// nextYear is the attempt as made long after the others.
+func nextYear(transcript []byte) []byte {
+	return bytes.ReplaceAll(transcript, []byte(`"2027-`), []byte(`"2028-`))
+}
+
+// reinstalled is a later attempt with 7 of 10, from a new saved cluster.
+func reinstalled(learner string) []byte {
+	return nextYear(elsewhere(signedAs(learner, "later", wrong)))
 }
 
 const (
@@ -118,6 +129,65 @@ func TestWhoseMarkItIs(t *testing.T) {
 			files: files{stamped: signedAs("ana", "a", exact), stamped2: signedAs("ana", "b", exact)},
 			want:  both[:1],
 		},
+		"a second attempt, after a reinstall": {
+			files: files{stamped: by("ana", exact), stamped2: reinstalled("ana")},
+			want:  []string{"ana graded 7"}, flag: "from different machines",
+		},
+		"a second attempt in a learner's folder, after a reinstall": {
+			files: files{"Ana Núñez/" + stamped: by("ana", exact), "Ana Núñez/" + stamped2: reinstalled("ana")},
+			want:  []string{"ana graded 7"}, flag: "from different machines",
+		},
+		"a second attempt after a reinstall, while others have handed in nothing": {
+			files:  files{"first": by("ana", exact), "second": reinstalled("ana")},
+			roster: plainRoster, want: []string{"ana graded 7", "ben missing", "cy missing"},
+			flag: "from different machines",
+		},
+		"one name on different days, in different people's folders": {
+			files: files{"lee/t": by("sam", exact), "roy/t": reinstalled("sam")},
+			want:  []string{"sam (lee/t) graded 10", "sam (roy/t) graded 7"}, flag: "are kept apart",
+		},
+		"one name on different days, while a namesake has handed in nothing": {
+			files:  files{"a": by("sam", exact), "b": reinstalled("sam")},
+			roster: "Name,Login\nSam Lee,sam\nSam Roy,sroy\n",
+			want:   []string{"sam missing", "sam (a) graded 10", "sam (b) graded 7", "sroy missing"},
+			flag:   "are kept apart",
+		},
+		"the manual's name on different days and machines": {
+			files: files{stamped: by("ada", exact), stamped2: reinstalled("ada")},
+			want:  []string{"ada (" + stamped + ") graded 10", "ada (" + stamped2 + ") graded 7"},
+			flag:  "are kept apart",
+		},
+		"the manual's name, at one time on one server": {
+			files: files{stamped: signedAs("ada", "a", exact), stamped2: signedAs("ada", "b", exact)},
+			want:  []string{"ada (" + stamped + ") graded 10", "ada (" + stamped2 + ") graded 10"},
+			flag:  "are kept apart",
+		},
+		"the manual's name, in numbered files": {
+			files: files{"ada.jsonl": by("ada", exact), "ada (1).jsonl": reinstalled("ada")},
+			want:  []string{"ada graded 10", "ada (ada (1).jsonl) graded 7"}, flag: "are kept apart",
+		},
+		"the manual's name, which is also a learner's": {
+			files:  files{stamped: by("ada", exact)},
+			roster: "Login\nada\nben\n", want: []string{"ada graded 10", "ben missing"}, flag: "copied from an example",
+		},
+		"a file that only mentions a learner": {
+			files:  files{"with-ben.jsonl": by("Annie", exact)},
+			roster: plainRoster, want: []string{"ana missing", "ben graded 10", "cy missing"},
+			flag: "it was recorded as Annie",
+		},
+		"namesakes in Canvas, of whom the roster has one": {
+			files:  files{"royben_2_901_t": unsigned("a", exact), "royben_5_902_t": nextYear(unsigned("b", wrong))},
+			roster: "Name,Login\nBen Roy,ben\n",
+			want:   []string{"ben missing", "ben (royben_2_901_t) graded 10", "ben (royben_5_902_t) graded 7"},
+			flag:   "a roster that has the ids",
+		},
+		"one learner in two of Moodle's assignments": {
+			files: files{
+				"Ben Roy_2_assignsubmission_file/t": by("ben", exact),
+				"Ben Roy_5_assignsubmission_file/t": reinstalled("ben"),
+			},
+			roster: "Name,Login\nBen Roy,ben\n", want: []string{"ben graded 7"}, flag: "different ids",
+		},
 		"Moodle's groups": {
 			files: files{
 				"Red 12_9_assignsubmission_file/t": by("ben", exact), "Default group_assignsubmission_file/t": by("cy", wrong),
@@ -167,14 +237,14 @@ func TestWhoseMarkItIs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var rules class.Rules
 			if test.roster != "" {
-				rules.Roster = must(class.ReadRoster(csv(t, test.roster)))
+				rules.Roster = must(roster.Read(csv(t, test.roster)))
 			}
 			if test.groups != "" {
 				if err := rules.Roster.ReadGroups(csv(t, test.groups)); err != nil {
 					t.Fatal(err)
 				}
 			}
-			c := settle(t, test.files, rules)
+			c := classOf(t, test.files, rules)
 			expect(t, c, test.want...)
 			if got := flags(c); !strings.Contains(got, test.flag) || test.flag == "" && got != "" {
 				t.Errorf("flags: %q, want %q", got, test.flag)
@@ -189,19 +259,22 @@ func TestOneUpload(t *testing.T) {
 		"c": signedAs("ada", "c", wrong), "d": signedAs("Ana Núñez", "d", wrong),
 	}
 	rules := class.Rules{OneSubmitter: true, Best: true}
-	expect(t, settle(t, all, rules), "ana graded 10")
-	rules.Roster = must(class.ReadRoster(csv(t, plainRoster)))
-	expect(t, settle(t, all, rules), "ana graded 10")
+	solution := bytes.Replace(by("ci", exact), []byte(`"mode":"person"`), []byte(`"mode":"scripted"`), 1)
+	expect(t, classOf(t, files{"a": solution, "b": by("ana", exact), "c": unsigned("c", wrong)}, rules),
+		"ana graded 10", "ci scripted")
+	expect(t, classOf(t, all, rules), "ana graded 10")
+	rules.Roster = must(roster.Read(csv(t, plainRoster)))
+	expect(t, classOf(t, all, rules), "ana graded 10")
 	all["e"] = by("ben", wrong)
-	expect(t, settle(t, all, rules), "ana graded 10", "ben graded 7")
+	expect(t, classOf(t, all, rules), "ana graded 10", "ben graded 7")
 }
 
 func TestOverridesForAGroup(t *testing.T) {
 	rules := class.Rules{
-		Roster:    must(class.ReadRoster(csv(t, groupWorksheet))),
+		Roster:    must(roster.Read(csv(t, groupWorksheet))),
 		Overrides: must(class.ReadOverrides(csv(t, "learner,item,points\nRed 1/2,7.0,1\nben,break,0.5\n"), class.Outline(compiled()))),
 	}
-	c := settle(t, files{"Red 12_9_assignsubmission_file/t": by("ben", wrong)}, rules)
+	c := classOf(t, files{"Red 12_9_assignsubmission_file/t": by("ben", wrong)}, rules)
 	expect(t, c, "ana graded 8", "ben graded 7.5", "cy missing")
 }
 

@@ -3,13 +3,13 @@ package class
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"unicode"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/class/naming"
 	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/text"
 )
 
 // The items that are not a step or a question.
@@ -62,10 +62,13 @@ func ReadOverrides(file string, lab *grader.Result) (*Overrides, error) {
 		if row.Cell(points)+row.Cell(outOf)+o.Comment == "" {
 			continue
 		}
-		if o.Item = items[idKey(row.Cell(item))]; o.Item == "" {
-			return nil, fault.WithHint(s.Errorf(row, "the lab has no item %.40q", row.Cell(item)), "an item is a step's id or number, STEP/QUESTION, %s or %s", Total, Adjust)
+		o.Item = items[naming.IDKey(row.Cell(item))]
+		if o.Item == "" {
+			return nil, fault.WithHint(s.Errorf(row, "the lab has no item %.40q", row.Cell(item)),
+				"an item is a step's id or number, STEP/QUESTION, %s or %s", Total, Adjust)
 		}
-		if o.Points, err = number(row.Cell(points)); err != nil {
+		o.Points, err = number(row.Cell(points))
+		if err != nil {
 			return nil, s.Errorf(row, "points: %v", err)
 		}
 		if err := all.setWorth(o.Item, row.Cell(outOf)); err != nil {
@@ -85,9 +88,9 @@ func itemsOf(lab *grader.Result) map[string]string {
 		items[fmt.Sprint(s.Number)] = s.ID
 	}
 	for _, s := range lab.Steps {
-		items[idKey(s.ID)] = s.ID
+		items[naming.IDKey(s.ID)] = s.ID
 		for _, a := range s.Answers {
-			items[idKey(QuestionItem(s.ID, a.Question))] = QuestionItem(s.ID, a.Question)
+			items[naming.IDKey(QuestionItem(s.ID, a.Question))] = QuestionItem(s.ID, a.Question)
 		}
 	}
 	return items
@@ -140,179 +143,20 @@ func (all *Overrides) checkRanges(lab *grader.Result) error {
 		case o.Learner == "":
 			return all.Errorf(o.row, "no learner is named")
 		case o.Points != nil && (*o.Points < least || *o.Points > most):
-			return fault.WithHint(all.Errorf(o.row, "%s points for %s, which takes from %s to %s", sheet.Number(*o.Points), o.Item, sheet.Number(least), sheet.Number(most)),
-				"extra credit and penalties go under the item %s", Adjust)
+			err := all.Errorf(o.row, "%s points for %s, which takes from %s to %s",
+				sheet.Number(*o.Points), o.Item, sheet.Number(least), sheet.Number(most))
+			return fault.WithHint(err, "extra credit and penalties go under the item %s", Adjust)
 		}
 	}
 	return nil
-}
-
-// override applies the overrides. A learner is found by any name that a run with
-// or without a roster gives them, so that the file outlives such changes.
-func (c *Class) override() error {
-	if c.Overrides == nil {
-		return nil
-	}
-	c.MaxScore = grader.RoundScore(c.MaxScore + c.Overrides.extra())
-	shown, known, groups := index[*Row]{}, index[*Row]{}, index[*Row]{}
-	for _, row := range c.Learners {
-		shown.add(idKey(row.Learner), row)
-		for _, name := range row.otherNames() {
-			known.add(idKey(name), row)
-		}
-		if row.Group != "" {
-			groups.add(nameKey(row.Group), row)
-		}
-	}
-	var ofGroups []Override
-	for _, o := range c.Overrides.List {
-		rows := shown[idKey(o.Learner)]
-		if len(rows) == 0 {
-			rows = known[idKey(o.Learner)]
-		}
-		switch {
-		case len(rows) == 0 && len(groups[nameKey(o.Learner)]) > 0:
-			ofGroups = append(ofGroups, o)
-		case len(rows) == 0:
-			c.Unused = append(c.Unused, o)
-		case len(rows) > 1:
-			return c.Overrides.Errorf(o.row, "%q may be %q or %q", o.Learner, rows[0].Learner, rows[1].Learner)
-		case rows[0].Override(o.Item) != nil:
-			return c.Overrides.repeated(*rows[0].Override(o.Item), o)
-		default:
-			rows[0].Overrides = append(rows[0].Overrides, o)
-		}
-	}
-	// A member's own row outranks the group's.
-	for _, o := range ofGroups {
-		members := groups[nameKey(o.Learner)]
-		for _, row := range members {
-			earlier := row.Override(o.Item)
-			switch {
-			case row.Group != members[0].Group:
-				return c.Overrides.Errorf(o.row, "%q may be %q or %q", o.Learner, members[0].Group, row.Group)
-			case earlier == nil:
-				row.Overrides = append(row.Overrides, o)
-			case nameKey(earlier.Learner) == nameKey(o.Learner):
-				return c.Overrides.repeated(*earlier, o)
-			}
-		}
-	}
-	for _, row := range c.Learners {
-		c.rescore(row)
-	}
-	return nil
-}
-
-func (all *Overrides) repeated(earlier, o Override) error {
-	return all.Errorf(o.row, "line %d already has %s for %q", earlier.row.Line, o.Item, o.Learner)
-}
-
-// otherNames returns what else the overrides may call a learner.
-func (row *Row) otherNames() []string {
-	var names []string
-	if row.Person != nil {
-		names = append([]string{row.Person.Name}, row.Person.IDs...)
-	}
-	if row.Group != "" { // the file's names are not one member's
-		return names
-	}
-	o := row.Owner
-	names = append(names, o.Name, o.ID, o.Name+" ("+o.ID+")", row.Short, row.stem())
-	if o.System == "" { // or else a learner could sign as another to get their marks
-		names = append(names, row.signed())
-	}
-	return names
-}
-
-// Override returns the row's override for an item, or nil.
-func (row *Row) Override(item string) *Override {
-	if i := slices.IndexFunc(row.Overrides, func(o Override) bool { return o.Item == item }); i >= 0 {
-		return &row.Overrides[i]
-	}
-	return nil
-}
-
-func (row *Row) points(item string) *float64 {
-	if o := row.Override(item); o != nil {
-		return o.Points
-	}
-	return nil
-}
-
-// Step returns the score and verdict of a step of a row that Worked, after any override.
-func (row *Row) Step(s *grader.StepResult) (float64, grader.Verdict) {
-	switch points := row.points(s.ID); {
-	case points == nil:
-		return s.Score, s.Verdict
-	case *points < s.MaxScore:
-		return *points, grader.Fail
-	default:
-		return *points, grader.Pass
-	}
-}
-
-func (c *Class) rescore(row *Row) {
-	if row.Worked() {
-		c.rescoreSteps(row)
-	} else if slices.ContainsFunc(row.Overrides, func(o Override) bool { return o.Points != nil }) && row.points(Total) == nil {
-		row.Flags = append(row.Flags, "has overrides but no graded work: only the item total gives a mark")
-	}
-	if total := row.points(Total); total != nil && c.Lab.Step(Total) == nil {
-		if row.Score = new(*total); row.Status == Partial {
-			row.Status = Graded
-		}
-	}
-	if adjust := row.points(Adjust); adjust != nil && row.Score != nil && c.Lab.Step(Adjust) == nil {
-		*row.Score += *adjust
-	}
-	if row.Score != nil {
-		row.Score = new(grader.RoundScore(max(*row.Score, 0)))
-	}
-}
-
-func (c *Class) rescoreSteps(row *Row) {
-	score, overridden := 0.0, false
-	var verdicts []grader.Verdict
-	var unmarked []string
-	for i := range row.Result.Steps {
-		s := &row.Result.Steps[i]
-		points, verdict := row.Step(s)
-		score, verdicts, overridden = score+points, append(verdicts, verdict), overridden || row.points(s.ID) != nil
-		for _, a := range s.Answers {
-			item := QuestionItem(s.ID, a.Question)
-			points := row.points(item)
-			if points == nil {
-				if a.Given && c.Overrides.Worth[item] > 0 {
-					unmarked = append(unmarked, item)
-				}
-				continue
-			}
-			score += *points
-			if marked := row.Override(item).Answer; marked != "" && nameKey(marked) != nameKey(Excerpt(a.Text)) {
-				row.Flags = append(row.Flags, fmt.Sprintf("the answer to %s has changed since it was marked", item))
-			}
-		}
-	}
-	row.Score = &score
-	if overridden && !slices.Contains(verdicts, grader.Error) {
-		row.Status, row.Verdict = Graded, grader.Pass
-		if slices.Contains(verdicts, grader.Fail) {
-			row.Verdict = grader.Fail
-		}
-	}
-	if len(unmarked) > 0 {
-		row.Status, row.Notes = Partial, append(row.Notes, "not marked yet: "+List(unmarked, 4))
-	}
 }
 
 // Excerpt is as much of an answer as a spreadsheet's cell is sure to hold, without control characters.
 func Excerpt(answer string) string {
-	text := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+	return text.Head(strings.Map(func(r rune) rune {
+		if text.IsControl(r) || r == '\n' || r == '\t' {
 			return ' '
 		}
 		return r
-	}, answer))
-	return string(text[:min(len(text), 16<<10)])
+	}, answer), 16<<10)
 }

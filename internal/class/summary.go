@@ -11,8 +11,8 @@ import (
 type Summary struct {
 	Worked int
 	Steps  []StepSummary
-	// Troubles are ranked by how many learners met them.
-	Troubles []*Trouble
+	// Errors are ranked by how many learners met them.
+	Errors []*CommonError
 }
 
 // A StepSummary counts learners, but for Hints.
@@ -24,8 +24,8 @@ type StepSummary struct {
 	Median float64
 }
 
-// A Trouble is one error, by its fingerprint, in one step.
-type Trouble struct {
+// A CommonError is one error, by its fingerprint, in one step.
+type CommonError struct {
 	// CapturedError is the first sighting. It is Expected only if all were.
 	grader.CapturedError
 	Number   int   // of the step; 0 for setup and teardown
@@ -37,7 +37,7 @@ func (c *Class) Summarize() Summary {
 	s := Summary{Steps: make([]StepSummary, len(c.Lab.Steps))}
 	times := make([][]float64, len(s.Steps))
 	type key struct{ step, fingerprint string }
-	troubles := map[key]*Trouble{}
+	seen := map[key]*CommonError{}
 	for i, row := range c.Learners {
 		if !row.Worked() {
 			continue
@@ -45,18 +45,20 @@ func (c *Class) Summarize() Summary {
 		s.Worked++
 		for j := range row.Result.Steps {
 			step := &row.Result.Steps[j]
-			if s.Steps[j].add(row, step); step.Reason == "" {
+			s.Steps[j].add(row, step)
+			if step.Reason == "" {
 				times[j] = append(times[j], step.Seconds)
 			}
 		}
 		for _, e := range row.Result.Errors {
-			t := troubles[key{e.Step, e.Fingerprint}]
+			t := seen[key{e.Step, e.Fingerprint}]
 			if t == nil {
-				t = &Trouble{CapturedError: e}
+				t = &CommonError{CapturedError: e}
 				if step := c.Lab.Step(e.Step); step != nil {
 					t.Number = step.Number
 				}
-				troubles[key{e.Step, e.Fingerprint}], s.Troubles = t, append(s.Troubles, t)
+				seen[key{e.Step, e.Fingerprint}] = t
+				s.Errors = append(s.Errors, t)
 			}
 			t.Expected = t.Expected && e.Expected
 			if n := len(t.Learners); n == 0 || t.Learners[n-1] != i {
@@ -67,7 +69,7 @@ func (c *Class) Summarize() Summary {
 	for j := range s.Steps {
 		s.Steps[j].Median = median(times[j])
 	}
-	slices.SortStableFunc(s.Troubles, func(a, b *Trouble) int {
+	slices.SortStableFunc(s.Errors, func(a, b *CommonError) int {
 		return cmp.Or(cmp.Compare(len(b.Learners), len(a.Learners)), cmp.Compare(a.Number, b.Number))
 	})
 	return s

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/volatile"
 )
@@ -68,7 +69,8 @@ func (t *Traces) scan(output, since string) {
 		indent := len(line) - len(text)
 		if indent == 0 {
 			name, _, _ := strings.Cut(strings.TrimSpace(text), " ")
-			if name = strings.TrimPrefix(name, "pod/"); volatile.IsPodName(name) {
+			name = strings.TrimPrefix(name, "pod/")
+			if volatile.IsPodName(name) {
 				keep(&t.Pods, name)
 			}
 		}
@@ -91,8 +93,8 @@ func field(line, name string) (string, bool) {
 	return strings.Trim(rest, "\":, \r\n"), true
 }
 
-// A kinship is a kind of trace, and how much of it is worth a flag.
-type kinship struct {
+// A similarityRule is a kind of trace, and how much of it is worth a flag.
+type similarityRule struct {
 	what   string
 	fewest int
 	values func(*Row) []string
@@ -100,12 +102,13 @@ type kinship struct {
 	innocent func(a, b *Row) bool
 }
 
-func kinships() []kinship {
+func similarityRules() []similarityRule {
 	never := func(_, _ *Row) bool { return false }
-	return []kinship{
+	oneCluster := func(a, b *Row) bool { return a.Traces.Cluster == b.Traces.Cluster }
+	return []similarityRule{
 		{"the attempt id", 1, func(r *Row) []string { return strings.Fields(r.Result.Attempt) }, never},
 		{"object UIDs", 1, func(r *Row) []string { return r.Traces.UIDs }, never},
-		{"pod names", fewestShared, func(r *Row) []string { return r.Traces.Pods }, func(a, b *Row) bool { return a.Traces.Cluster == b.Traces.Cluster }},
+		{"pod names", fewestShared, func(r *Row) []string { return r.Traces.Pods }, oneCluster},
 		{"command times", fewestShared, func(r *Row) []string { return r.Traces.Times }, never},
 	}
 }
@@ -122,23 +125,24 @@ func flagShared(rows []*Row) {
 			shared[row.counted][other.Learner] = append(kinds, what)
 		}
 	}
-	for _, kind := range kinships() {
+	for _, rule := range similarityRules() {
 		first := map[string]*Row{}
 		for _, row := range rows {
 			if row.Result == nil {
 				continue
 			}
 			count := map[*Row]int{}
-			for _, value := range kind.values(row) {
+			for _, value := range rule.values(row) {
 				other := cmp.Or(first[value], row)
 				first[value] = other
 				teammates := row.Group != "" && row.Group == other.Group
-				if other.counted == row.counted || teammates || kind.innocent(row, other) {
+				if other.counted == row.counted || teammates || rule.innocent(row, other) {
 					continue
 				}
-				if count[other]++; count[other] == kind.fewest {
-					link(row, other, kind.what)
-					link(other, row, kind.what)
+				count[other]++
+				if count[other] == rule.fewest {
+					link(row, other, rule.what)
+					link(other, row, rule.what)
 				}
 			}
 		}
@@ -146,22 +150,11 @@ func flagShared(rows []*Row) {
 	for row, others := range shared {
 		byKinds := map[string][]string{}
 		for _, other := range slices.Sorted(maps.Keys(others)) {
-			kinds := List(others[other], 4)
+			kinds := text.List(others[other], 4)
 			byKinds[kinds] = append(byKinds[kinds], other)
 		}
 		for _, kinds := range slices.Sorted(maps.Keys(byKinds)) {
-			row.Flags = append(row.Flags, fmt.Sprintf("shares %s with %s", kinds, List(byKinds[kinds], 8)))
+			row.Flags = append(row.Flags, fmt.Sprintf("shares %s with %s", kinds, text.List(byKinds[kinds], 8)))
 		}
 	}
-}
-
-// List joins names as in a sentence, and counts those past the limit.
-func List(names []string, limit int) string {
-	if len(names) > limit {
-		names = append(slices.Clone(names[:limit]), fmt.Sprintf("%d more", len(names)-limit))
-	}
-	if last := len(names) - 1; last > 0 {
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return strings.Join(names, "")
 }

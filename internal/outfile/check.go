@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"example.com/lab/internal/class"
+	"example.com/lab/internal/class/roster"
 	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/transcript"
 )
 
@@ -124,22 +124,20 @@ func isEarlier(path string, head []byte, kind Kind) bool {
 	case Autograder:
 		return isAutograder(path)
 	case Import:
-		return isImport(path) || isReport(head)
+		return isImport(path) || reportStart().Match(head)
 	}
-	return isReport(head)
+	return reportStart().Match(head)
 }
 
-// isReport knows how a class's report begins in each format.
-func isReport(head []byte) bool {
-	return regexp.MustCompile(`\A(?:` + strings.Join([]string{
-		`.*\n\S+, \d+ learners?\n\nLEARNER `,
-		`\{"lab":"`,
-		`<\?xml .*\n<testsuites tests="`,
-		`\x{FEFF}learner,name,status,verdict,score,max_score,.*,notes,flags\r\n`,
-		`<!doctype html>(?s:.*)<title>Class report: `,
-		`\{\n  "score": .*\n  "output": `,
-	}, "|") + `)`).Match(head)
-}
+// reportStart matches how a class's report begins in each format.
+var reportStart = lazyregexp.New(`\A(?:` + strings.Join([]string{
+	`.*\n\S+, \d+ learners?\n\nLEARNER `,
+	`\{"lab":"`,
+	`<\?xml .*\n<testsuites tests="`,
+	`\x{FEFF}learner,name,status,verdict,score,max_score,.*,notes,flags\r\n`,
+	`<!doctype html>(?s:.*)<title>Class report: `,
+	`\{\n  "score": .*\n  "output": `,
+}, "|") + `)`)
 
 func isAutograder(path string) bool {
 	z, err := zip.OpenReader(path)
@@ -173,7 +171,7 @@ func isImport(path string) bool {
 	}
 	last := len(s.Header) - 1
 	canvas := s.Header.Column("Section") == last-1 && s.Rows[0].Cell(0) == "Points Possible"
-	return canvas || strings.HasSuffix(s.Header[last], " (Feedback)") || class.IsFilledWorksheet(s)
+	return canvas || strings.HasSuffix(s.Header[last], " (Feedback)") || roster.IsFilledWorksheet(s)
 }
 
 func isTable(h sheet.Header) bool { return len(h) > 1 }
@@ -188,9 +186,9 @@ func isSheet(path string) bool {
 	named := slices.Contains([]string{".csv", ".tsv"}, strings.ToLower(filepath.Ext(path)))
 	_, err := sheet.Read(path, func(h sheet.Header) bool {
 		if named {
-			return isTable(h) || class.IsRosterHeader(h)
+			return isTable(h) || roster.IsHeader(h)
 		}
-		return isTable(h) && class.IsRosterHeader(h)
+		return isTable(h) && roster.IsHeader(h)
 	})
 	return !errors.Is(err, sheet.ErrNoHeader) // a mistake further down does not make it any less a sheet
 }
@@ -199,7 +197,9 @@ func isBinary(head []byte) bool {
 	return bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF"))
 }
 
+var stepsKey = lazyregexp.New(`(?m)^steps:`)
+
 func isLab(path string, head []byte) bool {
 	named := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
-	return named || regexp.MustCompile(`(?m)^steps:`).Match(head)
+	return named || stepsKey().Match(head)
 }

@@ -34,12 +34,12 @@ func Prepare(path string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	trial, err := os.CreateTemp(dir, ".lab-")
+	probe, err := os.CreateTemp(dir, ".lab-")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
-	trial.Close()
-	return os.Remove(trial.Name())
+	probe.Close()
+	return os.Remove(probe.Name())
 }
 
 func write(path string, data []byte, perm fs.FileMode) error {

@@ -1,8 +1,5 @@
 //go:build linux
 
-// Package replay types a person's command lines again in a clean guest, and says
-// whether the steps that they passed pass again. The commands are untrusted. They
-// run only in the guest, within bounds on time, disk and output.
 package replay
 
 import (
@@ -11,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/class"
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
@@ -61,11 +58,11 @@ type Replayer struct {
 }
 
 // Replay never fails: what goes wrong is in the findings. If ctx ends they mean nothing.
-func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *class.Replay {
+func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *Result {
 	claim, cues := r.Grader.Grade(t), plan(t)
-	found := &class.Replay{Finding: class.Unclaimed}
+	found := &Result{Finding: Unclaimed}
 	for _, s := range claim.Steps {
-		found.Steps = append(found.Steps, class.StepReplay{ID: s.ID, Finding: class.Unclaimed})
+		found.Steps = append(found.Steps, StepResult{ID: s.ID, Finding: Unclaimed})
 	}
 	if r.paces == nil {
 		r.paces = paces
@@ -93,14 +90,14 @@ func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *class.R
 				found.Steps[i] = judge(claim, again, i, doubts, found.Reason)
 			}
 		}
-		if open = func(i int) bool { return found.Steps[i].Finding == class.Differs }; err != nil {
+		if open = func(i int) bool { return found.Steps[i].Finding == Differs }; err != nil {
 			break
 		}
 	}
-	ranked := []class.Finding{class.Unclaimed, class.Confirmed, class.Unverified, class.Differs}
+	ranked := []Finding{Unclaimed, Confirmed, Unverified, Differs}
 	for i, s := range found.Steps {
 		found.Finding = ranked[max(slices.Index(ranked, found.Finding), slices.Index(ranked, s.Finding))]
-		if s.Finding == class.Confirmed {
+		if s.Finding == Confirmed {
 			found.Score = grader.RoundScore(found.Score + claim.Steps[i].Score)
 		}
 	}
@@ -116,10 +113,10 @@ func until(cues []cue, claim *grader.Result, last int) []cue {
 }
 
 // judge gives the finding on a step that passed as handed in. stopped is why the replay ended early, if it did.
-func judge(claim, again *grader.Result, i int, doubts []doubt, stopped string) class.StepReplay {
-	found := class.StepReplay{ID: claim.Steps[i].ID, Finding: class.Unverified}
+func judge(claim, again *grader.Result, i int, doubts []doubt, stopped string) StepResult {
+	found := StepResult{ID: claim.Steps[i].ID, Finding: Unverified}
 	if again != nil && again.Steps[i].Verdict == grader.Pass {
-		found.Finding = class.Confirmed
+		found.Finding = Confirmed
 		return found
 	}
 	if stopped != "" {
@@ -136,7 +133,7 @@ func judge(claim, again *grader.Result, i int, doubts []doubt, stopped string) c
 		}
 	}
 	if found.Result.Verdict == grader.Fail {
-		found.Finding, found.Reason = class.Differs, "it passes as handed in, but not when its commands are run again"
+		found.Finding, found.Reason = Differs, "it passes as handed in, but not when its commands are run again"
 	} else {
 		found.Reason = cmp.Or(found.Result.Reason, "the replay could not check it")
 	}
@@ -154,7 +151,7 @@ func (r Replayer) once(ctx context.Context, claim *grader.Result, cues []cue, pa
 		err = errors.Join(err, guest.Teardown())
 	}()
 	guest.Header.Learner = claim.Learner
-	w, err := transcript.Create(fmt.Sprintf("%s-replay-%d.jsonl", r.Record, number), guest.Header)
+	w, err := transcript.Create(r.recordFile(number), guest.Header)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -178,6 +175,20 @@ func (r Replayer) once(ctx context.Context, claim *grader.Result, cues []cue, pa
 		err = cmp.Or(context.Cause(ctx), err)
 	}
 	return r.Grader.Grade(w.Transcript()), s.doubts, err
+}
+
+func (r Replayer) recordFile(number int) string {
+	return fmt.Sprintf("%s-replay-%d.jsonl", r.Record, number)
+}
+
+// RemoveRecords removes the transcripts that Replay wrote.
+func (r Replayer) RemoveRecords() error {
+	for i := range paces {
+		if err := os.Remove(r.recordFile(i + 1)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 func watchDisk(ctx context.Context, paths []string, limit int64, exceeded func()) {

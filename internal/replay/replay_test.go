@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/class"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/shell/shelltest"
 	"example.com/lab/internal/transcript"
@@ -80,7 +79,7 @@ func local(t *testing.T) Replayer {
 	}
 }
 
-func findings(r *class.Replay) string {
+func findings(r *Result) string {
 	var words []string
 	for _, s := range r.Steps {
 		words = append(words, strings.TrimSpace(fmt.Sprint(s.Finding, " ", s.Reason)))
@@ -129,7 +128,7 @@ func TestBounds(t *testing.T) {
 			r.Timeout = time.Second
 		}
 		found := r.Replay(t.Context(), claimed(r.Grader.Lab(), typed(line), typed("true")))
-		if found.Finding != class.Unverified || found.HostFault || !strings.Contains(found.Reason, want) {
+		if found.Finding != Unverified || found.HostFault || !strings.Contains(found.Reason, want) {
 			t.Errorf("%s: %+v", line, found)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/lazyregexp"
 )
 
 // Canvas writes a gradebook import. The class's roster is a gradebook export.
@@ -59,18 +59,21 @@ func (m Import) Canvas(w io.Writer, c *class.Class) error {
 	return write(w, rows)
 }
 
-// canvasColumn finds the assignment among headers of the form "Title (id)", or returns -1.
+// assignmentHeader matches "Title (id)".
+var assignmentHeader = lazyregexp.New(`^(.*?)\s*\((\d+)\)$`)
+
+// canvasColumn finds the assignment by its title, its id or its whole header, or returns -1.
 func (m Import) canvasColumn(c *class.Class) (int, error) {
 	wanted := []string{m.Assignment}
 	if m.Assignment == "" {
 		wanted = []string{c.Lab.Title, c.Lab.Lab}
 	}
-	titled := regexp.MustCompile(`^(.*?)\s*\((\d+)\)$`)
+	isWanted := func(part string) bool {
+		return slices.ContainsFunc(wanted, func(name string) bool { return strings.EqualFold(name, part) })
+	}
 	found := -1
 	for i, cell := range c.Roster.Header {
-		if !slices.ContainsFunc(titled.FindStringSubmatch(norm.NFKC.String(cell)), func(part string) bool {
-			return slices.ContainsFunc(wanted, func(name string) bool { return strings.EqualFold(name, part) })
-		}) {
+		if !slices.ContainsFunc(assignmentHeader().FindStringSubmatch(norm.NFKC.String(cell)), isWanted) {
 			continue
 		}
 		if found >= 0 {

@@ -9,12 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classreport"
+	"example.com/lab/internal/class/naming"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
 )
@@ -34,16 +32,16 @@ func Feedback(ctx context.Context, dir string, c *class.Class) error {
 				"name another folder with --feedback")
 		}
 	}
-	var text bytes.Buffer
+	var feedback bytes.Buffer
 	for i, row := range c.Learners {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		text.Reset()
-		if err := classreport.Feedback(&text, c, row); err != nil {
+		feedback.Reset()
+		if err := classreport.Feedback(&feedback, c, row); err != nil {
 			return err
 		}
-		if err := writeFeedback(paths[i], text.Bytes()); err != nil {
+		if err := writeFeedback(paths[i], feedback.Bytes()); err != nil {
 			return err
 		}
 	}
@@ -55,7 +53,7 @@ func feedbackPaths(dir string, c *class.Class) []string {
 	var paths []string
 	taken := map[string]int{}
 	for _, row := range c.Learners {
-		name := FileName(row.Learner)
+		name := naming.FileName(row.Learner)
 		taken[name]++
 		if taken[name] > 1 {
 			name += fmt.Sprintf("+%d", taken[name])
@@ -88,17 +86,4 @@ func writeFeedback(path string, text []byte) error {
 		return err
 	}
 	return outfile.Write(path, text, 0o600)
-}
-
-// FileName makes the start of a file's name from a learner's. With a word after
-// it, it is safe in a shell and on any file system: it has no dots and no capitals.
-func FileName(learner string) string {
-	words := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(learner)), func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
-	})
-	name := []rune(strings.Join(words, "-"))
-	if len(name) == 0 {
-		return "learner"
-	}
-	return string(name[:min(len(name), 50)])
 }

@@ -1,22 +1,15 @@
 package gradebook
 
 import (
-	"archive/zip"
-	"bytes"
-	"debug/elf"
-	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classreport"
-	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/text"
 )
@@ -48,7 +41,9 @@ type gradescopeTest struct {
 // Gradescope writes the results.json of a class that is one submission. The
 // format needs a score, so where there is no mark it has zero and says why.
 func Gradescope(w io.Writer, c *class.Class) error {
-	results := gradescopeResults{OutputFormat: plainText, TestOutputFormat: plainText, TestNameFormat: plainText, Tests: []gradescopeTest{}}
+	results := gradescopeResults{
+		OutputFormat: plainText, TestOutputFormat: plainText, TestNameFormat: plainText, Tests: []gradescopeTest{},
+	}
 	worked := slices.DeleteFunc(slices.Clone(c.Learners), func(row *class.Row) bool { return !row.Worked() })
 	var said []string
 	for _, row := range c.Learners {
@@ -64,7 +59,8 @@ func Gradescope(w io.Writer, c *class.Class) error {
 		said = slices.Insert(said, 0, "Nothing here could be graded. Hand in the .jsonl file that `lab finish` named.")
 	case 1:
 		row := worked[0]
-		results.Score, said = *row.Score, slices.Insert(said, 0, "Graded "+text.Safe(row.Short)+".")
+		results.Score = *row.Score
+		said = slices.Insert(said, 0, "Graded "+text.Safe(row.Short)+".")
 		for i := range row.Result.Steps {
 			test, err := newGradescopeTest(row, &row.Result.Steps[i])
 			if err != nil {
@@ -78,7 +74,7 @@ func Gradescope(w io.Writer, c *class.Class) error {
 			names = append(names, text.Safe(row.Learner))
 		}
 		said = []string{fmt.Sprintf("Not graded: these are the transcripts of %d learners, %s. Hand in only your own.",
-			len(worked), class.List(names, 4))}
+			len(worked), text.List(names, 4))}
 	}
 	results.Output = strings.Join(said, "\n")
 	encoder := json.NewEncoder(w)
@@ -96,56 +92,12 @@ func newGradescopeTest(row *class.Row, s *grader.StepResult) (gradescopeTest, er
 	}
 	score, verdict := row.Step(s)
 	test := gradescopeTest{
-		Name: text.Safe(s.Title), NameFormat: plainText, Number: fmt.Sprint(s.Number), Score: score, MaxScore: s.MaxScore,
+		Name: text.Safe(s.Title), NameFormat: plainText, Number: fmt.Sprint(s.Number),
+		Score: score, MaxScore: s.MaxScore,
 		Status: "failed", Output: output.String(), OutputFormat: plainText, Visibility: "visible",
 	}
 	if verdict == grader.Pass || verdict == grader.Skipped {
 		test.Status = "passed"
 	}
 	return test, err
-}
-
-var (
-	//go:embed setup.sh
-	setupScript []byte
-	//go:embed run_autograder.sh
-	runScript []byte
-)
-
-// An Autograder is what Gradescope needs to grade a lab.
-type Autograder struct {
-	Binary []byte // lab, for x86-64 Linux
-	// Bundled is the id of a lab in Binary. If it is empty, Lab is the lab's file.
-	Bundled string
-	Lab     []byte
-}
-
-// Write writes the zip that an instructor uploads.
-func (a Autograder) Write(w io.Writer) error {
-	if f, err := elf.NewFile(bytes.NewReader(a.Binary)); err != nil || f.Machine != elf.EM_X86_64 {
-		return fault.WithHint(fault.Inputf("Gradescope needs a lab binary for x86-64 Linux"),
-			"build one with `GOOS=linux GOARCH=amd64 CGO_ENABLED=0 go build ./cmd/lab`, and name it with --binary")
-	}
-	type file struct {
-		name    string
-		mode    fs.FileMode
-		content []byte
-	}
-	files, name := []file{{"setup.sh", 0o755, setupScript}, {"run_autograder", 0o755, runScript}, {"lab", 0o755, a.Binary}}, a.Bundled
-	if name == "" {
-		files, name = append(files, file{"lab.yaml", 0o644, a.Lab}), "source/lab.yaml"
-	}
-	z := zip.NewWriter(w)
-	for _, f := range append(files, file{"lab-name", 0o644, []byte(name + "\n")}) {
-		header := &zip.FileHeader{Name: f.name, Method: zip.Deflate, Modified: time.Now()}
-		header.SetMode(f.mode)
-		entry, err := z.CreateHeader(header)
-		if err == nil {
-			_, err = entry.Write(f.content)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return z.Close()
 }

@@ -83,7 +83,8 @@ func (m Import) outOf(c *class.Class, row sheet.Row, cell string) (float64, erro
 	case most <= 0 || c.MaxScore == 0:
 		return c.MaxScore, nil
 	case most != c.MaxScore:
-		fmt.Fprintf(m.Notes, "Marks out of %s are scaled to the assignment's %s.\n", sheet.Number(c.MaxScore), sheet.Number(most))
+		fmt.Fprintf(m.Notes, "Marks out of %s are scaled to the assignment's %s.\n",
+			sheet.Number(c.MaxScore), sheet.Number(most))
 	}
 	return most, nil
 }

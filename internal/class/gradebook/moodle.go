@@ -13,6 +13,7 @@ import (
 	"example.com/lab/internal/class/classreport"
 	"example.com/lab/internal/class/sheet"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/text"
 )
 
 // Moodle fills in the roster if that is an assignment's grading worksheet, and
@@ -101,7 +102,7 @@ func (m Import) scaleGrades(c *class.Class, scale string) (func(*class.Row) stri
 	if !ok || len(bounds) != len(words)-1 {
 		return nil, fault.WithHint(
 			fault.Inputf("%s is graded on a scale, and lab must be told what earns each word of it: %s",
-				c.Roster.File, class.List(words, 12)),
+				c.Roster.File, text.List(words, 12)),
 			"give --scale the least percentage for each word after the first: %d in all, rising, with commas between",
 			len(words)-1)
 	}

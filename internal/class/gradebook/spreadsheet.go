@@ -4,6 +4,7 @@ package gradebook
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"example.com/lab/grader"
@@ -57,8 +58,13 @@ func CSV(w io.Writer, c *class.Class) error {
 		if row.Replay != nil {
 			replay = string(row.Replay.Finding)
 		}
-		cells := append([]string{row.Learner, row.FullName(), string(row.Status), string(row.Verdict), score, sheet.Number(c.MaxScore)}, steps...)
-		rows = append(rows, append(cells, minutes, hints, replay, row.Name, strings.Join(classreport.Remarks(c, row), "; "), strings.Join(row.Flags, "; ")))
+		remarks, flags := strings.Join(classreport.Remarks(c, row), "; "), strings.Join(row.Flags, "; ")
+		rows = append(rows, slices.Concat(
+			[]string{row.Learner, row.FullName(), string(row.Status), string(row.Verdict)},
+			[]string{score, sheet.Number(c.MaxScore)},
+			steps,
+			[]string{minutes, hints, replay, row.Name, remarks, flags},
+		))
 	}
 	return writeSpreadsheet(w, rows)
 }
@@ -86,9 +92,11 @@ func Overrides(w io.Writer, c *class.Class) error {
 				if !row.Worked() || j >= len(row.Result.Steps[i].Answers) || question.Verdict != grader.Skipped {
 					continue
 				}
-				o := class.Override{Item: class.QuestionItem(s.ID, question.Question), Answer: class.Excerpt(row.Result.Steps[i].Answers[j].Text)}
+				answer := row.Result.Steps[i].Answers[j].Text
+				o := class.Override{Item: class.QuestionItem(s.ID, question.Question), Answer: class.Excerpt(answer)}
 				if marked := row.Override(o.Item); marked != nil {
-					o.Points, o.Comment, listed[marked] = marked.Points, marked.Comment, true
+					o.Points, o.Comment = marked.Points, marked.Comment
+					listed[marked] = true
 					if marked.Points != nil && marked.Answer != "" {
 						o.Answer = marked.Answer // so that a change since is still noticed
 					}

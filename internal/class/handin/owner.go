@@ -1,10 +1,10 @@
 package handin
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"time"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // The systems whose file names say who handed a file in.
@@ -26,13 +26,9 @@ type Owner struct {
 
 var (
 	// NAME[_LATE]_USER_UPLOAD_FILE, or NAME[_LATE]_USER_text.html for a text entry.
-	canvasName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^(.*?)_((?i:late)_)?(\d+)_(?:(\d{3,})_.|(?:text|link)\.html$)`)
-	})
+	canvasName = lazyregexp.New(`(?s)^(.*?)_((?i:late)_)?(\d+)_(?:(\d{3,})_.|(?:text|link)\.html$)`)
 	// NAME_NUMBER_assignsubmission_PLUGIN, as a folder or before the file's own name. The default group has no number.
-	moodleName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^(.*?)(?:_(\d+))?_assignsubmission_`)
-	})
+	moodleName = lazyregexp.New(`(?s)^(.*?)(?:_(\d+))?_assignsubmission_`)
 )
 
 // ownerOf reads a slash-separated path. The outermost name counts, and the first
@@ -45,8 +41,9 @@ func ownerOf(path string) Owner {
 			continue
 		}
 		moodle, canvas := moodleName().FindStringSubmatch(part), canvasName().FindStringSubmatch(part)
+		fromCanvas := canvas != nil && !isFolder && !isTime(canvas[3], canvas[4])
 		switch {
-		case canvas != nil && !isFolder && !isTime(canvas[3], canvas[4]) && (moodle == nil || len(canvas[1]) < len(moodle[1])):
+		case fromCanvas && (moodle == nil || len(canvas[1]) < len(moodle[1])):
 			return Owner{Canvas, canvas[1], canvas[3], canvas[2] != ""}
 		case moodle != nil:
 			return Owner{System: Moodle, Name: moodle[1], ID: moodle[2]}

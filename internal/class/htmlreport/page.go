@@ -17,6 +17,7 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/class"
 	"example.com/lab/internal/class/classreport"
+	"example.com/lab/internal/replay"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/text"
 )
@@ -31,14 +32,14 @@ var (
 )
 
 type data struct {
-	Lab      string    `json:"lab"`
-	Title    string    `json:"title"`
-	MaxScore float64   `json:"maxScore"`
-	Worked   int       `json:"worked"`
-	Warnings []string  `json:"warnings"`
-	Steps    []step    `json:"steps"`
-	Troubles []trouble `json:"troubles"`
-	Learners []learner `json:"learners"`
+	Lab      string        `json:"lab"`
+	Title    string        `json:"title"`
+	MaxScore float64       `json:"maxScore"`
+	Worked   int           `json:"worked"`
+	Warnings []string      `json:"warnings"`
+	Steps    []step        `json:"steps"`
+	Errors   []commonError `json:"troubles"`
+	Learners []learner     `json:"learners"`
 }
 
 type step struct {
@@ -61,7 +62,7 @@ type question struct {
 	Prompt string `json:"prompt"`
 }
 
-type trouble struct {
+type commonError struct {
 	Step     int           `json:"step"`
 	Text     string        `json:"text"`
 	Command  string        `json:"command"`
@@ -71,18 +72,18 @@ type trouble struct {
 }
 
 type learner struct {
-	ID      string        `json:"id"`
-	Name    string        `json:"name,omitempty"`
-	Outcome string        `json:"outcome"`
-	Score   *float64      `json:"score"`
-	Final   bool          `json:"final"`
-	Seconds float64       `json:"seconds"`
-	File    string        `json:"file"`
-	Notes   []string      `json:"notes"`
-	Flags   []string      `json:"flags"`
-	Replay  class.Finding `json:"replay,omitempty"`
-	Cells   []cell        `json:"cells"`
-	Work    []byte        `json:"work,omitempty"`
+	ID      string         `json:"id"`
+	Name    string         `json:"name,omitempty"`
+	Outcome string         `json:"outcome"`
+	Score   *float64       `json:"score"`
+	Final   bool           `json:"final"`
+	Seconds float64        `json:"seconds"`
+	File    string         `json:"file"`
+	Notes   []string       `json:"notes"`
+	Flags   []string       `json:"flags"`
+	Replay  replay.Finding `json:"replay,omitempty"`
+	Cells   []cell         `json:"cells"`
+	Work    []byte         `json:"work,omitempty"`
 }
 
 // A cell is one learner's step.
@@ -112,15 +113,16 @@ func Write(w io.Writer, c *class.Class) error {
 	if _, err := fill.WriteString(w, before); err != nil {
 		return err
 	}
-	if err := json.MarshalWrite(w, gather(c), jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+	err := json.MarshalWrite(w, gather(c), jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
 		return err
 	}
-	_, err := fill.WriteString(w, after)
+	_, err = fill.WriteString(w, after)
 	return err
 }
 
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
+func hash(s string) string {
+	sum := sha256.Sum256([]byte(s))
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }
 
@@ -134,20 +136,31 @@ func safe(texts []string) []string {
 
 func gather(c *class.Class) data {
 	summary := c.Summarize()
-	d := data{Lab: c.Lab.Lab, Title: text.Safe(c.Lab.Title), MaxScore: c.MaxScore, Worked: summary.Worked, Warnings: safe(c.Warnings())}
+	d := data{
+		Lab: c.Lab.Lab, Title: text.Safe(c.Lab.Title), MaxScore: c.MaxScore,
+		Worked: summary.Worked, Warnings: safe(c.Warnings()),
+	}
 	for i, s := range summary.Steps {
 		of := c.Lab.Steps[i]
-		shown := step{of.ID, text.Safe(of.Title), text.Safe(of.Erratum), s.Passed, s.Failed, s.Unchecked, s.Hinted, s.Hints, s.Rewound, s.CaughtUp, s.Median, nil}
+		shown := step{
+			ID: of.ID, Title: text.Safe(of.Title), Erratum: text.Safe(of.Erratum),
+			Passed: s.Passed, Failed: s.Failed, Unchecked: s.Unchecked,
+			Hinted: s.Hinted, Hints: s.Hints, Rewound: s.Rewound, CaughtUp: s.CaughtUp, Median: s.Median,
+		}
 		for _, a := range of.Answers {
-			shown.Questions = append(shown.Questions, question{class.QuestionItem(of.ID, a.Question), text.Safe(a.Prompt)})
+			item := class.QuestionItem(of.ID, a.Question)
+			shown.Questions = append(shown.Questions, question{item, text.Safe(a.Prompt)})
 		}
 		d.Steps = append(d.Steps, shown)
 	}
-	for _, t := range summary.Troubles {
+	for _, t := range summary.Errors {
 		if t.Object != "" {
 			t.Command = ""
 		}
-		d.Troubles = append(d.Troubles, trouble{t.Number, clip(t.Text, maxText), clip(t.Command, maxText/8), t.Origin, t.Expected, t.Learners})
+		d.Errors = append(d.Errors, commonError{
+			Step: t.Number, Text: cutMiddle(t.Text, maxText), Command: cutMiddle(t.Command, maxText/8),
+			Origin: t.Origin, Expected: t.Expected, Learners: t.Learners,
+		})
 	}
 	for _, row := range c.Learners {
 		d.Learners = append(d.Learners, newLearner(c, row))
@@ -160,7 +173,8 @@ func newLearner(c *class.Class, row *class.Row) learner {
 		ID: text.Safe(row.Learner), Name: text.Safe(row.FullName()), Outcome: row.Outcome(), Score: row.Score,
 		File: text.Safe(row.Name), Notes: classreport.Remarks(c, row), Flags: safe(row.Flags),
 	}
-	if _, l.Final = c.Mark(row); !row.Worked() {
+	_, l.Final = c.Mark(row)
+	if !row.Worked() {
 		return l
 	}
 	l.Seconds, l.Work = row.Result.Seconds, row.Work
@@ -193,9 +207,9 @@ func why(s *grader.StepResult) string {
 	if s == nil || s.Verdict == grader.Pass {
 		return ""
 	}
-	var text, out strings.Builder
-	_ = report.Step(&text, *s) // into memory
-	_, details, _ := strings.Cut(text.String(), "\n")
+	var whole, out strings.Builder
+	_ = report.Step(&whole, *s) // into memory
+	_, details, _ := strings.Cut(whole.String(), "\n")
 	for line := range strings.Lines(details) {
 		out.WriteString(strings.TrimPrefix(line, "    "))
 	}

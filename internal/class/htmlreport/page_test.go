@@ -57,7 +57,7 @@ func generatedPage(t *testing.T) string {
 	path := filepath.Join(dir, "class.html")
 	f := must(os.Create(path))
 	defer f.Close()
-	if err := Write(f, must(class.Settle(class.Outline(g), entries, class.Rules{}))); err != nil {
+	if err := Write(f, must(class.New(class.Outline(g), entries, class.Rules{}))); err != nil {
 		t.Fatal(err)
 	}
 	return "file://" + path

@@ -45,17 +45,21 @@ func Work(t *transcript.Transcript) []byte {
 	}
 	commands := []command{}
 	room := maxWork
-	fit := func(text string) string {
-		text = clip(text, min(maxText, max(room, 0)))
-		room -= len(text)
-		return text
+	fit := func(s string) string {
+		s = cutMiddle(s, min(maxText, max(room, 0)))
+		room -= len(s)
+		return s
 	}
 	for _, c := range shownCommands(t) {
 		if len(commands) == maxCommands {
-			commands = append(commands, command{Step: c.Step, Text: "# the transcript has more commands than this page shows"})
+			const more = "# the transcript has more commands than this page shows"
+			commands = append(commands, command{Step: c.Step, Text: more})
 			break
 		}
-		kept := command{Step: c.Step, Text: clip(c.Text, maxText), Output: fit(c.Stdout + c.Stderr), Exit: c.Exit, Undone: !counts[c], CatchUp: c.Role == transcript.CatchUp}
+		kept := command{
+			Step: c.Step, Text: cutMiddle(c.Text, maxText), Output: fit(c.Stdout + c.Stderr),
+			Exit: c.Exit, Undone: !counts[c], CatchUp: c.Role == transcript.CatchUp,
+		}
 		for _, call := range c.Calls {
 			for _, f := range call.Files {
 				if room > 0 && !strings.Contains(c.Text, strings.TrimSpace(f.Content)) {
@@ -81,8 +85,8 @@ func shownCommands(t *transcript.Transcript) []*transcript.Command {
 	return shown
 }
 
-// clip makes text safe to show, and leaves out the middle of what is longer than limit.
-func clip(s string, limit int) string {
+// cutMiddle makes s safe to show, and leaves out the middle of what is longer than limit.
+func cutMiddle(s string, limit int) string {
 	if over := len(s) - limit; over > 100 {
 		s = fmt.Sprintf("%s\n[… %d bytes left out of this page …]\n%s", s[:limit/2], over, s[len(s)-limit/2:])
 	}

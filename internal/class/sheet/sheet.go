@@ -9,11 +9,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -24,6 +22,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/lazyregexp"
 )
 
 // MaxSize is the most bytes that a sheet may hold.
@@ -116,7 +115,8 @@ func Read(path string, isHeader func(Header) bool) (*Sheet, error) {
 		line, _ := rest.FieldPos(0)
 		row := Row{line, clean(cells)}
 		if len(cells) > len(s.Header) && strings.Join(row.Cells[len(s.Header):], "") != "" {
-			return nil, fault.WithHint(s.Errorf(row, "%d cells under a header of %d", len(cells), len(s.Header)), "put a cell that holds a %q in quotes", rest.Comma)
+			err := s.Errorf(row, "%d cells under a header of %d", len(cells), len(s.Header))
+			return nil, fault.WithHint(err, "put a cell that holds a %q in quotes", rest.Comma)
 		}
 		if slices.ContainsFunc(row.Cells, hasWord) && !slices.Equal(row.Cells, s.Header) {
 			s.Rows = append(s.Rows, row)
@@ -162,9 +162,7 @@ func (s *Sheet) Errorf(row Row, format string, args ...any) error {
 
 // grouped matches a number whose thousands are set apart in a way that cannot be a fraction,
 // as in 1,000.00, 1.000,00 and 1 000.
-var grouped = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{1,3}(?:,\d{3})+\.|\d{1,3}(?:\.\d{3})+,|\d{1,3}(?:[ '’]\d{3})+[.,]?)\d*$`)
-})
+var grouped = lazyregexp.New(`^(\d{1,3}(?:,\d{3})+\.|\d{1,3}(?:\.\d{3})+,|\d{1,3}(?:[ '’]\d{3})+[.,]?)\d*$`)
 
 // ParseNumber reads a number with a decimal point or a decimal comma. It refuses 1,000, which may be either.
 func ParseNumber(cell string) (float64, error) {
@@ -196,7 +194,7 @@ func Number(n float64) string {
 func isFormula(cell string) bool {
 	cell = strings.TrimSpace(cell)
 	first, _ := utf8.DecodeRuneInString(cell)
-	return strings.ContainsRune("=+-@＝＋－＠", first) && strings.Trim(cell[1:], ".0123456789") != "" || strings.HasPrefix(cell, "=")
+	return first == '=' || strings.ContainsRune("+-@＝＋－＠", first) && strings.Trim(cell[1:], ".0123456789") != ""
 }
 
 // Write writes rows with commas and CRLF. A cell that a spreadsheet would

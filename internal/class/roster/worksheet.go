@@ -1,9 +1,10 @@
-package class
+package roster
 
 import (
 	"slices"
 	"strings"
 
+	"example.com/lab/internal/class/naming"
 	"example.com/lab/internal/class/sheet"
 )
 
@@ -34,7 +35,7 @@ func IsFilledWorksheet(s *sheet.Sheet) bool {
 
 // participant parts an identifier such as "Participant 12" or "Teilnehmer/in12" into its word and its number.
 func participant(identifier string) (word, number string) {
-	word = strings.TrimRight(identifier, digits)
+	word = strings.TrimRight(identifier, naming.Digits)
 	return word, identifier[len(word):]
 }
 

@@ -58,7 +58,7 @@ func TestReplayTellsEditorWorkFromForgery(t *testing.T) {
 	}
 	var got []string
 	for line := range bytes.Lines(classLab(t, 1, nil, "replay", l.lab, dir, "--name", l.guest, "--jobs", "2", "--disk", "200", "--format", "json")) {
-		var row class.Line
+		var row class.JSONRow
 		if err := json.Unmarshal(line, &row); err != nil {
 			t.Fatal(err)
 		}

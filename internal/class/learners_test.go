@@ -138,7 +138,7 @@ func TestWhoseMarkItIs(t *testing.T) {
 			want:  []string{"ana graded 7"}, flag: "from different machines",
 		},
 		"a second attempt after a reinstall, while others have handed in nothing": {
-			files:  files{"first": by("ana", exact), "second": reinstalled("ana")},
+			files:  files{stamped: by("ana", exact), stamped2: reinstalled("ana")},
 			roster: plainRoster, want: []string{"ana graded 7", "ben missing", "cy missing"},
 			flag: "from different machines",
 		},
@@ -147,10 +147,12 @@ func TestWhoseMarkItIs(t *testing.T) {
 			want:  []string{"sam (lee/t) graded 10", "sam (roy/t) graded 7"}, flag: "are kept apart",
 		},
 		"one name on different days, while a namesake has handed in nothing": {
-			files:  files{"a": by("sam", exact), "b": reinstalled("sam")},
+			files:  files{stamped: by("sam", exact), stamped2: reinstalled("sam")},
 			roster: "Name,Login\nSam Lee,sam\nSam Roy,sroy\n",
-			want:   []string{"sam missing", "sam (a) graded 10", "sam (b) graded 7", "sroy missing"},
-			flag:   "are kept apart",
+			want: []string{
+				"sam missing", "sam (" + stamped + ") graded 10", "sam (" + stamped2 + ") graded 7", "sroy missing",
+			},
+			flag: "are kept apart",
 		},
 		"the manual's name on different days and machines": {
 			files: files{stamped: by("ada", exact), stamped2: reinstalled("ada")},

@@ -50,13 +50,14 @@ func (p pile) isOneLearners(absent []*roster.Person) bool {
 		return true // there is nobody else whose a file could be
 	case slices.ContainsFunc(work, (*Row).restsOnPlaceholder) || work.overlaps():
 		return false
-	case first.Person != nil:
-		return !slices.ContainsFunc(work, func(row *Row) bool {
-			mayBeSigner := func(other *roster.Person) bool { return other.MayBe(row.signed()) }
-			return !row.corroborated && slices.ContainsFunc(absent, mayBeSigner)
-		})
 	}
-	return !slices.ContainsFunc(work, func(row *Row) bool { return row.label() != first.label() })
+	mayBeAnothers := func(row *Row) bool {
+		mayBeSigner := func(other *roster.Person) bool { return other.MayBe(row.signed()) }
+		return row.Person != nil && !row.corroborated && slices.ContainsFunc(absent, mayBeSigner)
+	}
+	labelledOtherwise := func(row *Row) bool { return row.label() != first.label() }
+	namedAlike := p.hasNamesakes() || !slices.ContainsFunc(work, labelledOtherwise)
+	return namedAlike && !slices.ContainsFunc(work, mayBeAnothers)
 }
 
 // restsOnPlaceholder reports whether all that says whose a file is, is a name that anyone might have typed.

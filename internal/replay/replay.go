@@ -29,8 +29,8 @@ const (
 
 // The first replay hurries. Only a step that also fails at the person's own pace is said to differ.
 var paces = []pace{
-	{pause: 2 * time.Second, watch: 20 * time.Second, patience: 30 * time.Second, settle: 15 * time.Second},
-	{pause: 90 * time.Second, watch: 3 * time.Minute, patience: 2 * time.Minute, settle: 30 * time.Second},
+	{pause: 2 * time.Second, watch: 20 * time.Second, patience: 30 * time.Second, lookAgain: 15 * time.Second},
+	{pause: 90 * time.Second, watch: 3 * time.Minute, patience: 2 * time.Minute, lookAgain: 30 * time.Second},
 }
 
 // A Guest is a clean machine with no way to the host or the network.
@@ -59,62 +59,57 @@ type Replayer struct {
 
 // Replay never fails: what goes wrong is in the findings. If ctx ends they mean nothing.
 func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *Result {
-	claim, cues := r.Grader.Grade(t), plan(t)
+	handedIn, moves := r.Grader.Grade(t), plan(t)
 	found := &Result{Finding: Unclaimed}
-	for _, s := range claim.Steps {
+	var inQuestion []int // positions of steps
+	for i, s := range handedIn.Steps {
 		found.Steps = append(found.Steps, StepResult{ID: s.ID, Finding: Unclaimed})
+		if s.Verdict == grader.Pass {
+			inQuestion = append(inQuestion, i)
+		}
 	}
 	if r.paces == nil {
 		r.paces = paces
 	}
-	// Nothing after the last step that is in question needs running.
-	open := func(i int) bool { return claim.Steps[i].Verdict == grader.Pass }
 	for n, pace := range r.paces {
-		last := len(claim.Steps) - 1
-		for last >= 0 && !open(last) {
-			last--
-		}
-		if last < 0 {
+		if len(inQuestion) == 0 || found.Reason != "" {
 			break
 		}
-		again, doubts, err := r.once(ctx, claim, until(cues, claim, last), pace, n+1)
+		// Nothing after the last step that is in question needs running.
+		again, caveats, err := r.once(ctx, handedIn, until(moves, handedIn, slices.Max(inQuestion)), pace, n+1)
 		if again != nil {
-			doubts = append(standingDoubts(r.Grader.Lab(), t, again), doubts...)
+			caveats = append(guestCaveats(r.Grader.Lab(), t, again), caveats...)
 		}
 		if err != nil {
 			_, limited := errors.AsType[limitError](err)
 			found.Reason, found.HostFault = "the replay stopped: "+err.Error(), !limited
 		}
-		for i := range found.Steps {
-			if open(i) {
-				found.Steps[i] = judge(claim, again, i, doubts, found.Reason)
-			}
+		for _, i := range inQuestion {
+			found.Steps[i] = judge(handedIn, again, i, caveats, found.Reason)
 		}
-		if open = func(i int) bool { return found.Steps[i].Finding == Differs }; err != nil {
-			break
-		}
+		inQuestion = slices.DeleteFunc(inQuestion, func(i int) bool { return found.Steps[i].Finding != Differs })
 	}
 	ranked := []Finding{Unclaimed, Confirmed, Unverified, Differs}
 	for i, s := range found.Steps {
 		found.Finding = ranked[max(slices.Index(ranked, found.Finding), slices.Index(ranked, s.Finding))]
 		if s.Finding == Confirmed {
-			found.Score = grader.RoundScore(found.Score + claim.Steps[i].Score)
+			found.Score = grader.RoundScore(found.Score + handedIn.Steps[i].Score)
 		}
 	}
 	return found
 }
 
-// until returns the cues up to the end of the step at index last.
-func until(cues []cue, claim *grader.Result, last int) []cue {
-	return slices.DeleteFunc(slices.Clone(cues), func(c cue) bool {
-		s := claim.Step(c.step)
+// until returns the moves up to the end of the step at index last.
+func until(moves []move, handedIn *grader.Result, last int) []move {
+	return slices.DeleteFunc(slices.Clone(moves), func(m move) bool {
+		s := handedIn.Step(m.step)
 		return s != nil && s.Number > last+1
 	})
 }
 
 // judge gives the finding on a step that passed as handed in. stopped is why the replay ended early, if it did.
-func judge(claim, again *grader.Result, i int, doubts []doubt, stopped string) StepResult {
-	found := StepResult{ID: claim.Steps[i].ID, Finding: Unverified}
+func judge(handedIn, again *grader.Result, i int, caveats []caveat, stopped string) StepResult {
+	found := StepResult{ID: handedIn.Steps[i].ID, Finding: Unverified}
 	if again != nil && again.Steps[i].Verdict == grader.Pass {
 		found.Finding = Confirmed
 		return found
@@ -124,33 +119,38 @@ func judge(claim, again *grader.Result, i int, doubts []doubt, stopped string) S
 		return found
 	}
 	found.Result = &again.Steps[i]
-	for _, d := range slices.Backward(doubts) {
-		if from := claim.Step(d.step); from == nil || from.Number <= i+1 {
-			if found.Reason = d.why; from != nil && from.Number <= i {
-				found.Reason = fmt.Sprintf("in step %s, %s", d.step, d.why)
+	for _, c := range slices.Backward(caveats) {
+		if from := handedIn.Step(c.step); from == nil || from.Number <= i+1 {
+			found.Reason = c.why
+			if from != nil && from.Number <= i {
+				found.Reason = fmt.Sprintf("in step %s, %s", c.step, c.why)
 			}
 			return found
 		}
 	}
 	if found.Result.Verdict == grader.Fail {
-		found.Finding, found.Reason = Differs, "it passes as handed in, but not when its commands are run again"
+		found.Finding = Differs
+		found.Reason = "it passes as handed in, but not when its commands are run again"
 	} else {
 		found.Reason = cmp.Or(found.Result.Reason, "the replay could not check it")
 	}
 	return found
 }
 
-// once replays the cues in a new guest. With an error, the result is of as far as it went, or nil.
-func (r Replayer) once(ctx context.Context, claim *grader.Result, cues []cue, pace pace, number int) (_ *grader.Result, _ []doubt, err error) {
+// once replays the moves in a new guest. With an error, the result is of as far as it went, or nil.
+func (r Replayer) once(
+	ctx context.Context, handedIn *grader.Result, moves []move, pace pace, number int,
+) (_ *grader.Result, _ []caveat, err error) {
 	guest, err := r.Up(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() {
 		guest.Shell.Close()
-		err = errors.Join(err, guest.Teardown())
+		teardownErr := guest.Teardown()
+		err = errors.Join(err, teardownErr)
 	}()
-	guest.Header.Learner = claim.Learner
+	guest.Header.Learner = handedIn.Learner
 	w, err := transcript.Create(r.recordFile(number), guest.Header)
 	if err != nil {
 		return nil, nil, err
@@ -159,26 +159,32 @@ func (r Replayer) once(ctx context.Context, claim *grader.Result, cues []cue, pa
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, limitError(fmt.Sprintf("it took longer than %s", r.Timeout)))
+	tooLong := limitError(fmt.Sprintf("it took longer than %s", r.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, tooLong)
 	defer cancel()
-	go watchDisk(ctx, guest.Paths, diskUse(guest.Paths)+r.Disk, func() { fail(limitError(fmt.Sprintf("its commands wrote more than %d MiB", r.Disk>>20))) })
+	tooLarge := limitError(fmt.Sprintf("its commands wrote more than %d MiB", r.Disk>>20))
+	go watchDisk(ctx, guest.Paths, diskUse(guest.Paths)+r.Disk, func() { fail(tooLarge) })
 
 	s := &session{
-		typist: typist{shell: guest.Shell, writer: w, programs: r.Grader.Programs(), fail: fail, wake: make(chan struct{}, 1)},
-		grader: r.Grader, player: runner.NewPlayer(r.Grader.Lab(), r.Grader, guest.Shell, w), claim: claim, pace: pace, onStep: r.OnStep,
-		edits: map[string]string{}, running: map[*line]*terminal{}, began: map[*line]time.Time{},
+		typist: typist{
+			shell: guest.Shell, writer: w, programs: r.Grader.Programs(), fail: fail, wake: make(chan struct{}, 1),
+		},
+		grader: r.Grader, player: runner.NewPlayer(r.Grader.Lab(), r.Grader, guest.Shell, w),
+		handedIn: handedIn, pace: pace, onStep: r.OnStep,
+		edits: map[string]string{}, running: map[*typedLine]*terminal{}, began: map[*typedLine]time.Time{},
 	}
 	defer s.close() // only after the cause is read, since closing a terminal gives one
-	if err = s.run(ctx, cues); err == nil {
+	err = s.run(ctx, moves)
+	if err == nil {
 		err = w.End(transcript.Finished, "")
 	} else {
 		err = cmp.Or(context.Cause(ctx), err)
 	}
-	return r.Grader.Grade(w.Transcript()), s.doubts, err
+	return r.Grader.Grade(w.Transcript()), s.caveats, err
 }
 
 func (r Replayer) recordFile(number int) string {
-	return fmt.Sprintf("%s-replay-%d.jsonl", r.Record, number)
+	return fmt.Sprintf("%s-replay-%c.jsonl", r.Record, number)
 }
 
 // RemoveRecords removes the transcripts that Replay wrote.

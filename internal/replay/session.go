@@ -16,6 +16,7 @@ import (
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/volatile"
 	"example.com/lab/internal/wait"
@@ -33,147 +34,147 @@ type pace struct {
 	watch time.Duration // the longest that a line runs which they ended by hand
 	// patience is how much longer than three times theirs a line may take.
 	patience time.Duration
-	// settle is how long to keep looking again for what they saw.
-	settle time.Duration
+	// lookAgain is how long to keep looking again for what they saw.
+	lookAgain time.Duration
 }
 
-// A doubt is a reason why the guest may not have been as the learner's was, from one step on.
-type doubt struct {
+// A caveat is a reason why the guest may not have been as the learner's was, from one step on.
+type caveat struct {
 	step, why string
 }
 
 // A session is one run of a transcript's commands in one clean guest.
 type session struct {
 	typist
-	grader *grader.Grader
-	player *runner.Player
-	claim  *grader.Result
-	pace   pace
-	onStep func(id string)
+	grader   *grader.Grader
+	player   *runner.Player
+	handedIn *grader.Result
+	pace     pace
+	onStep   func(id string)
 
-	doubts  []doubt
+	caveats []caveat
 	edits   map[string]string // files changed in an editor and not yet put back, with the step
-	running map[*line]*terminal
-	began   map[*line]time.Time
-	looks   []*line // of this step
-	jobs    bool    // some line so far may have left a program running
+	running map[*typedLine]*terminal
+	began   map[*typedLine]time.Time
+	looks   []*typedLine // the lines of this step that only look
+	jobs    bool         // some line so far may have left a program running
 }
 
-func (s *session) doubt(format string, args ...any) {
-	s.doubts = append(s.doubts, doubt{s.step, fmt.Sprintf(format, args...)})
+func (s *session) addCaveat(format string, args ...any) {
+	s.caveats = append(s.caveats, caveat{s.step, fmt.Sprintf(format, args...)})
 }
 
-func quote(text string) string {
-	text, _, cut := strings.Cut(text, "\n")
-	if runes := []rune(text); cut || len(runes) > 60 {
-		text = string(runes[:min(len(runes), 60)]) + "…"
-	}
-	return "`" + text + "`"
-}
+func quote(command string) string { return "`" + text.Shorten(command, 60) + "`" }
 
-func (s *session) run(ctx context.Context, cues []cue) error {
+func (s *session) run(ctx context.Context, moves []move) error {
 	if err := s.player.Setup(ctx); err != nil {
 		return err
 	}
 	var clock time.Time // the person's
-	for _, c := range cues {
-		if c.step != s.step && s.claim.Step(c.step) != nil && (c.event == nil || c.event.Kind == transcript.Begin) {
-			s.step, s.looks = c.step, nil
-			s.onStep(c.step)
+	for _, m := range moves {
+		mayBeginStep := m.event == nil || m.event.Kind == transcript.Begin
+		if mayBeginStep && m.step != s.step && s.handedIn.Step(m.step) != nil {
+			s.step, s.looks = m.step, nil
+			s.onStep(m.step)
 		}
-		if c.start != nil && !clock.IsZero() {
-			if err := wait.Sleep(ctx, min(c.at.Sub(clock), s.pace.pause)); err != nil {
+		if m.start != nil && !clock.IsZero() {
+			if err := wait.Sleep(ctx, min(m.at.Sub(clock), s.pace.pause)); err != nil {
 				return err
 			}
 		}
-		if c.start != nil || c.end != nil {
-			clock = c.at
+		if m.start != nil || m.end != nil {
+			clock = m.at
 		}
-		if err := s.play(ctx, c); err != nil {
+		if err := s.play(ctx, m); err != nil {
 			return err
 		}
 	}
 	return s.collect(ctx, nil, true)
 }
 
-func (s *session) play(ctx context.Context, c cue) error {
-	i := s.grader.Lab().StepIndex(c.step)
+func (s *session) play(ctx context.Context, m move) error {
+	i := s.grader.Lab().StepIndex(m.step)
 	switch {
-	case c.start != nil:
-		return s.start(ctx, c.start)
-	case c.end != nil:
-		return s.end(ctx, c.end)
-	case c.event != nil:
-		e := *c.event
+	case m.start != nil:
+		return s.start(ctx, m.start)
+	case m.end != nil:
+		return s.end(ctx, m.end)
+	case m.event != nil:
+		e := *m.event
 		e.Time = time.Time{}
 		return s.writer.Event(e)
 	case i < 0:
-		s.doubt("the lab no longer has the step %s", quote(c.step))
+		s.addCaveat("the lab no longer has the step %s", quote(m.step))
 		return nil
-	case c.catchUp != nil:
+	case m.catchUp != nil:
 		return s.catchUp(ctx, &s.grader.Lab().Steps[i])
 	}
 	return s.check(ctx, &s.grader.Lab().Steps[i])
 }
 
-func (s *session) start(ctx context.Context, l *line) error {
-	words := strings.Fields(l.Text)
+// start types a line, unless it is no work or cannot be replayed.
+func (s *session) start(ctx context.Context, l *typedLine) error {
+	commands := l.parse()
 	switch {
-	case len(words) == 0 || words[0][0] == '#' || leaving().MatchString(l.Text) || words[0] == "lab" && !strings.ContainsAny(l.Text, ";&"):
+	case commands.isNoWork():
 		return nil
 	case len(s.began) == maxLines:
 		return limitError(fmt.Sprintf("it has more than %d command lines", maxLines))
-	case nesting().MatchString(l.Text):
-		s.doubt("%s started another shell, whose lines are replayed in the first", quote(l.Text))
+	case commands.opensShell():
+		s.addCaveat("%s started another shell, whose lines are replayed in the first", quote(l.Text))
 		return nil
-	case rebooting().MatchString(l.Text):
-		s.doubt("%s restarts the guest, which a replay does not", quote(l.Text))
+	case commands.reboots():
+		s.addCaveat("%s restarts the guest, which a replay does not", quote(l.Text))
 		return nil
-	case keyboard().MatchString(l.Text) || len(l.Text) > maxText:
-		s.doubt("%s took keystrokes, which are not recorded", quote(l.Text))
+	case commands.takesKeys() || len(l.Text) > maxText:
+		s.addCaveat("%s took keystrokes, which are not recorded", quote(l.Text))
 		return nil
 	case l.editsLive():
-		s.doubt("what was changed in the editor of %s is not recorded", quote(l.Text))
+		s.addCaveat("what was changed in the editor of %s is not recorded", quote(l.Text))
 	case strings.Contains(l.Text, "[redacted "):
-		s.doubt("a secret was left out of %s", quote(l.Text))
+		s.addCaveat("a secret was left out of %s", quote(l.Text))
 	}
 	// A second terminal leaves the first, with its variables and jobs, for the lines that follow.
 	t, err := s.idle(ctx, 0)
 	if err == nil && l.beside {
 		t, err = s.idle(ctx, 1)
 	}
-	if err == nil {
-		err = s.prepare(ctx, t, l)
-	}
 	if err != nil {
 		return err
 	}
-	if l.onlyLooks() {
+	if err := s.prepare(ctx, t, l, commands); err != nil {
+		return err
+	}
+	key := l.endingKey()
+	if key == "" && commands.onlyLooks() {
 		s.looks = append(s.looks, l)
 	}
-	s.running[l], s.began[l], s.jobs = t, time.Now(), s.jobs || l.beside || l.inBackground() || l.endingKey() == "\x1a"
+	s.running[l], s.began[l] = t, time.Now()
+	s.jobs = s.jobs || l.beside || commands.startsJob() || key == ctrlZ
 	return s.enter(t, l.Text)
 }
 
 // prepare goes to the line's directory, and puts back the files that its calls read.
-func (s *session) prepare(ctx context.Context, t *terminal, l *line) error {
-	for _, name := range l.edited() {
+func (s *session) prepare(ctx context.Context, t *terminal, l *typedLine, commands script) error {
+	for _, name := range commands.edited() {
 		s.edits[name] = cmp.Or(s.edits[name], s.step)
 	}
 	if l.Dir != t.dir && l.Dir != "" && len(l.Dir) < 4096 {
-		if err := s.chore(ctx, t, fmt.Sprintf("[[ $PWD == %s ]] || { mkdir -p %[1]s; cd %[1]s; }", wire.Quote(l.Dir))); err != nil {
+		enterDir := fmt.Sprintf("[[ $PWD == %s ]] || { mkdir -p %[1]s; cd %[1]s; }", wire.Quote(l.Dir))
+		if err := s.runOwn(ctx, t, enterDir); err != nil {
 			return err
 		}
 		t.dir = l.Dir
 	}
-	if changing().MatchString(l.Text) {
+	if commands.changesInPlace() {
 		return nil // it was recorded after the change, which would be made twice
 	}
-	for _, f := range files(&l.Command) {
+	for _, f := range filesRead(&l.Command) {
 		if strings.Contains(f.Content, "[redacted ") || len(f.Content)+len(f.Path) > 2*maxText {
 			continue // what the commands make of it is better than this
 		}
-		result, err := s.shell.Run(ctx, shell.Command{Shell: shell.Verify, Text: shell.WriteFile(f.Path, f.Content), Timeout: choreLimit})
+		write := shell.Command{Shell: shell.Verify, Text: shell.WriteFile(f.Path, f.Content), Timeout: ownLimit}
+		result, err := s.shell.Run(ctx, write)
 		if err != nil {
 			return err
 		}
@@ -186,7 +187,7 @@ func (s *session) prepare(ctx context.Context, t *terminal, l *line) error {
 }
 
 // end waits for a line, or ends it as the person did.
-func (s *session) end(ctx context.Context, l *line) error {
+func (s *session) end(ctx context.Context, l *typedLine) error {
 	t := s.running[l]
 	if t == nil {
 		return nil
@@ -199,11 +200,12 @@ func (s *session) end(ctx context.Context, l *line) error {
 	ended, err := s.await(ctx, t, limit)
 	if err == nil && !ended && !t.closed.Load() {
 		if key == "" {
-			s.doubt("%s did not end: it may have been waiting for keystrokes", quote(l.Text))
+			s.addCaveat("%s did not end: it may have been waiting for keystrokes", quote(l.Text))
 		}
-		if err = t.Type([]byte(cmp.Or(key, "\x03"))); err == nil {
-			ended, err = s.await(ctx, t, s.pace.patience/3) // if it does not, later lines get another terminal
+		if err := t.Type([]byte(cmp.Or(key, ctrlC))); err != nil {
+			return err
 		}
+		ended, err = s.await(ctx, t, s.pace.patience/3) // if it does not, later lines get another terminal
 	}
 	if ended {
 		s.compare(l, t.last)
@@ -212,30 +214,22 @@ func (s *session) end(ctx context.Context, l *line) error {
 }
 
 // compare looks for an innocent reason why a line went another way than it had.
-func (s *session) compare(l *line, again *transcript.Command) {
-	if failed(again) > failed(&l.Command) && volatile.InCommand(l.Text) {
-		s.doubt("%s names something that is called otherwise in each guest", quote(l.Text))
+func (s *session) compare(l *typedLine, again *transcript.Command) {
+	if failures(again) > failures(&l.Command) && volatile.InCommand(l.Text) {
+		s.addCaveat("%s names something that is called otherwise in each guest", quote(l.Text))
 	}
-	read := files(again)
-	for _, f := range files(&l.Command) {
+	read := filesRead(again)
+	for _, f := range filesRead(&l.Command) {
 		if !slices.Contains(read, f) && !slices.Contains(l.restored, f.Path) {
-			s.doubt("%s could not be put back as it was", quote(f.Path))
+			s.addCaveat("%s could not be put back as it was", quote(f.Path))
 		}
 	}
 }
 
-func failed(c *transcript.Command) int {
-	n := min(c.Exit, 1)
-	for _, call := range c.Calls {
-		n += min(call.Exit, 1)
-	}
-	return n
-}
-
 // check runs the step's verify. A person looks until they see what they are
-// waiting for, so while the step falls short of the claim, it looks again too.
+// waiting for, so while the step falls short of what was handed in, it looks again too.
 func (s *session) check(ctx context.Context, step *labs.Step) error {
-	if s.claim.Step(step.ID).Verdict != grader.Pass {
+	if s.handedIn.Step(step.ID).Verdict != grader.Pass {
 		// Later steps may read what this captures.
 		return s.player.Check(ctx, step, runner.NoWait())
 	}
@@ -243,37 +237,50 @@ func (s *session) check(ctx context.Context, step *labs.Step) error {
 		return err
 	}
 	looks := s.looks
-	for deadline := time.Now().Add(s.pace.settle); ; {
+	deadline := time.Now().Add(s.pace.lookAgain)
+	isUnmetCall := func(c grader.Check) bool { return c.Kind == string(transcript.Do) && c.Verdict == grader.Fail }
+	for {
 		if err := s.collect(ctx, nil, true); err != nil {
 			return err
 		}
 		graded := s.grader.GradeStep(s.writer.Transcript(), step.ID)
-		unmet := slices.ContainsFunc(graded.Checks, func(c grader.Check) bool { return c.Kind == string(transcript.Do) && c.Verdict == grader.Fail })
-		if !unmet || len(looks) == 0 || time.Now().After(deadline) {
+		if !slices.ContainsFunc(graded.Checks, isUnmetCall) || len(looks) == 0 || time.Now().After(deadline) {
 			break
 		}
 		for _, l := range looks {
-			again := *l
-			again.beside = false
-			if err := cmp.Or(s.start(ctx, &again), s.end(ctx, &again), wait.Sleep(ctx, s.pace.pause/4)); err != nil {
+			if err := s.repeat(ctx, *l); err != nil {
 				return err
 			}
 		}
 	}
-	s.doubtUnseen(step)
+	s.noteUnrecorded(step)
 	return nil
 }
 
-// doubtUnseen notes work that the step may rest on, and that left no record.
-func (s *session) doubtUnseen(step *labs.Step) {
+// repeat types a copy of a line again in the first terminal.
+func (s *session) repeat(ctx context.Context, l typedLine) error {
+	l.beside = false
+	if err := s.start(ctx, &l); err != nil {
+		return err
+	}
+	if err := s.end(ctx, &l); err != nil {
+		return err
+	}
+	return wait.Sleep(ctx, s.pace.pause/4)
+}
+
+// noteUnrecorded notes work that the step may rest on, and that left no record.
+func (s *session) noteUnrecorded(step *labs.Step) {
 	if s.grader.GradeStep(s.writer.Transcript(), step.ID).Verdict == grader.Pass {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.edits)) {
-		s.doubts = append(s.doubts, doubt{s.edits[name], fmt.Sprintf("%s was changed in an editor, and no recorded call read it", quote(cmp.Or(name, "a file")))})
+		why := quote(cmp.Or(name, "a file")) + " was changed in an editor, and no recorded call read it"
+		s.caveats = append(s.caveats, caveat{s.edits[name], why})
 	}
 	if !s.jobs && slices.ContainsFunc(step.Do, func(a labs.Action) bool { return a.Background != "" }) {
-		s.doubt("the step needs a program left running, and an earlier lab did not record one that never ended in another terminal")
+		s.addCaveat("the step needs a program left running, " +
+			"and an earlier lab did not record one that never ended in another terminal")
 	}
 }
 
@@ -283,12 +290,12 @@ func (s *session) catchUp(ctx context.Context, step *labs.Step) error {
 	if err != nil {
 		return err
 	}
-	if err := s.chore(ctx, t, "lab next; :"); err != nil {
+	if err := s.runOwn(ctx, t, "lab next; :"); err != nil {
 		return err
 	}
 	if err := s.player.CatchUp(ctx, step, t.number, func(*labs.Action) {}); err != nil {
 		return err
 	}
 	t.dir = ""
-	return s.chore(ctx, t, ":") // the terminal takes the state at its next prompt
+	return s.runOwn(ctx, t, ":") // the terminal takes the state at its next prompt
 }

@@ -23,10 +23,10 @@ const (
 	maxTerminals = 16
 	maxShown     = 256 << 20 // bytes that all terminals print
 	maxRecorded  = 64 << 20  // bytes of output and files in the replay's transcript
-	// choreLimit is for the replay's own short commands.
-	choreLimit = time.Minute
-	// chore marks such commands, whose records are dropped.
-	chore = " # lab replay"
+	// ownLimit is for the replay's own short commands.
+	ownLimit = time.Minute
+	// ownSuffix ends such commands, whose records are dropped.
+	ownSuffix = " # lab replay"
 )
 
 // A limitError means that the learner's commands went past a bound.
@@ -74,31 +74,35 @@ func (ty *typist) close() {
 	}
 }
 
-// idle returns the first terminal that is at a prompt, or opens one.
+// idle returns a terminal that is at a prompt, after skipping some that are, or else opens one.
 func (ty *typist) idle(ctx context.Context, skip int) (*terminal, error) {
 	for _, t := range ty.terminals {
-		if t.typed == "" && !t.closed.Load() {
-			if skip--; skip < 0 {
-				return t, nil
-			}
+		if t.typed != "" || t.closed.Load() {
+			continue
 		}
+		if skip == 0 {
+			return t, nil
+		}
+		skip--
 	}
 	if len(ty.terminals) == maxTerminals {
 		return nil, limitError(fmt.Sprintf("its commands held or closed more than %d terminals", maxTerminals))
 	}
 	t := &terminal{number: len(ty.terminals) + 1}
 	var err error
-	t.Terminal, err = ty.shell.Attach(ctx, t.number, wire.Attachment{Size: wire.Size{Rows: 50, Columns: 200}, Type: "xterm-256color", Programs: ty.programs, Offset: -1})
+	t.Terminal, err = ty.shell.Attach(ctx, t.number, wire.Attachment{
+		Size: wire.Size{Rows: 50, Columns: 200}, Type: "xterm-256color", Programs: ty.programs, Offset: -1,
+	})
 	if err != nil {
 		return nil, err
 	}
 	ty.terminals = append(ty.terminals, t)
 	go ty.follow(ctx, t)
 	// Until bash has its first prompt, the terminal takes only short lines.
-	if err := ty.chore(ctx, t, ":"); err != nil {
+	if err := ty.runOwn(ctx, t, ":"); err != nil {
 		return nil, err
 	}
-	return t, ty.chore(ctx, t, "eval "+wire.Quote(prelude))
+	return t, ty.runOwn(ctx, t, "eval "+wire.Quote(prelude))
 }
 
 // follow answers each `lab` command with silence, and says when there may be new lines.
@@ -112,7 +116,8 @@ func (ty *typist) follow(ctx context.Context, t *terminal) {
 	var answering atomic.Bool
 	answered := ""
 	err := t.Show(ty, func(status wire.Status) {
-		if q := status.Question; q != nil && q.ID != answered && answering.CompareAndSwap(false, true) {
+		if q := status.Question; q != nil && q.ID != answered && !answering.Load() {
+			answering.Store(true)
 			answered = q.ID
 			go func() {
 				defer answering.Store(false)
@@ -155,11 +160,12 @@ func (ty *typist) await(ctx context.Context, t *terminal, limit time.Duration) (
 
 var errStuck = limitError("its commands left the shell unusable")
 
-func (ty *typist) chore(ctx context.Context, t *terminal, text string) error {
-	if err := ty.enter(t, text+chore); err != nil {
+// runOwn runs a command that is the replay's and not the person's.
+func (ty *typist) runOwn(ctx context.Context, t *terminal, text string) error {
+	if err := ty.enter(t, text+ownSuffix); err != nil {
 		return err
 	}
-	if ended, err := ty.await(ctx, t, choreLimit); err != nil || ended {
+	if ended, err := ty.await(ctx, t, ownLimit); err != nil || ended {
 		return err
 	}
 	if len(ty.terminals) == 1 && ty.recorded == 0 {
@@ -187,7 +193,7 @@ func (ty *typist) collect(ctx context.Context, awaited *terminal, flush bool) er
 
 func (ty *typist) record(c *transcript.Command, awaited *terminal) error {
 	from := awaited
-	if background().MatchString(c.Text) && c.Stdout == "" {
+	if c.Stdout == "" && parse(c.Text).startsJob() {
 		from = nil // the job of an earlier line
 	}
 	for _, t := range ty.terminals {
@@ -198,7 +204,7 @@ func (ty *typist) record(c *transcript.Command, awaited *terminal) error {
 	if from != nil && from.typed != "" && c.Ended != transcript.Running {
 		from.typed, from.last = "", c
 	}
-	if strings.HasSuffix(c.Text, chore) && len(c.Calls) == 0 {
+	if strings.HasSuffix(c.Text, ownSuffix) && len(c.Calls) == 0 {
 		return nil
 	}
 	ty.recorded += 200 + len(c.Text) + len(c.Stdout)

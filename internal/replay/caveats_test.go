@@ -12,7 +12,7 @@ import (
 	"example.com/lab/provision"
 )
 
-func TestAGuestUnlikeTheReplaysIsADoubt(t *testing.T) {
+func TestAGuestUnlikeTheReplaysIsACaveat(t *testing.T) {
 	const nginx, busybox = "docker.io/library/nginx:latest", "docker.io/library/busybox:latest"
 	lab, err := labs.Parse("l.yaml", []byte(twoFiles))
 	if err != nil {
@@ -34,7 +34,7 @@ func TestAGuestUnlikeTheReplaysIsADoubt(t *testing.T) {
 	} {
 		work := claimed(lab, typed("kubectl run web --image=nginx"))
 		work.Header = transcript.Header{Network: tc.network, StandIns: tc.theirs}
-		got := standingDoubts(lab, work, &grader.Result{StandIns: tc.replayed})
+		got := guestCaveats(lab, work, &grader.Result{StandIns: tc.replayed})
 		if len(got) != min(len(tc.want), 1) || len(got) == 1 && !strings.Contains(got[0].why, tc.want) {
 			t.Errorf("%s: got %v, want %q", name, got, tc.want)
 		}

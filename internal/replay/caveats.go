@@ -11,18 +11,17 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
-	"example.com/lab/provision"
 )
 
-// standingDoubts are ways in which the learner's guest was not like that of the replay, whose result is again.
-func standingDoubts(lab *labs.Lab, t *transcript.Transcript, again *grader.Result) []doubt {
-	var doubts []doubt
-	add := func(format string, args ...any) { doubts = append(doubts, doubt{why: fmt.Sprintf(format, args...)}) }
+// guestCaveats are ways in which the learner's guest was not like that of the replay, whose result is again.
+func guestCaveats(lab *labs.Lab, t *transcript.Transcript, again *grader.Result) []caveat {
+	var caveats []caveat
+	add := func(format string, args ...any) { caveats = append(caveats, caveat{why: fmt.Sprintf(format, args...)}) }
 	h := t.Header
-	switch h.Network {
-	case provision.Online, provision.BridgedOnline:
+	switch {
+	case strings.Contains(h.Network, "online"):
 		add("the work was done online, and a replay has no network")
-	case provision.Bridged:
+	case strings.Contains(h.Network, "bridge"):
 		add("the work was done on a bridge to the host, and a replay has no network")
 	}
 	if h.Kubernetes != again.Kubernetes {
@@ -34,7 +33,7 @@ func standingDoubts(lab *labs.Lab, t *transcript.Transcript, again *grader.Resul
 	if image := usedAndOnlyIn(h.StandIns, again.StandIns, lab, t); image != "" {
 		add("%s was a stand-in when the work was done, and not in the replay", quote(image))
 	}
-	return doubts
+	return caveats
 }
 
 // maxImageSearches bounds how often a transcript is searched for the images that its own header lists.
@@ -72,6 +71,6 @@ func transcriptNames(t *transcript.Transcript, name string) bool {
 	inFile := func(f transcript.File) bool { return strings.Contains(f.Content, name) }
 	return slices.ContainsFunc(t.Records, func(r transcript.Record) bool {
 		c := r.Command
-		return c != nil && (strings.Contains(c.Text, name) || slices.ContainsFunc(files(c), inFile))
+		return c != nil && (strings.Contains(c.Text, name) || slices.ContainsFunc(filesRead(c), inFile))
 	})
 }

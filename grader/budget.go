@@ -1,6 +1,7 @@
 package grader
 
 import (
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -110,6 +111,6 @@ func (b *budget) chargeFor(check *Check) {
 	check.Typed, check.Output = "", ""
 	for i := range check.Mismatches {
 		m := &check.Mismatches[i]
-		m.Got, m.Expected, m.Actual = clip(m.Got, maxValue), "", ""
+		m.Got, m.Expected, m.Actual = text.Clip(m.Got, maxValue), "", ""
 	}
 }

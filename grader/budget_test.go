@@ -90,7 +90,8 @@ func TestCELThatIsCostlyToCompileIsRefused(t *testing.T) {
 
 func TestAStepPastTheBudgetIsAnErrorAndSparesTheNext(t *testing.T) {
 	slow := `verify: [{run: v, expect: {stdout: {matches: '` + strings.Repeat("a{0,1000}", 20) + `b'}}}]`
-	p := scripted(t, slow, "verify: ["+numbered(`{run: v, expect: {assert: "size(lists.range(900000)) > %d"}},`, 40)+"]",
+	p := scripted(t, slow,
+		"verify: ["+numbered(`{run: v, expect: {assert: "size(lists.range(900000)) > %d"}},`, 40)+"]",
 		asserting("stdout == 'yes'"))
 	p.tries(transcript.Verify, "v", strings.Repeat("a", 500_000))
 	p.step = "s2"

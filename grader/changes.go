@@ -99,3 +99,8 @@ func (r *grading) mayBeNew(s *step, demands ...demand) bool {
 	past, existed := r.past()[s.ID]
 	return !existed || slices.ContainsFunc(demands, func(d demand) bool { return !slices.Contains(past, d) })
 }
+
+// changedAndLacks is the reason for a check that the transcript may be too old to meet.
+func changedAndLacks(what string) string {
+	return "the lab has changed since this transcript was made, and it holds no " + what
+}

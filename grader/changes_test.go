@@ -61,19 +61,24 @@ func TestOnlyWhatAStepAsksAffectsIt(t *testing.T) {
 		edits             []string // pairs of old and new text
 		want, byFileAlone string
 	}{
-		"a last comment":    {[]string{"1m}]\n", "1m}]\n\n# a comment\n"}, same, same},
-		"a longer comment":  {[]string{"draft.\n", "draft.\n#\n# More.\n\n"}, same, same},
-		"blank lines":       {[]string{"steps:", "\nsteps:", "  - id: s4", "\n  - id: s4"}, same, same},
-		"several comments":  {[]string{"# The", "# a\n# The", "id: s2", "id: s2  # b", "  - id: s4", "  # c\n  - id: s4"}, same, same},
-		"prose":             {[]string{"Make it.", "Make a file.", "How many", "Count them"}, same, unknown},
-		"a command's shape": {[]string{"test -e a && echo yes", "|\n          # probe\n          test -e a &&\n            echo  yes"}, same, unknown},
-		"the solution":      {[]string{"touch b", "touch ./b", "scale x", "scale y"}, same, unknown},
-		"a wait or a key":   {[]string{"1m", "2m", "equals: 2", "equals: 3"}, same, unknown},
-		"setup's check":     {[]string{"run: up", "run: up, expect: {exit: 1}"}, same, unknown},
-		"a new call":        {[]string{"kubectl scale", "kubectl patch"}, "peff", unknown},
-		"a new question":    {[]string{"id: q,", "id: r,"}, "pfef", unknown},
-		"a new verify":      {[]string{"test -e b", "test -s b"}, "pffe", unknown},
-		"a new step":        {[]string{"1m}]\n", "1m}]\n  - {id: s5, points: 0}\n"}, "pfffe", "peeee"},
+		"a last comment":   {[]string{"1m}]\n", "1m}]\n\n# a comment\n"}, same, same},
+		"a longer comment": {[]string{"draft.\n", "draft.\n#\n# More.\n\n"}, same, same},
+		"blank lines":      {[]string{"steps:", "\nsteps:", "  - id: s4", "\n  - id: s4"}, same, same},
+		"several comments": {
+			[]string{"# The", "# a\n# The", "id: s2", "id: s2  # b", "  - id: s4", "  # c\n  - id: s4"}, same, same,
+		},
+		"prose": {[]string{"Make it.", "Make a file.", "How many", "Count them"}, same, unknown},
+		"a command's shape": {
+			[]string{"test -e a && echo yes", "|\n          # probe\n          test -e a &&\n            echo  yes"},
+			same, unknown,
+		},
+		"the solution":    {[]string{"touch b", "touch ./b", "scale x", "scale y"}, same, unknown},
+		"a wait or a key": {[]string{"1m", "2m", "equals: 2", "equals: 3"}, same, unknown},
+		"setup's check":   {[]string{"run: up", "run: up, expect: {exit: 1}"}, same, unknown},
+		"a new call":      {[]string{"kubectl scale", "kubectl patch"}, "peff", unknown},
+		"a new question":  {[]string{"id: q,", "id: r,"}, "pfef", unknown},
+		"a new verify":    {[]string{"test -e b", "test -s b"}, "pffe", unknown},
+		"a new step":      {[]string{"1m}]\n", "1m}]\n  - {id: s5, points: 0}\n"}, "pfffe", "peeee"},
 	} {
 		p := leftUndone(t)
 		edited := compileText(t, strings.NewReplacer(tc.edits...).Replace(fourSteps))
@@ -88,7 +93,9 @@ func TestOnlyWhatAStepAsksAffectsIt(t *testing.T) {
 }
 
 func TestTheSpellingOfDemandsIsKept(t *testing.T) {
-	want := map[string][]string{"s1": {"4e52769c8597"}, "s2": {"32626fece7ef"}, "s3": {"b16b9400d6e4"}, "s4": {"bd0fccd86c38"}}
+	want := map[string][]string{
+		"s1": {"4e52769c8597"}, "s2": {"32626fece7ef"}, "s3": {"b16b9400d6e4"}, "s4": {"bd0fccd86c38"},
+	}
 	if got := compileText(t, fourSteps).Demands("1.37.2"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v: stored transcripts hold %v", got, want)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/volatile"
 	"example.com/lab/labs"
@@ -25,21 +26,21 @@ type collector struct {
 	errors       []CapturedError
 	leftOut      int
 	inStep       map[*step]int // how many of errors each has; nil stands for all that are not the lab's
-	sources      map[sourceKey]*source
-	source       *source // of the record that is being read
+	byCommand    map[commandKey]*commandErrors
+	current      *commandErrors // of the record that is being read
 	fingerprints map[string]string
 	// reported has the lines that the cluster has already said: it repeats itself for an hour.
 	reported map[string]bool
-	before   map[string]bool // UIDs of the events that were there before the lab began
-	meant    map[string]bool // an object and a kind of trouble that an earlier step expected
-	claims   map[*step][]string
+	before   map[string]bool    // UIDs of the events that were there before the lab began
+	expected map[string]bool    // an object and a kind of trouble that an earlier step expected
+	phrases  map[*step][]string // what phrasesOf has worked out
 }
 
-type sourceKey struct{ step, command string }
+type commandKey struct{ step, command string }
 
-// A source is the records of one step that have one text.
-type source struct {
-	sourceKey
+// A commandErrors is the errors of the records of one step that have one text.
+type commandErrors struct {
+	commandKey
 	of     *step            // nil if the lab has no such step
 	errors map[errorKey]int // places in collector.errors
 }
@@ -52,20 +53,20 @@ type errorKey struct {
 // captureErrors returns the errors, and how many more there were.
 func (r *grading) captureErrors() ([]CapturedError, int) {
 	c := collector{
-		grading: r, errors: []CapturedError{}, inStep: map[*step]int{}, sources: map[sourceKey]*source{},
+		grading: r, errors: []CapturedError{}, inStep: map[*step]int{}, byCommand: map[commandKey]*commandErrors{},
 		fingerprints: map[string]string{}, reported: map[string]bool{},
-		before: map[string]bool{}, meant: map[string]bool{}, claims: map[*step][]string{},
+		before: map[string]bool{}, expected: map[string]bool{}, phrases: map[*step][]string{},
 	}
 	r.scope.budget.reserve(1)
-	clear(r.tells) // more has been captured since
+	clear(r.decisive) // more has been captured since
 	for _, record := range r.transcript.Records {
 		if record.Command != nil {
 			c.fromRecord(record.Command)
 		}
 	}
-	for _, s := range c.sources {
+	for _, s := range c.byCommand {
 		if (len(s.errors)-1)*len(s.command) > maxRepeated {
-			short := clip(s.command, maxValue)
+			short := text.Clip(s.command, maxValue)
 			for _, i := range s.errors {
 				c.errors[i].Command = short
 			}
@@ -78,10 +79,10 @@ func (r *grading) captureErrors() ([]CapturedError, int) {
 }
 
 func (c *collector) fromRecord(command *transcript.Command) {
-	key := sourceKey{clip(command.Step, maxValue), command.Text}
-	c.source = c.sources[key]
-	if c.source == nil {
-		c.source = &source{sourceKey: key, of: c.stepByID[key.step]}
+	key := commandKey{text.Clip(command.Step, maxValue), command.Text}
+	c.current = c.byCommand[key]
+	if c.current == nil {
+		c.current = &commandErrors{commandKey: key, of: c.stepByID[key.step]}
 	}
 	switch role := command.Role; {
 	case role == transcript.Observe:
@@ -91,12 +92,12 @@ func (c *collector) fromRecord(command *transcript.Command) {
 	case role == transcript.Probe || role == transcript.CatchUp:
 	case command.Ended == transcript.Lost || command.Ended == transcript.Running:
 	case !c.person || c.judged[command]: // of lab's checks on a person, only those that count
-		c.fromAttempt(command)
+		c.fromTry(command)
 	}
 }
 
 func (c *collector) add(command *transcript.Command, e CapturedError) {
-	from := c.source
+	from := c.current
 	e.Step, e.Command, e.Role, e.Count = from.step, from.command, command.Role, 1
 	e.Expected = e.Expected || c.listed(e.Text)
 	key := errorKey{e.Reason + e.Text, e.Expected}
@@ -111,12 +112,12 @@ func (c *collector) add(command *transcript.Command, e CapturedError) {
 	}
 	c.inStep[from.of]++
 	if c.fingerprints[e.Text] == "" {
-		c.fingerprints[e.Text] = oneLine(volatile.Mask(e.Text))
+		c.fingerprints[e.Text] = text.OneLine(volatile.Mask(e.Text))
 	}
 	e.Fingerprint = c.fingerprints[e.Text]
 	if from.errors == nil {
 		from.errors = map[errorKey]int{}
-		c.sources[from.sourceKey] = from
+		c.byCommand[from.commandKey] = from
 	}
 	from.errors[key] = len(c.errors)
 	c.errors = append(c.errors, e)
@@ -135,13 +136,13 @@ func (c *collector) listed(text string) bool {
 		}
 		return false
 	}
-	return covers(c.lab.Errors) || c.source.of != nil && covers(c.source.of.Errors)
+	return covers(c.lab.Errors) || c.current.of != nil && covers(c.current.of.Errors)
 }
 
-// names is a.names, as far as the budget goes.
-func (c *collector) names(a *action, text string) bool {
+// mentions is a.mentions, as far as the budget goes.
+func (c *collector) mentions(a *action, text string) bool {
 	cost := a.cost(&evidence{Output: transcript.Output{Stdout: text, Stderr: text}})
-	return c.scope.budget.trySpend(cost) && a.names(text)
+	return c.scope.budget.trySpend(cost) && a.mentions(text)
 }
 
 func (c *collector) addMessages(command *transcript.Command, messages []message, passed []*action, waited bool) {
@@ -149,7 +150,7 @@ func (c *collector) addMessages(command *transcript.Command, messages []message,
 	for _, a := range passed {
 		named := false
 		for i, m := range messages {
-			if c.names(a, m.text) {
+			if c.mentions(a, m.text) {
 				covered[i], named = true, named || !m.warning
 			}
 		}
@@ -159,7 +160,9 @@ func (c *collector) addMessages(command *transcript.Command, messages []message,
 		}
 	}
 	for i, m := range messages {
-		c.add(command, CapturedError{Text: m.text, Origin: m.origin, Warning: m.warning, Expected: covered[i] || waited, Transient: waited})
+		c.add(command, CapturedError{
+			Text: m.text, Origin: m.origin, Warning: m.warning, Expected: covered[i] || waited, Transient: waited,
+		})
 	}
 }
 
@@ -187,7 +190,7 @@ func messagesOf(command *transcript.Command) []message {
 	return messages
 }
 
-func (c *collector) fromAttempt(command *transcript.Command) {
+func (c *collector) fromTry(command *transcript.Command) {
 	var passed []*action
 	if a := c.passed[command]; a != nil {
 		passed = append(passed, a)
@@ -199,8 +202,9 @@ func (c *collector) fromAttempt(command *transcript.Command) {
 // that only the terminal saw.
 func (c *collector) fromLine(line *transcript.Command) {
 	var actions []*action
-	if s := c.source.of; s != nil && c.scope.budget.trySpend(len(s.do)) {
-		actions = slices.DeleteFunc(slices.Clone(s.do), func(a *action) bool { return a.Expect == nil || !c.scope.applies(a) })
+	if s := c.current.of; s != nil && c.scope.budget.trySpend(len(s.do)) {
+		expectsNothing := func(a *action) bool { return a.Expect == nil || !c.scope.applies(a) }
+		actions = slices.DeleteFunc(slices.Clone(s.do), expectsNothing)
 	}
 	lineMeets := map[*action]bool{}
 	fromCalls := map[string]bool{} // by line
@@ -223,8 +227,9 @@ func (c *collector) fromLine(line *transcript.Command) {
 	for _, m := range mergedMessages(joinLines(line.Stdout, line.Stderr)) {
 		first, _, _ := strings.Cut(m.text, "\n")
 		// Text that the line itself spells out was echoed, and is nobody's error.
-		if first = trimEnd(first); !fromCalls[first] && !strings.Contains(typed, first) {
-			means := func(a *action) bool { return len(a.script.calls) == 0 && c.names(a, m.text) }
+		first = trimEnd(first)
+		if !fromCalls[first] && !strings.Contains(typed, first) {
+			means := func(a *action) bool { return len(a.script.calls) == 0 && c.mentions(a, m.text) }
 			meant := c.scope.budget.trySpend(len(actions)) && slices.ContainsFunc(actions, means)
 			c.add(line, CapturedError{Text: m.text, Origin: m.origin, Warning: m.warning, Expected: meant})
 		}
@@ -238,7 +243,7 @@ func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*acti
 		if !c.scope.budget.trySpend(1 + len(a.script.calls)) {
 			break
 		}
-		if !a.script.names(call.signature) {
+		if !a.script.hasCall(call.signature) {
 			continue
 		}
 		holds := func(e *evidence) bool { return e != nil && c.scope.holds(a, e) }
@@ -252,111 +257,8 @@ func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*acti
 	return met
 }
 
-func (c *collector) fromCluster(command *transcript.Command) {
-	afterReboot := c.followsReboot(command)
-	for line := range strings.SplitSeq(command.Stdout, "\n") {
-		if c.reported[line] {
-			continue
-		}
-		o, ok := observationOf(line)
-		if !ok || c.before[o.UID] {
-			continue
-		}
-		if len(c.reported) == maxReported {
-			c.leftOut++
-			continue
-		}
-		c.reported[line] = true
-		if command.Step == "" {
-			c.before[o.UID] = o.Kind != "waiting"
-			continue
-		}
-		trouble := o.Object + " " + o.Reason
-		if IsImagePull(o.Reason + " " + o.Message) {
-			trouble = o.Object + " pull"
-		}
-		c.meant[trouble] = c.meant[trouble] || c.listed(o.Message) || c.listed(o.Reason+": "+o.Message) ||
-			c.listed(o.Reason) || c.claimed(o)
-		if !c.meant[trouble] && isUpkeep(o, afterReboot) {
-			continue
-		}
-		origin := FromController
-		if o.Kind == "waiting" || strings.HasPrefix(o.Source, "kubelet") {
-			origin = FromKubelet
-		}
-		c.add(command, CapturedError{Text: o.Message, Origin: origin, Expected: c.meant[trouble], Object: o.Object, Reason: o.Reason})
-	}
-}
-
-// IsImagePull reports whether text tells of a failed pull. The kubelet reports
-// one in several ways, and which of them a step sees is a matter of timing.
-func IsImagePull(text string) bool {
-	return containsAny(text, "ErrImagePull", "ImagePullBackOff", "Failed to pull image", "Back-off pulling image")
-}
-
-// claimed reports whether an expect of the present step speaks of what the cluster reported.
-func (c *collector) claimed(o transcript.Observation) bool {
-	s := c.source.of
-	if s == nil {
-		return false
-	}
-	if _, known := c.claims[s]; !known {
-		c.claims[s] = c.phrasesOf(s)
-	}
-	pull := IsImagePull(o.Reason + " " + o.Message)
-	for _, phrase := range c.claims[s] {
-		if !c.scope.budget.trySpend(1 + (len(phrase)+len(o.Message))/bytesPerUnit) {
-			return false
-		}
-		// A single plain word, such as an object's name, is in too many messages to mean one.
-		if pull && IsImagePull(phrase) || len(o.Reason) > len("BackOff") && strings.Contains(phrase, o.Reason) ||
-			strings.Contains(phrase, " ") && strings.Contains(o.Message, phrase) {
-			return true
-		}
-	}
-	return false
-}
-
-// phrasesOf returns the pieces of text that a step's passing actions want to see.
-func (c *collector) phrasesOf(s *step) []string {
-	passed := map[*action]bool{}
-	log := c.log(s.ID)
-	for _, command := range slices.Concat(log.commands[transcript.Do], log.commands[transcript.Verify]) {
-		passed[c.passed[command]] = true
-	}
-	var all []string
-	for _, a := range s.actions() {
-		// A person's step means what its solution expects, whichever commands they look with.
-		if a.Expect != nil && (passed[a] || c.person && a.role == transcript.Do) {
-			all = append(all, a.phrases(a.Expect.Stdout, a.Expect.Stderr, a.Expect.Output)...)
-		}
-	}
-	return all
-}
-
-// phrases returns the pieces of text that the action wants to see.
-func (a *action) phrases(texts ...*labs.Text) []string {
-	var all []string
-	for _, t := range texts {
-		if t == nil {
-			continue
-		}
-		all = append(all, t.Contains...)
-		if t.Equals != nil {
-			all = append(all, *t.Equals)
-		}
-		for _, p := range t.Matches {
-			all = append(all, p.String())
-		}
-	}
-	for _, e := range a.asserts {
-		all = append(all, e.strings...)
-	}
-	return slices.DeleteFunc(all, func(s string) bool { return strings.TrimSpace(s) == "" })
-}
-
-// names reports whether the action's expect speaks of a message that its command printed.
-func (a *action) names(text string) bool {
+// mentions reports whether the action's expect speaks of a message that its command printed.
+func (a *action) mentions(text string) bool {
 	if a.Expect == nil {
 		return false
 	}
@@ -368,8 +270,8 @@ func (a *action) names(text string) bool {
 		if t == nil {
 			continue
 		}
-		if t.Equals != nil && strings.Contains(*t.Equals, text) ||
-			slices.ContainsFunc(t.Contains, func(s string) bool { return strings.Contains(text, s) || strings.Contains(s, text) }) ||
+		overlaps := func(s string) bool { return strings.Contains(text, s) || strings.Contains(s, text) }
+		if t.Equals != nil && strings.Contains(*t.Equals, text) || slices.ContainsFunc(t.Contains, overlaps) ||
 			slices.ContainsFunc(t.Matches, func(p labs.Pattern) bool { return p.MatchString(text) }) {
 			return true
 		}

@@ -20,7 +20,8 @@ func wantErrors(t *testing.T, p *tape, want ...string) {
 	t.Helper()
 	var got []string
 	for _, e := range p.Grade(&p.Transcript).Errors {
-		got = append(got, fmt.Sprintf("%s %s %t %.14s (%d)", e.Step, e.Origin, e.Expected, e.Text, strings.Count(e.Text, "\n")+1))
+		got = append(got,
+			fmt.Sprintf("%s %s %t %.14s (%d)", e.Step, e.Origin, e.Expected, e.Text, strings.Count(e.Text, "\n")+1))
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -28,8 +29,10 @@ func wantErrors(t *testing.T, p *tape, want ...string) {
 }
 
 func TestErrorsOfCommands(t *testing.T) {
-	p := scripted(t, `errors: [odd], do: [{run: a, expect: {exit: 1, stderr: {contains: Required value}}}, {run: b, expect: {exit: 1}}, `+
-		`{run: c, expect: {stderr: {contains: NotFound}}}, {run: d, within: 9s}, {run: e 2>&1}]`)
+	p := scripted(t,
+		`errors: [odd], do: [{run: a, expect: {exit: 1, stderr: {contains: Required value}}}, {run: b, `+
+			`expect: {exit: 1}}, `+
+			`{run: c, expect: {stderr: {contains: NotFound}}}, {run: d, within: 9s}, {run: e 2>&1}]`)
 	p.add(transcript.Do, "a", 1, 1, "", applied+logged+"\tAccept: x\n"+invalid+notFound)
 	p.add(transcript.Do, "b", 1, 1, "", noFlag)
 	p.add(transcript.Do, "c", 1, 1, "", notFound)
@@ -44,12 +47,15 @@ func TestErrorsOfCommands(t *testing.T) {
 }
 
 func TestErrorsOfAPerson(t *testing.T) {
-	p := person(t, `do: [{run: kubectl scale x, solution_only: true, expect: {exit: 1, stderr: {contains: not found}}}]`)
+	p := person(t,
+		`do: [{run: kubectl scale x, solution_only: true, expect: {exit: 1, stderr: {contains: not found}}}]`)
 	p.typed("kubctl", "bash: kubctl: command not found\n")
-	p.typed("k scale x; k run", notFound+noFlag, call("kubectl scale x", 1, "", notFound), call("kubectl run", 1, "", noFlag))
+	p.typed("k scale x; k run", notFound+noFlag, call("kubectl scale x", 1, "", notFound),
+		call("kubectl run", 1, "", noFlag))
 	p.typed("echo 'error: made up'", "error: made up\n")
 	p.add(transcript.CatchUp, "kubectl scale x", 1, 1, "", notFound)
-	wantErrors(t, p, "s1 shell false bash: kubctl:  (1)", "s1 server true Error from ser (1)", "s1 client false error: unknown (2)")
+	wantErrors(t, p, "s1 shell false bash: kubctl:  (1)", "s1 server true Error from ser (1)",
+		"s1 client false error: unknown (2)")
 }
 
 func TestErrorsOfTheCluster(t *testing.T) {
@@ -59,14 +65,18 @@ func TestErrorsOfTheCluster(t *testing.T) {
 		p.tries(transcript.Observe, "observe", strings.Join(lines, "\n"))
 	}
 	line := func(kind, uid, source, reason, message string) string {
-		return fmt.Sprintf(`{"kind":%q,"uid":%q,"object":"default/pod/demo","source":%q,"reason":%q,"message":%q}`, kind, uid, source, reason, message)
+		return fmt.Sprintf(`{"kind":%q,"uid":%q,"object":"default/pod/demo","source":%q,"reason":%q,"message":%q}`,
+			kind, uid, source, reason, message)
 	}
-	boot, pull := line("event", "1", "kubelet", "Rebooted", "at boot"), line("waiting", "2", "", "ErrImagePull", "no image")
+	boot, pull := line("event", "1", "kubelet", "Rebooted", "at boot"), line("waiting", "2", "", "ErrImagePull",
+		"no image")
 	observe("", boot)
-	observe("s1", boot, pull, "damaged", line("waiting", "3", "", "ContainerCreating", ""), line("event", "4", "default-scheduler", "FailedScheduling", "demo waits"))
+	observe("s1", boot, pull, "damaged", line("waiting", "3", "", "ContainerCreating", ""),
+		line("event", "4", "default-scheduler", "FailedScheduling", "demo waits"))
 	p.do("x", "demo ErrImagePull")
 	observe("s2", boot, pull, line("waiting", "2", "", "ImagePullBackOff", "backing off"))
-	wantErrors(t, p, "s1 kubelet true no image (1)", "s1 controller false demo waits (1)", "s2 kubelet true backing off (1)")
+	wantErrors(t, p, "s1 kubelet true no image (1)", "s1 controller false demo waits (1)",
+		"s2 kubelet true backing off (1)")
 }
 
 func TestTheClustersOwnProbesAreNobodysErrors(t *testing.T) {
@@ -101,7 +111,9 @@ func TestRebootsOwnWarningsAreNobodysErrors(t *testing.T) {
 	const manager = "kube-system/pod/kube-controller-manager-solo"
 	observe("s1",
 		[3]string{manager, "BackOff", "Back-off restarting failed container"},
-		[3]string{"default/pod/web", "FailedMount", "failed to sync configmap cache: timed out waiting for the condition"},
+		[3]string{
+			"default/pod/web", "FailedMount", "failed to sync configmap cache: timed out waiting for the condition",
+		},
 		[3]string{"default/pod/web", "FailedMount", "no such secret"},
 		[3]string{"node/solo", "Rebooted", "Node solo has been rebooted"})
 	observe("s2", [3]string{manager, "BackOff", "still starting"})

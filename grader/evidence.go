@@ -1,21 +1,18 @@
 package grader
 
 import (
-	"errors"
-	"math"
 	"strconv"
 	"strings"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
-// Evidence is what one attempt, or one call of a person, has to show.
+// An evidence is what one try, or one call of a person, has to show.
 type evidence struct {
 	transcript.Output // with trailing white space trimmed
 	exit              int
@@ -49,14 +46,14 @@ func joinLines(a, b string) string {
 // excerpt returns the two ends of the output, short enough for a report.
 func (e *evidence) excerpt() string {
 	const ends = 6
-	text := e.both()
-	cut := strings.Count(text, "\n") + 1 - 2*ends
+	output := e.both()
+	cut := strings.Count(output, "\n") + 1 - 2*ends
 	var lines []string
 	n := 0
-	for line := range strings.SplitSeq(text, "\n") {
+	for line := range strings.SplitSeq(output, "\n") {
 		switch {
 		case cut <= 1 || n < ends || n >= ends+cut:
-			lines = append(lines, clip(line, 2*maxValue))
+			lines = append(lines, text.Clip(line, 2*maxValue))
 		case n == ends:
 			lines = append(lines, "… "+strconv.Itoa(cut)+" more lines")
 		}
@@ -118,79 +115,4 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		return a.rows, true
 	}
 	return nil, false
-}
-
-var errNotJSON = errors.New("stdout is not JSON")
-
-// jsonCost is what it costs to parse text, most of which goes on memory for objects.
-func jsonCost(text string) int {
-	return len(text)/bytesPerUnit + 8*strings.Count(text, "{") + 2*(strings.Count(text, ",")+strings.Count(text, "["))
-}
-
-func parseJSON(text string) ref.Val {
-	in := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	value, err := readJSON(in)
-	if err != nil || in.InputOffset() != int64(len(text)) {
-		return types.WrapErr(errNotJSON)
-	}
-	return types.DefaultTypeAdapter.NativeToValue(value)
-}
-
-// readJSON decodes one value. It differs from json.Unmarshal in that whole numbers are exact ints.
-func readJSON(in *jsontext.Decoder) (any, error) {
-	token, err := in.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	switch token.Kind() {
-	case '{':
-		object := map[string]any{}
-		for in.PeekKind() != '}' {
-			name, err := in.ReadToken()
-			if err != nil {
-				return nil, err
-			}
-			key := name.String()
-			if object[key], err = readJSON(in); err != nil {
-				return nil, err
-			}
-		}
-		_, err = in.ReadToken()
-		return object, err
-	case '[':
-		list := []any{}
-		for in.PeekKind() != ']' {
-			item, err := readJSON(in)
-			if err != nil {
-				return nil, err
-			}
-			list = append(list, item)
-		}
-		_, err = in.ReadToken()
-		return list, err
-	case '0':
-		if n, err := strconv.ParseInt(token.String(), 10, 64); err == nil {
-			return n, nil
-		}
-		f, err := strconv.ParseFloat(token.String(), 64)
-		if f == math.Trunc(f) && math.Abs(f) < 1<<53 {
-			return int64(f), err
-		}
-		return f, err
-	case '"':
-		return token.String(), nil
-	case 'n':
-		return types.NullValue, nil
-	}
-	return token.Bool(), nil
-}
-
-// observationOf reads a line of an observe record, unless it is damaged.
-func observationOf(line string) (transcript.Observation, bool) {
-	var o transcript.Observation
-	if !strings.Contains(line, "{") {
-		return o, false
-	}
-	err := json.Unmarshal([]byte(line), &o)
-	return o, err == nil && o.Message != ""
 }

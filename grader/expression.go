@@ -17,8 +17,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 	"cel.dev/cel-go/interpreter"
-	"github.com/agnivade/levenshtein"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -45,8 +45,8 @@ var whenEnv = sync.OnceValue(func() *cel.Env {
 var assertEnv = sync.OnceValue(func() *cel.Env {
 	texts := cel.MapType(cel.StringType, cel.StringType)
 	return mustEnv(whenEnv().Extend(
-		cel.Variable("stdout", cel.StringType), cel.Variable("stderr", cel.StringType), cel.Variable("output", cel.StringType),
-		cel.Variable("exit", cel.IntType), cel.Variable("json", cel.DynType),
+		cel.Variable("stdout", cel.StringType), cel.Variable("stderr", cel.StringType),
+		cel.Variable("output", cel.StringType), cel.Variable("exit", cel.IntType), cel.Variable("json", cel.DynType),
 		cel.Variable("rows", cel.ListType(texts)), cel.Variable("vars", texts),
 	))
 })
@@ -87,7 +87,8 @@ func compileExpression(source string, when bool, patterns *labs.Patterns) (*expr
 		env, key = whenEnv(), "when"
 	}
 	bad := func(message, hint string) labs.Problem {
-		return labs.Problem{Message: fmt.Sprintf("bad CEL in %s `%s`: %s", key, clip(oneLine(source), 80), message), Hint: hint}
+		message = fmt.Sprintf("bad CEL in %s `%s`: %s", key, text.Clip(text.OneLine(source), 80), message)
+		return labs.Problem{Message: message, Hint: hint}
 	}
 	e := &expression{source: source, reads: map[string]bool{}, patterns: map[string]labs.Pattern{}}
 	checked, issues := env.Parse(source)
@@ -103,10 +104,12 @@ func compileExpression(source string, when bool, patterns *labs.Patterns) (*expr
 		message, _, _ := strings.Cut(first.Message, " (in container")
 		message, _, _ = strings.Cut(message, " (did you mean")
 		message, _, _ = strings.Cut(message, " expecting {")
-		return nil, []labs.Problem{bad(fmt.Sprintf("%s, at column %d", message, max(first.Location.Column(), 0)+1), celHint(env, source, message, when))}
+		located := fmt.Sprintf("%s, at column %d", message, max(first.Location.Column(), 0)+1)
+		return nil, []labs.Problem{bad(located, celHint(env, source, message, when))}
 	}
 	if t := checked.OutputType(); !t.IsExactType(cel.BoolType) && !t.IsExactType(cel.DynType) {
-		return nil, []labs.Problem{bad(fmt.Sprintf("it gives %s, not true or false", cel.FormatCELType(t)), "compare it with something, as in `… == 3`")}
+		message := fmt.Sprintf("it gives %s, not true or false", cel.FormatCELType(t))
+		return nil, []labs.Problem{bad(message, "compare it with something, as in `… == 3`")}
 	}
 	program, err := e.plan(env, checked)
 	if err != nil {
@@ -226,19 +229,21 @@ func celHint(env *cel.Env, source, message string, when bool) string {
 		if name == "len" || name == "length" {
 			return "did you mean size?"
 		}
-		if when && name != "kubernetes" && closest(name, []string{"kubernetes"}) == "" {
+		if when && name != "kubernetes" && text.Nearest(name, []string{"kubernetes"}) == "" {
 			return "`when` can read only kubernetes.major, kubernetes.minor and kubernetes.patch"
 		}
-		known := slices.Concat(assertNames, []string{"all", "exists", "exists_one", "filter", "map", "has"}, slices.Sorted(maps.Keys(env.Functions())))
-		if near := closest(name, known); near != "" {
+		macros := []string{"all", "exists", "exists_one", "filter", "map", "has"}
+		known := slices.Concat(assertNames, macros, slices.Sorted(maps.Keys(env.Functions())))
+		if near := text.Nearest(name, known); near != "" {
 			return fmt.Sprintf("did you mean %s?", near)
 		}
 		return "an assert can read " + strings.Join(assertNames, ", ") + "; put text in quotes"
 	}
+	mistyped := strings.Contains(message, "no matching overload")
 	switch {
-	case strings.Contains(message, "no matching overload") && strings.Contains(message, "string") && strings.Contains(message, "int"):
+	case mistyped && strings.Contains(message, "string") && strings.Contains(message, "int"):
 		return "the cells of rows and all vars are strings: compare with \"3\", or convert with int(…)"
-	case strings.Contains(message, "no matching overload"):
+	case mistyped:
 		return "check the types of the operands"
 	case strings.Contains(message, "matches"):
 		return "patterns are RE2; a raw string such as r'\\d+' needs no doubled backslashes"
@@ -250,21 +255,6 @@ func celHint(env *cel.Env, source, message string, when bool) string {
 		return "for a backslash in a pattern use a raw string, such as r'\\d+'"
 	}
 	return "look for an unclosed quote or bracket, or a missing operand"
-}
-
-// closest returns the known word that name is most likely a slip for, or "".
-func closest(name string, known []string) string {
-	const longestName = 64 // comparing two names costs the product of their lengths
-	best, least := "", len(name)/3+2
-	for _, word := range known {
-		if max(len(name), len(word)) > longestName {
-			continue
-		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(word)); d < least {
-			best, least = word, d
-		}
-	}
-	return best
 }
 
 // evaluate returns the program's value, which is a *types.Err when it has none.

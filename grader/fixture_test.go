@@ -69,7 +69,8 @@ func TestARealRun(t *testing.T) {
 			t.Errorf("unexpected: %+v", e)
 		}
 	}
-	want := "run kubelet, refusals server, refusals client, old-api client, selector server, break kubelet, deadline controller, deadline kubelet, undo client, history-limit client"
+	want := "run kubelet, refusals server, refusals client, old-api client, selector server, break kubelet, " +
+		"deadline controller, deadline kubelet, undo client, history-limit client"
 	if got := strings.Join(slices.Compact(got), ", "); got != want {
 		t.Errorf("errors from\n%s, want\n%s", got, want)
 	}
@@ -87,7 +88,8 @@ func TestDamagedCopiesOfARealRun(t *testing.T) {
 		{`unable to find specified revision 3`, `rolled back`, "fail pppppppppf"},
 	} {
 		r := g.Grade(read(t, bytes.ReplaceAll(data, []byte(tc.old), []byte(tc.damage))))
-		if got := fmt.Sprintf("%s %s", r.Verdict, marks(r)); got != tc.want || r.Score != float64(strings.Count(marks(r), "p")) {
+		if got := fmt.Sprintf("%s %s", r.Verdict, marks(r)); got != tc.want ||
+			r.Score != float64(strings.Count(marks(r), "p")) {
 			t.Errorf("%s as %s: got %s, score %v; want %s", tc.old, tc.damage, got, r.Score, tc.want)
 		}
 	}
@@ -118,7 +120,8 @@ func TestEveryActionOfARealRunIsNeeded(t *testing.T) {
 		}
 		tr := *whole
 		tr.Records = slices.DeleteFunc(slices.Clone(whole.Records), func(r transcript.Record) bool {
-			return r.Command != nil && r.Command.Step == gone.Step && r.Command.Role == gone.Role && r.Command.Text == gone.Text
+			return r.Command != nil && r.Command.Step == gone.Step && r.Command.Role == gone.Role &&
+				r.Command.Text == gone.Text
 		})
 		if r := g.Grade(&tr); r.Step(gone.Step).Verdict != Error || r.Score != 9 {
 			t.Errorf("without %q: %s", gone.Text, marks(r))

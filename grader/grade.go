@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -25,24 +25,11 @@ type grading struct {
 	logs        map[string]*stepLog
 	fault       string // why nothing from here on can be blamed on the learner
 	lostWork    bool   // a check on a person needed a command that the guest lost
-	// passed has each record of a scripted action that passed; waited, its earlier tries.
-	passed map[*transcript.Command]*action
-	waited map[*transcript.Command]bool
-	judged map[*transcript.Command]bool
-	tells  map[*action]bool // what telling has worked out
-}
 
-// A stepLog is what a transcript holds on one step. Setup and teardown share the one with no id.
-type stepLog struct {
-	commands map[transcript.Role][]*transcript.Command
-	answers  map[string]string
-	done     bool
-	reached  bool
-	// These count undone tries too.
-	hints   []string
-	rewinds int
-	solved  bool // the solution was run for them
-	spent   time.Duration
+	passed   map[*transcript.Command]*action // each try of a scripted action that passed
+	waited   map[*transcript.Command]bool    // those of passed that a `within` went on from
+	judged   map[*transcript.Command]bool    // each try that a check rests on
+	decisive map[*action]bool                // what outputIsDecisive has worked out
 }
 
 func (g *Grader) begin(t *transcript.Transcript) *grading {
@@ -50,8 +37,8 @@ func (g *Grader) begin(t *transcript.Transcript) *grading {
 		Grader: g, transcript: t, scope: g.Scope(t.Header.Kubernetes),
 		person: t.Header.Mode == transcript.Person, labChanged: t.Header.LabDigest != g.lab.Digest,
 		last: len(g.steps) - 1, logs: map[string]*stepLog{},
-		passed: map[*transcript.Command]*action{}, waited: map[*transcript.Command]bool{}, judged: map[*transcript.Command]bool{},
-		tells: map[*action]bool{},
+		passed: map[*transcript.Command]*action{}, waited: map[*transcript.Command]bool{},
+		judged: map[*transcript.Command]bool{}, decisive: map[*action]bool{},
 	}
 	r.scope.budget = budgetFor(t)
 	r.past = sync.OnceValue(r.pastDemands)
@@ -67,80 +54,6 @@ func (g *Grader) begin(t *transcript.Transcript) *grading {
 	r.tally()
 	return r
 }
-
-func (r *grading) log(step string) *stepLog {
-	if r.logs[step] == nil {
-		r.logs[step] = &stepLog{commands: map[transcript.Role][]*transcript.Command{}}
-	}
-	return r.logs[step]
-}
-
-func (l *stepLog) caughtUp() bool { return len(l.commands[transcript.CatchUp]) > 0 }
-
-func (l *stepLog) add(record transcript.Record) {
-	l.reached = true
-	if c := record.Command; c != nil {
-		role := c.Role
-		// Once the solution has run, nothing more in the step is the learner's work.
-		if l.caughtUp() && role == transcript.Verify {
-			role = transcript.CatchUp
-		}
-		if !l.caughtUp() || role != transcript.Do {
-			l.commands[role] = append(l.commands[role], c)
-		}
-		return
-	}
-	switch e := record.Event; e.Kind {
-	case transcript.Done:
-		l.done = true
-	case transcript.Answer:
-		if l.answers == nil {
-			l.answers = map[string]string{}
-		}
-		l.answers[e.Question] = e.Text
-	}
-}
-
-// tally counts each step's time, hints and rewinds.
-func (r *grading) tally() {
-	var current *stepLog
-	var clock time.Time
-	given := map[[2]string]bool{} // a hint that is shown again counts once
-	for _, record := range r.transcript.Records {
-		log := r.log(record.Step())
-		e, c := record.Event, record.Command
-		now := timeOf(record)
-		switch {
-		case e != nil && e.Kind == transcript.Begin:
-			current, clock = log, now
-		case e != nil && e.Kind == transcript.Rewind:
-			log.rewinds++
-			current, clock = log, now
-		case e != nil && e.Kind == transcript.Hint && !given[[2]string{e.Step, e.Text}]:
-			given[[2]string{e.Step, e.Text}] = true
-			log.hints = append(log.hints, e.Text)
-		case c != nil && c.Role == transcript.CatchUp:
-			log.solved = true
-			current = nil
-		}
-		if log == current && now.After(clock) && !clock.IsZero() {
-			log.spent += now.Sub(clock)
-			clock = now
-		}
-		if e != nil && e.Kind == transcript.Done {
-			current = nil
-		}
-	}
-}
-
-func timeOf(record transcript.Record) time.Time {
-	if record.Event != nil {
-		return record.Event.Time
-	}
-	return record.Command.Finish
-}
-
-func seconds(d time.Duration) float64 { return float64(max(d, 0).Milliseconds()) / 1000 }
 
 func (r *grading) ended(outcome transcript.Outcome) bool {
 	return r.transcript.End != nil && r.transcript.End.Outcome == outcome
@@ -161,7 +74,10 @@ func (g *Grader) grade(t *transcript.Transcript) *Result {
 	result := &Result{
 		Lab: g.lab.ID, Title: g.lab.Title, File: g.lab.File, Mode: h.Mode,
 		// Reports repeat these for each step.
-		Learner: clip(h.Learner, maxName), Attempt: clip(h.ID, maxName), Kubernetes: clip(h.Kubernetes, maxName),
+		Learner:    text.Clip(h.Learner, maxName),
+		Attempt:    text.Clip(h.ID, maxName),
+		Kubernetes: text.Clip(h.Kubernetes, maxName),
+
 		StandIns: h.StandIns, Started: h.Started, LabChanged: r.labChanged,
 		Setup: r.gradeSetup(), Steps: make([]StepResult, len(g.steps)),
 	}
@@ -209,18 +125,15 @@ func (g *Grader) gradeOnly(t *transcript.Transcript, id string) StepResult {
 	r, wanted := g.begin(t), g.stepByID[id]
 	r.gradeSetup()
 	for _, s := range g.steps[:wanted.index] {
-		if slices.ContainsFunc(s.actions(), func(a *action) bool { return len(a.Capture) > 0 }) || r.log(s.ID).lost() {
+		captures := slices.ContainsFunc(s.actions(), func(a *action) bool { return len(a.Capture) > 0 })
+		if captures || r.log(s.ID).lost() {
 			r.gradeStep(s)
 		}
 	}
 	return r.gradeStep(wanted)
 }
 
-func (l *stepLog) lost() bool {
-	return slices.ContainsFunc(slices.Concat(l.commands[transcript.Do], l.commands[transcript.Verify]),
-		func(c *transcript.Command) bool { return c.Ended == transcript.Lost })
-}
-
+// conclude gives the verdict on the whole attempt.
 func (r *grading) conclude(result *Result) {
 	var verdicts []Verdict
 	for _, s := range result.Steps {
@@ -239,7 +152,8 @@ func (r *grading) conclude(result *Result) {
 	case r.lostWork && end != nil:
 		result.Verdict, result.HostFault, result.Reason = Error, true, hostFailed+" under a command that a check needs"
 	case end == nil:
-		result.Verdict, result.Reason = Incomplete, "the transcript has no end record: it was cut short, or the attempt is still going"
+		result.Verdict = Incomplete
+		result.Reason = "the transcript has no end record: it was cut short, or the attempt is still going"
 	case r.ended(transcript.Interrupted):
 		result.Verdict, result.Reason = Incomplete, "the attempt was interrupted"
 	case slices.Contains(verdicts, Fail):
@@ -251,6 +165,7 @@ func (r *grading) conclude(result *Result) {
 	}
 }
 
+// worst is the verdict on some checks together.
 func worst(checks []Check) Verdict {
 	for _, verdict := range []Verdict{Fail, Error, Pass} {
 		if slices.ContainsFunc(checks, func(c Check) bool { return c.Verdict == verdict }) {
@@ -367,7 +282,7 @@ func (r *grading) noRecord() string {
 	case !r.ended(transcript.Finished):
 		return "the transcript ends before this"
 	case r.labChanged:
-		return "the lab has changed since this transcript was made, and it holds no record of this"
+		return changedAndLacks("record of this")
 	}
 	return "the transcript holds no record of this"
 }

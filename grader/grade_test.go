@@ -84,7 +84,9 @@ func (p *tape) do(text string, stdouts ...string) *transcript.Command {
 
 func (p *tape) event(kind transcript.EventKind, question, text string) {
 	p.clock = p.clock.Add(time.Second)
-	p.Records = append(p.Records, transcript.Record{Event: &transcript.Event{Kind: kind, Step: p.step, Question: question, Text: text, Time: p.clock}})
+	p.Records = append(p.Records, transcript.Record{
+		Event: &transcript.Event{Kind: kind, Step: p.step, Question: question, Text: text, Time: p.clock},
+	})
 }
 
 // want grades the tape and compares "verdict exit-status: the steps' verdicts".
@@ -111,7 +113,8 @@ func (p *tape) want(t *testing.T, want string) *Result {
 }
 
 func TestClaims(t *testing.T) {
-	const object = `{"status":{"replicas":5,"ratio":0.5,"whole":2.0,"big":9007199254740993,"none":null,"c":[{"type":"A"}]}}`
+	const object = `{"status":{"replicas":5,"ratio":0.5,"whole":2.0,"big":9007199254740993,` +
+		`"none":null,"c":[{"type":"A"}]}}`
 	cut := func(c *transcript.Command) { c.Truncated = true }
 	late := func(c *transcript.Command) { c.Ended, c.Exit = transcript.TimedOut, 137 }
 	failed := func(c *transcript.Command) { c.Exit, c.Stderr = 1, notFound }
@@ -127,7 +130,10 @@ func TestClaims(t *testing.T) {
 		{`stdout: {contains: "REVISION  CHANGE-CAUZE"}`, history, nil, Fail, "nearest: REVISION  CHANGE-CAUSE"},
 		{`stdout: {contains: "Pod Template:"}`, "a Template:\npod-template", nil, Fail, "nearest: a Template:"},
 		{`stdout: {contains: revision}`, history, nil, Fail, "nearest: REVISION  CHANGE-CAUSE"},
-		{`stdout: {contains: needle}`, strings.Repeat(".", 4*106) + strings.Repeat("-", 110) + "neadle", nil, Fail, "nearest: " + strings.Repeat("-", 110) + "neadle"},
+		{
+			`stdout: {contains: needle}`, strings.Repeat(".", 4*106) + strings.Repeat("-", 110) + "neadle", nil, Fail,
+			"nearest: " + strings.Repeat("-", 110) + "neadle",
+		},
 		{`stdout: {lacks: "3 "}`, history, nil, Fail, "it, on line 4: 3         <none>"},
 		{`stdout: {matches: ['^a', 'b$']}`, "a\nb\n", nil, Pass, ""},
 		{`stdout: {contains: NotFound}`, "", failed, Fail, "exit 1|it on stderr, not on stdout"},
@@ -142,8 +148,15 @@ func TestClaims(t *testing.T) {
 		{`stdout: {lacks: a}`, "a", cut, Fail, "it, on line 1: a"},
 		{`assert: "!stdout.contains('x')"`, "a", cut, Error, cutOutput},
 		{`assert: "stdout.endsWith('a')"`, "a", cut, Pass, ""},
-		{`stderr: {lacks: x}`, "x", func(c *transcript.Command) { c.Merged = true }, Error, "a terminal's merged output, which has no stderr: use `output`"},
-		{`assert: ["json.status.replicas + json.status.whole == 7", "json.status.ratio < 1", "json.status.big % 2 == 1", "json.status.none == null", "json.?x.orValue(1) == 1"]`, object, nil, Pass, ""},
+		{
+			`stderr: {lacks: x}`, "x", func(c *transcript.Command) { c.Merged = true }, Error, "a terminal's merged " +
+				"output, which has no stderr: use `output`",
+		},
+		{
+			`assert: ["json.status.replicas + json.status.whole == 7", "json.status.ratio < 1", ` +
+				`"json.status.big % 2 == 1", "json.status.none == null", "json.?x.orValue(1) == 1"]`, object, nil, Pass,
+			"",
+		},
 		{`assert: "json.status.replicas == 5 && json.status.ratio > 1"`, object, nil, Fail, "json.status.ratio is 0.5"},
 		{`assert: "json.spec.replicas == 5"`, object, nil, Fail, "json.spec is missing (json has status)"},
 		{`assert: "json.status.c.exists(c, c.type == 'B')"`, object, nil, Fail, `json.status.c is [{"type": "A"}]`},
@@ -152,11 +165,23 @@ func TestClaims(t *testing.T) {
 		{`assert: "json.a == 1"`, `{"a":1} x`, nil, Fail, "stdout is not JSON"},
 		{`assert: "size(rows) == 1"`, stalled, nil, Fail, "size(rows) is 2"},
 		{`assert: "rows.map(r, r.REVISION) == ['1']"`, history, nil, Fail, `rows.map(r, r.REVISION) is ["2", "3"]`},
-		{`assert: "rows.all(r, r.REVISION == '2')"`, history, nil, Fail, `false for r = {"CHANGE-CAUSE": "<none>", "REVISION": "3"}`},
-		{`assert: "!rows.exists(r, r.REVISION == '2')"`, history, nil, Fail, `true for r = {"CHANGE-CAUSE": "<none>", "REVISION": "2"}`},
-		{`assert: "rows[0].REV == '2'"`, history, nil, Fail, "rows[0].REV is missing (rows[0] has CHANGE-CAUSE, REVISION)"},
+		{
+			`assert: "rows.all(r, r.REVISION == '2')"`, history, nil, Fail,
+			`false for r = {"CHANGE-CAUSE": "<none>", "REVISION": "3"}`,
+		},
+		{
+			`assert: "!rows.exists(r, r.REVISION == '2')"`, history, nil, Fail,
+			`true for r = {"CHANGE-CAUSE": "<none>", "REVISION": "2"}`,
+		},
+		{
+			`assert: "rows[0].REV == '2'"`, history, nil, Fail,
+			"rows[0].REV is missing (rows[0] has CHANGE-CAUSE, REVISION)",
+		},
 		{`assert: "kubernetes.minor == 37 && kubernetes.patch == 2 && exit == 0"`, "", nil, Pass, ""},
-		{`assert: "lists.range(9999).all(a, lists.range(9999).all(b, a + b >= 0))"`, "", nil, Error, "an expression too costly to finish"},
+		{
+			`assert: "lists.range(9999).all(a, lists.range(9999).all(b, a + b >= 0))"`, "", nil, Error,
+			"an expression too costly to finish",
+		},
 	} {
 		p := scripted(t, "do: [{run: x, expect: {"+tc.expect+"}}]")
 		c := p.do("x", tc.stdout)
@@ -196,7 +221,9 @@ func TestWaiting(t *testing.T) {
 }
 
 func TestRecordsAreMatchedByTextAndTurn(t *testing.T) {
-	p := scripted(t, `do: [{run: x, within: 9s, expect: {stdout: {equals: a}}}, {run: z}, {run: x, when: "kubernetes.minor < 37"}, {run: x, expect: {stdout: {equals: b}}}]`)
+	p := scripted(t,
+		`do: [{run: x, within: 9s, expect: {stdout: {equals: a}}}, {run: z}, {run: x, `+
+			`when: "kubernetes.minor < 37"}, {run: x, expect: {stdout: {equals: b}}}]`)
 	p.do("z", "")
 	p.do("x", "no", "a")
 	p.do("extra", "")
@@ -210,7 +237,9 @@ func TestRecordsAreMatchedByTextAndTurn(t *testing.T) {
 }
 
 func TestJobsAndSecrets(t *testing.T) {
-	p := scripted(t, `do: [{run: "x --token=abcdef123", background: job}, {stop: job, within: 9s, expect: {output: {contains: up}}}]`)
+	p := scripted(t,
+		`do: [{run: "x --token=abcdef123", background: job}, {stop: job, within: 9s, `+
+			`expect: {output: {contains: up}}}]`)
 	p.do(transcript.Redact("x --token=abcdef123"), "").Ended = transcript.Started
 	p.do("stop job", "up").Ended = transcript.Running
 	p.want(t, "error 1: error")
@@ -224,7 +253,9 @@ func TestCaptures(t *testing.T) {
 		`do: [{run: x, capture: {n: '(\d+)'}}]`,
 		`do: [{run: x, within: 9s, capture: {n: '(\d+)'}, expect: {assert: "int(stdout) == int(vars.n) + 1"}}]`,
 	}
-	for first, want := range map[string]string{"1": "pass 0: pass pass", "2": "fail 1: pass fail", "none": "fail 1: fail fail"} {
+	for first, want := range map[string]string{
+		"1": "pass 0: pass pass", "2": "fail 1: pass fail", "none": "fail 1: fail fail",
+	} {
 		p := scripted(t, steps...)
 		p.do("x", first)
 		p.step = "s2"
@@ -241,23 +272,42 @@ func TestHowARunEnds(t *testing.T) {
 		edit func(p *tape, second *transcript.Command)
 		want string
 	}{
-		"finished":       {func(*tape, *transcript.Command) {}, "fail 1: pass fail"},
-		"cut in a wait":  {func(p *tape, _ *transcript.Command) { p.End = nil }, "incomplete 1: pass error"},
-		"no end record":  {func(p *tape, c *transcript.Command) { p.End, c.Stdout = nil, "y" }, "incomplete 1: pass pass"},
-		"interrupted":    {func(p *tape, _ *transcript.Command) { p.End.Outcome, p.Records = transcript.Interrupted, p.Records[:2] }, "incomplete 1: pass error"},
-		"lost":           {func(_ *tape, c *transcript.Command) { c.Ended, c.Stdout = transcript.Lost, "y" }, "error 3: pass error"},
-		"Ctrl-C":         {func(p *tape, c *transcript.Command) { c.Ended, p.End.Outcome = transcript.Lost, transcript.Interrupted }, "incomplete 1: pass error"},
-		"fault":          {func(p *tape, _ *transcript.Command) { p.End.Outcome = transcript.Faulted }, "error 3: pass error"},
-		"setup failed":   {func(p *tape, _ *transcript.Command) { p.Records[0].Command.Exit = 1 }, "error 3: pass error"},
-		"partial":        {func(p *tape, _ *transcript.Command) { p.Header.To = "s1" }, "pass 0: pass skipped"},
-		"a changed text": {func(p *tape, c *transcript.Command) { p.Header.LabDigest, c.Text = "old", "w" }, "error 1: pass error"},
+		"finished":      {func(*tape, *transcript.Command) {}, "fail 1: pass fail"},
+		"cut in a wait": {func(p *tape, _ *transcript.Command) { p.End = nil }, "incomplete 1: pass error"},
+		"no end record": {
+			func(p *tape, c *transcript.Command) { p.End, c.Stdout = nil, "y" }, "incomplete 1: pass pass",
+		},
+		"interrupted": {
+			func(p *tape, _ *transcript.Command) {
+				p.End.Outcome, p.Records = transcript.Interrupted, p.Records[:2]
+			}, "incomplete 1: pass error",
+		},
+		"lost": {
+			func(_ *tape, c *transcript.Command) { c.Ended, c.Stdout = transcript.Lost, "y" }, "error 3: pass error",
+		},
+		"Ctrl-C": {
+			func(p *tape, c *transcript.Command) {
+				c.Ended, p.End.Outcome = transcript.Lost, transcript.Interrupted
+			}, "incomplete 1: pass error",
+		},
+		"fault": {
+			func(p *tape, _ *transcript.Command) { p.End.Outcome = transcript.Faulted }, "error 3: pass error",
+		},
+		"setup failed": {
+			func(p *tape, _ *transcript.Command) { p.Records[0].Command.Exit = 1 }, "error 3: pass error",
+		},
+		"partial": {func(p *tape, _ *transcript.Command) { p.Header.To = "s1" }, "pass 0: pass skipped"},
+		"a changed text": {
+			func(p *tape, c *transcript.Command) { p.Header.LabDigest, c.Text = "old", "w" }, "error 1: pass error",
+		},
 		"bad teardown": {func(p *tape, c *transcript.Command) {
 			p.step, c.Stdout = "", "y"
 			p.add(transcript.Teardown, "down", 1, 1, "", "")
 		}, "fail 1: pass pass"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newTape(t, transcript.Scripted, "setup: [{run: up}]\nteardown: [{run: down}]", step+", points: 2", step)
+			p := newTape(t, transcript.Scripted, "setup: [{run: up}]\nteardown: [{run: down}]", step+", points: 2",
+				step)
 			p.tries(transcript.Setup, "up", "").Step = ""
 			p.do("x", "y")
 			p.step = "s2"
@@ -266,7 +316,8 @@ func TestHowARunEnds(t *testing.T) {
 			if name == "partial" && (r.Partial == nil || r.Score != 2 || r.MaxScore != 2) {
 				t.Errorf("partial %v, score %v/%v", r.Partial, r.Score, r.MaxScore)
 			}
-			if reason := r.Steps[1].Checks; name == "a changed text" && !strings.Contains(reason[0].Reason, "lab has changed") {
+			if reason := r.Steps[1].Checks; name == "a changed text" &&
+				!strings.Contains(reason[0].Reason, "lab has changed") {
 				t.Errorf("checks %+v", reason)
 			}
 		})

@@ -141,7 +141,7 @@ func guards(patterns map[string]labs.Pattern) interpreter.InterpretableDecorator
 			return node, nil
 		}
 		if call.Function() == overloads.Matches {
-			return &guardedCall{call, call.Args(), matcher(patterns)}, nil
+			return &guardedCall{call, call.Args(), guardedMatches(patterns)}, nil
 		}
 		predict := predictorOf(call.Function())
 		if predict == nil {
@@ -185,8 +185,8 @@ func implementation(function string) (functions.FunctionOp, error) {
 	}, nil
 }
 
-// matcher returns CEL's matches, which here pays for compiling a pattern that is not a literal.
-func matcher(literals map[string]labs.Pattern) func(*activation, []ref.Val) ref.Val {
+// guardedMatches returns CEL's matches, which here pays for compiling a pattern that is not a literal.
+func guardedMatches(literals map[string]labs.Pattern) func(*activation, []ref.Val) ref.Val {
 	return func(in *activation, args []ref.Val) ref.Val {
 		if args[0].Type() != types.StringType || args[1].Type() != types.StringType {
 			return types.NoSuchOverloadErr()

@@ -3,6 +3,8 @@ package grader
 import (
 	"slices"
 	"strings"
+
+	"example.com/lab/internal/text"
 )
 
 // maxMessage is how much of one message is kept, in bytes. The transcript has the rest.
@@ -68,9 +70,9 @@ func scanMessages(text string, classify func(string) (message, bool), keepUnknow
 }
 
 // closeLast gives the last of the messages its text.
-func closeLast(all []message, text []byte) []message {
+func closeLast(all []message, last []byte) []message {
 	if len(all) > 0 {
-		all[len(all)-1].text = clip(trimEnd(string(text)), maxMessage)
+		all[len(all)-1].text = text.Clip(trimEnd(string(last)), maxMessage)
 	}
 	return all
 }
@@ -91,9 +93,10 @@ func klogLevel(line string) byte {
 // isChatter reports whether a line of stderr is progress or information.
 func isChatter(line string) bool {
 	return klogLevel(line) == 'I' || strings.Contains(line, "level=info") || strings.Contains(line, "--:--:--") ||
-		hasPrefix(line, "No resources found", "Defaulted container", "If you don't see a command prompt", "All commands and output from this session",
-			"Edit cancelled", "Found ", "+ ", "++ ", "* ", "> ", "< ", "{ [", "} [", "real\t", "user\t", "sys\t", "  % Total", "[lab: ") ||
-		line == ">" || line == "<"
+		line == ">" || line == "<" ||
+		hasPrefix(line, "No resources found", "Defaulted container", "If you don't see a command prompt",
+			"All commands and output from this session", "Edit cancelled", "Found ", "+ ", "++ ", "* ", "> ", "< ",
+			"{ [", "} [", "real\t", "user\t", "sys\t", "  % Total", "[lab: ")
 }
 
 // recognise knows the forms in which kubectl, bash and common tools start an error or a warning.
@@ -111,16 +114,21 @@ func recognise(line string) (message, bool) {
 		return is(errorOrigin(line), false)
 	case hasPrefix(line, "Warning: ", "warning: "):
 		// The API server's warnings and kubectl's own look alike, but kubectl's speak of itself.
-		if line[0] == 'w' || containsAny(line, "kubectl", "Immediate deletion", "cluster-scoped resources", "is not namespace scoped", "doesn't have a resource type") {
+		if line[0] == 'w' || containsAny(line, "kubectl", "Immediate deletion", "cluster-scoped resources",
+			"is not namespace scoped", "doesn't have a resource type") {
 			return is(FromClient, true)
 		}
 		return is(FromServer, true)
-	case hasPrefix(line, "Flag --", "Flag shorthand -", "Command \"") && strings.Contains(line, "deprecated"), level == 'W':
+	case hasPrefix(line, "Flag --", "Flag shorthand -", "Command \"") && strings.Contains(line, "deprecated"),
+		level == 'W':
 		return is(FromClient, true)
-	case level == 'E' || level == 'F', hasPrefix(line, "curl: (", "wget: ", "FATA[", "ERRO[", "command terminated with exit code", "error execution phase"),
+	case level == 'E' || level == 'F', hasPrefix(line, "curl: (", "wget: ", "FATA[", "ERRO["),
+		hasPrefix(line, "command terminated with exit code", "error execution phase"),
 		hasPrefix(line, "time=") && containsAny(line, "level=fatal", "level=error"):
 		return is(FromClient, false)
-	case hasPrefix(line, "bash: ", "-bash: ", "sh: ", "/bin/sh: ", "/bin/bash: ", "sudo: ", "jq: error", "parse error: "), isToolError(line):
+	case hasPrefix(line, "bash: ", "-bash: ", "sh: ", "/bin/sh: ", "/bin/bash: ", "sudo: ", "jq: error",
+		"parse error: "),
+		isToolError(line):
 		return is(FromShell, false)
 	}
 	return message{}, false
@@ -130,8 +138,12 @@ func recognise(line string) (message, bool) {
 func isToolError(line string) bool {
 	tool, rest, ok := strings.Cut(line, ": ")
 	return ok && tool != "" && !strings.ContainsAny(tool, " \t\"") &&
-		slices.ContainsFunc([]string{": command not found", ": No such file or directory", ": Permission denied", ": Is a directory", ": Not a directory", ": File exists", ": Operation not permitted"},
-			func(end string) bool { return strings.HasSuffix(rest, end) })
+		slices.ContainsFunc(toolErrors, func(end string) bool { return strings.HasSuffix(rest, end) })
+}
+
+var toolErrors = []string{
+	": command not found", ": No such file or directory", ": Permission denied", ": Is a directory",
+	": Not a directory", ": File exists", ": Operation not permitted",
 }
 
 // errorOrigin tells apart what kubectl reports under its own "error:".
@@ -139,7 +151,8 @@ func errorOrigin(line string) Origin {
 	switch {
 	case strings.Contains(line, "exceeded its progress deadline"):
 		return FromController
-	case containsAny(line, " is forbidden", " is invalid", " already exists", "You must be logged in", "admission webhook", "exceeded quota", "Internal error occurred"):
+	case containsAny(line, " is forbidden", " is invalid", " already exists", "You must be logged in",
+		"admission webhook", "exceeded quota", "Internal error occurred"):
 		return FromServer
 	}
 	return FromClient

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"example.com/lab/internal/text"
 )
 
 // What follows is shown to a learner in the middle of a step. It may repeat the
@@ -14,7 +16,7 @@ const missingBudget = "There is more output than lab can check. Tell your instru
 // missingCall describes an asked action that no call has met.
 func missingCall(s *step, wanted signature, mismatches []Mismatch, nearest *evidence) string {
 	if nearest == nil {
-		if strings.Contains(oneLine(s.Text), wanted.String()) {
+		if strings.Contains(text.OneLine(s.Text), wanted.String()) {
 			return fmt.Sprintf("The step asks for a `%s` that you have not run yet.", wanted)
 		}
 		return "The step asks for a command that you have not run yet."
@@ -22,10 +24,11 @@ func missingCall(s *step, wanted signature, mismatches []Mismatch, nearest *evid
 	if slices.ContainsFunc(mismatches, func(m Mismatch) bool { return m.Claim == ClaimCost }) {
 		return missingBudget
 	}
-	typed := clip(oneLine(clip(nearest.line, maxMessage)), 100)
+	typed := text.Clip(text.OneLine(text.Clip(nearest.line, maxMessage)), 100)
 	switch exit := slices.ContainsFunc(mismatches, func(m Mismatch) bool { return m.Claim == ClaimExit }); {
 	case verdictOf(mismatches) == Error:
-		return fmt.Sprintf("`%s` could not be checked, as its output was cut. Run it again, printing less and with no pipe.", typed)
+		return fmt.Sprintf(
+			"`%s` could not be checked, as its output was cut. Run it again, printing less and with no pipe.", typed)
 	case exit && nearest.exit == 0:
 		return fmt.Sprintf("The step is after an error that you have not met yet. The nearest, `%s`, succeeded.", typed)
 	case exit:

@@ -17,7 +17,9 @@ func person(t *testing.T, steps ...string) *tape {
 
 func call(command string, exit int, stdout, stderr string) transcript.Call {
 	words := strings.Fields(command)
-	return transcript.Call{Program: words[0], Args: words[1:], Exit: exit, Output: transcript.Output{Stdout: stdout, Stderr: stderr}}
+	return transcript.Call{
+		Program: words[0], Args: words[1:], Exit: exit, Output: transcript.Output{Stdout: stdout, Stderr: stderr},
+	}
 }
 
 // typed records a command line, what the terminal showed, and its calls.
@@ -32,13 +34,15 @@ func (p *tape) ran(text, stdout string) { p.typed(text, stdout, call(text, 0, st
 
 func TestWhatMeetsAnAction(t *testing.T) {
 	const (
-		scale   = `{run: kubectl scale deployment/update-demo --replicas=4, expect: {exit: 1, stderr: {contains: not found}}}`
+		scale = `{run: kubectl scale deployment/update-demo --replicas=4, expect: {exit: 1, ` +
+			`stderr: {contains: not found}}}`
 		counted = `{run: "kubectl get rs | wc -l", expect: {stdout: {equals: "3"}}}`
 		grepped = `{run: "kubectl scale deploy/x 2>&1 | grep Error", expect: {stdout: {contains: NotFound}}}`
 		absent  = `{run: "kubectl get rs | grep web", expect: {exit: 1}}`
 		echoed  = `{run: "kubectl get rs && echo fine", expect: {stdout: {contains: fine}}}`
-		both    = `{run: "kubectl get rs; kubectl rollout history deploy", expect: {stdout: {contains: [DESIRED, REVISION]}}}`
-		watch   = `{run: kubectl get rs -w, timeout: 5s, expect: {exit: timeout, stdout: {contains: DESIRED}}}`
+		both    = `{run: "kubectl get rs; kubectl rollout history deploy", expect: {stdout: {contains: [DESIRED, ` +
+			`REVISION]}}}`
+		watch = `{run: kubectl get rs -w, timeout: 5s, expect: {exit: timeout, stdout: {contains: DESIRED}}}`
 	)
 	type calls = []transcript.Call
 	refused := func(command string) calls { return calls{call(command, 1, "", notFound)} }
@@ -50,16 +54,29 @@ func TestWhatMeetsAnAction(t *testing.T) {
 		calls               calls
 		want                Verdict
 	}{
-		{scale, "k scale deploy update-demo --replicas 4 | grep x", notFound, refused("k scale deploy update-demo --replicas 4"), Pass},
+		{
+			scale, "k scale deploy update-demo --replicas 4 | grep x", notFound,
+			refused("k scale deploy update-demo --replicas 4"), Pass,
+		},
 		{scale, "…", notFound, refused("sudo -E kubectl -n default --replicas 4 scale deploy x"), Pass},
 		{scale, "…", notFound, refused("kubectl edit deploy scale"), Fail},
 		{watch, "kubectl get rs -w", stalled, calls{running}, Pass},
 		{`{run: kubectl get rs, expect: {exit: 0}}`, "kubectl get rs", stalled, calls{running}, Fail},
 		{counted, "kubectl get rs | wc -l", "3\n", calls{running}, Fail},
 		{scale, "…", notFound, refused("kubectl -n scale edit deploy"), Fail},
-		{scale, "…", notFound, calls{{Program: "kubectl", Args: []string{"scale"}, Exit: 1, Output: transcript.Output{Stdout: notFound, Merged: true}}}, Pass},
+		{
+			scale, "…", notFound, calls{
+				{
+					Program: "kubectl", Args: []string{"scale"}, Exit: 1,
+					Output: transcript.Output{Stdout: notFound, Merged: true},
+				},
+			}, Pass,
+		},
 		{scale, "echo not found >&2; false", notFound, nil, Fail},
-		{scale, "kubectl scale deploy x; echo not found >&2", notFound, calls{call("kubectl scale deploy x", 1, "", "")}, Fail},
+		{
+			scale, "kubectl scale deploy x; echo not found >&2", notFound,
+			calls{call("kubectl scale deploy x", 1, "", "")}, Fail,
+		},
 		{counted, "k get replicaset | wc -l", "3\n", calls{rs}, Pass},
 		{counted, "k get rs | grep -c .", "3\n", calls{rs}, Pass},
 		{counted, "k get rs | wc -l", applied + "3\n", calls{call("kubectl get rs", 0, stalled, applied)}, Pass},
@@ -77,9 +94,18 @@ func TestWhatMeetsAnAction(t *testing.T) {
 		{both, "…", "", calls{rs, call("kubectl rollout history deploy", 0, history, "")}, Pass},
 		{both, "…", "", calls{rs, call("kubectl rollout undo deploy", 0, history, "")}, Fail},
 		{watch, "…", "", calls{call("kubectl get rs -w", 130, stalled, "")}, Pass},
-		{`{run: kubectl get rs, expect: {stdout: {contains: NAME}}}`, "k get rs | head -1", "", calls{call("kubectl get rs", brokenPipe, stalled, "")}, Pass},
-		{`{run: kubectl get rs, expect: {stdout: {contains: NAME}}}`, "…", "", calls{call("kubectl get --help", 0, "NAME", "")}, Fail},
-		{`{run: kubectl get rs, expect: {stdout: {lacks: update}}}`, "k get rs | grep -v update", "NAME", calls{rs}, Fail},
+		{
+			`{run: kubectl get rs, expect: {stdout: {contains: NAME}}}`, "k get rs | head -1", "",
+			calls{call("kubectl get rs", brokenPipe, stalled, "")}, Pass,
+		},
+		{
+			`{run: kubectl get rs, expect: {stdout: {contains: NAME}}}`, "…", "",
+			calls{call("kubectl get --help", 0, "NAME", "")}, Fail,
+		},
+		{
+			`{run: kubectl get rs, expect: {stdout: {lacks: update}}}`, "k get rs | grep -v update", "NAME", calls{rs},
+			Fail,
+		},
 	} {
 		p := person(t, "do: ["+tc.action+"]")
 		p.ran("kubectl version", "")
@@ -95,7 +121,9 @@ func TestEachCaptureOfAPersonIsTried(t *testing.T) {
 		`do: [{run: kubectl get a, capture: {n: '(\d)'}, expect: {stdout: {matches: '\d'}}}]`,
 		`do: [{run: kubectl get b, expect: {assert: "stdout == vars.n"}}]`,
 	}
-	for last, want := range map[string]string{"1": "pass 0: pass pass", "2": "pass 0: pass pass", "3": "fail 1: pass fail"} {
+	for last, want := range map[string]string{
+		"1": "pass 0: pass pass", "2": "pass 0: pass pass", "3": "fail 1: pass fail",
+	} {
 		p := person(t, steps...)
 		p.ran("kubectl get a", "1")
 		p.ran("kubectl get other", "2")
@@ -111,7 +139,9 @@ func TestEachCaptureOfAPersonIsTried(t *testing.T) {
 }
 
 func TestBeforeAndAfterNeedTwoCalls(t *testing.T) {
-	p := person(t, `do: [{run: kubectl get a, capture: {n: '(\d)'}, expect: {exit: 0}}, {run: kubectl get a, expect: {assert: "stdout == vars.n"}}]`)
+	p := person(t,
+		`do: [{run: kubectl get a, capture: {n: '(\d)'}, expect: {exit: 0}}, {run: kubectl get a, `+
+			`expect: {assert: "stdout == vars.n"}}]`)
 	p.ran("kubectl get a", "1")
 	p.want(t, "fail 1: fail")
 	p.ran("kubectl get a", "1")
@@ -125,8 +155,9 @@ func TestAPersonsStep(t *testing.T) {
 	verify(1)
 	p.event(transcript.Hint, "", "Look.")
 	checks := p.want(t, "fail 1: fail fail").Steps[0].Checks
-	if want := "`kubectl get deploy web` does not yet show what the step asks for: .n is 1."; checks[0].Missing != want {
-		t.Errorf("missing %q, want %q", checks[0].Missing, want)
+	const missing = "`kubectl get deploy web` does not yet show what the step asks for: .n is 1."
+	if checks[0].Missing != missing {
+		t.Errorf("missing %q, want %q", checks[0].Missing, missing)
 	}
 	verify(4)
 	p.event(transcript.Answer, "q", "3")
@@ -144,7 +175,8 @@ func TestAPersonsStep(t *testing.T) {
 	p.tries(transcript.CatchUp, "x", "")
 	verify(4)
 	s := p.want(t, "fail 1: fail fail").Steps[0]
-	if s.Rewinds != 1 || !s.CaughtUp || len(s.Hints) != 1 || s.Seconds != 8 || s.Answers[0].Text != "4" || s.Answers[1].Given {
+	if s.Rewinds != 1 || !s.CaughtUp || len(s.Hints) != 1 || s.Seconds != 8 || s.Answers[0].Text != "4" ||
+		s.Answers[1].Given {
 		t.Errorf("got %+v", s)
 	}
 	p.Header.To = "s1"

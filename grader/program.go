@@ -23,6 +23,7 @@ func (s signature) covers(call signature) bool {
 	return s.program == call.program && s.help == call.help && (s.verb == "" || s.verb == call.verb)
 }
 
+// has reports whether word is one of words, which spaces separate.
 func has(words, word string) bool {
 	for w := range strings.FieldsSeq(words) {
 		if w == word {
@@ -32,9 +33,9 @@ func has(words, word string) bool {
 	return false
 }
 
-// plumbing is never matched or recorded: it can print whatever it is told to,
-// or it is the shell's own.
-const plumbing = `: . [ alias bg bind break builtin cd command compgen complete continue declare dirs disown echo eval
+// utilities are the commands whose calls are never matched or recorded: each can print whatever it is told to,
+// or is the shell's own.
+const utilities = `: . [ alias bg bind break builtin cd command compgen complete continue declare dirs disown echo eval
 	exec exit export false fg getopts hash history jobs kill let local mapfile popd printf pushd pwd read readarray
 	readonly return set shift shopt source test time trap true type ulimit umask unalias unset wait
 	awk base64 basename bash cat chmod chown cmp column comm cp cut dash date dd diff dirname egrep env expr fgrep find
@@ -42,9 +43,9 @@ const plumbing = `: . [ alias bg bind break builtin cd command compgen complete 
 	readlink realpath rev rm rmdir sed seq setsid sh sleep sort stdbuf stty su sudo tac tail tee timeout tmux touch tput
 	tr tty uniq vi vim watch wc which xargs yes yq`
 
-var isPlumbing = sync.OnceValue(func() map[string]bool {
+var isUtility = sync.OnceValue(func() map[string]bool {
 	set := map[string]bool{}
-	for name := range strings.FieldsSeq(plumbing) {
+	for name := range strings.FieldsSeq(utilities) {
 		set[name] = true
 	}
 	return set
@@ -62,8 +63,9 @@ func grammarOf(program string) (grammar, bool) {
 	switch program {
 	case kubectl:
 		return grammar{
-			switches: "-h --help -A --all-namespaces --insecure-skip-tls-verify --match-server-version --warnings-as-errors --disable-compression",
-			groups:   "auth certificate config kuberc plugin rollout set top",
+			switches: "-h --help -A --all-namespaces --insecure-skip-tls-verify " +
+				"--match-server-version --warnings-as-errors --disable-compression",
+			groups: "auth certificate config kuberc plugin rollout set top",
 		}, true
 	case "kubeadm":
 		return grammar{switches: "-h --help", groups: "certs config kubeconfig token upgrade"}, true
@@ -72,7 +74,10 @@ func grammarOf(program string) (grammar, bool) {
 	case "ctr":
 		return grammar{valued: "-a --address -n --namespace --timeout"}, true
 	case "etcdctl":
-		return grammar{valued: "--cacert --cert --key --endpoints --user -w --write-out --command-timeout --dial-timeout", groups: "alarm auth endpoint lease member role snapshot user"}, true
+		return grammar{
+			valued: "--cacert --cert --key --endpoints --user -w --write-out --command-timeout --dial-timeout",
+			groups: "alarm auth endpoint lease member role snapshot user",
+		}, true
 	case "systemctl":
 		return grammar{valued: "-n --lines -o --output -p --property -s --signal -t --type --state"}, true
 	case "helm":
@@ -142,7 +147,7 @@ func unwrap(words []string) []string {
 	return nil
 }
 
-// signatureOf names the program and verb of a command, unless it is plumbing,
+// signatureOf names the program and verb of a command, unless it is a utility,
 // a script or a name that only the shell could work out.
 func signatureOf(words []string) (signature, bool) {
 	words = unwrap(words)
@@ -155,7 +160,7 @@ func signatureOf(words []string) (signature, bool) {
 	}
 	installed := dir == "" || path.IsAbs(dir) && strings.HasSuffix(dir, "bin/")
 	plain := program != "" && !strings.ContainsAny(program, "$*?{ \t\n")
-	if program != kubectl && (!plain || !installed || isPlumbing()[program]) {
+	if program != kubectl && (!plain || !installed || isUtility()[program]) {
 		return signature{}, false
 	}
 	s := signature{program: program}

@@ -48,7 +48,8 @@ func splitCells(line string) []column {
 	chars := []rune(line)
 	start := -1
 	for i := 0; i <= len(chars); i++ {
-		gap := i == len(chars) || chars[i] == '\t' || chars[i] == ' ' && (start < 0 || i+1 == len(chars) || unicode.IsSpace(chars[i+1]))
+		gap := i == len(chars) || chars[i] == '\t' ||
+			chars[i] == ' ' && (start < 0 || i+1 == len(chars) || unicode.IsSpace(chars[i+1]))
 		switch {
 		case gap && start >= 0:
 			cells = append(cells, column{string(chars[start:i]), start})
@@ -72,7 +73,8 @@ func isHeader(cells, current []column, following []string) bool {
 	case current == nil:
 		// Custom columns keep the case that they were given, so only the layout can tell.
 		return len(cells) > 1 && cells[0].start == 0 && all(isWords) && len(following) > 0 &&
-			len(splitCells(following[0])) > 1 && aligned([]rune(following[0]), cells) && !slices.Contains(valueWords, cells[1].name)
+			len(splitCells(following[0])) > 1 && aligned([]rune(following[0]), cells) &&
+			!slices.Contains(valueWords, cells[1].name)
 	}
 	// Two commands' tables meet with no blank line, but a row may be in capitals too.
 	first := cells[0].name
@@ -80,21 +82,28 @@ func isHeader(cells, current []column, following []string) bool {
 		_, found := slices.BinarySearchFunc(current, c.start, func(h column, start int) int { return h.start - start })
 		return !found
 	})
-	return all(isCapitals) && (first == current[0].name || first == "NAME" || first == "NAMESPACE" || first == "REVISION" || first == "LAST SEEN" ||
-		len(cells) > 1 && shifted)
+	opensHeader := first == current[0].name || slices.Contains(firstHeaders, first)
+	return all(isCapitals) && (opensHeader || len(cells) > 1 && shifted)
 }
 
+// firstHeaders are those with which kubectl starts a table.
+var firstHeaders = []string{"NAME", "NAMESPACE", "REVISION", "LAST SEEN"}
+
 // valueWords give away a table that was printed with --no-headers.
-var valueWords = []string{"Running", "Pending", "Succeeded", "Failed", "Active", "Ready", "Bound", "True", "False", "true", "false"}
+var valueWords = []string{
+	"Running", "Pending", "Succeeded", "Failed", "Active", "Ready", "Bound", "True", "False", "true", "false",
+}
 
 // isCapitals accepts NAME, NOMINATED NODE, PORT(S) and CPU(cores).
 func isCapitals(cell string) bool {
 	name, _, _ := strings.Cut(cell, "(")
-	return name != "" && (unicode.IsUpper([]rune(name)[0]) || name[0] == '%') && !strings.ContainsFunc(name, unicode.IsLower) && !strings.ContainsAny(name, ":=")
+	return name != "" && (unicode.IsUpper([]rune(name)[0]) || name[0] == '%') &&
+		!strings.ContainsFunc(name, unicode.IsLower) && !strings.ContainsAny(name, ":=")
 }
 
 func isWords(cell string) bool {
-	return !strings.ContainsFunc(cell, func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune(" -_", r) })
+	return !strings.ContainsFunc(cell,
+		func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune(" -_", r) })
 }
 
 // aligned reports whether no word of the line runs across the start of a column.

@@ -8,6 +8,7 @@ import (
 
 	"cel.dev/cel-go/common/types"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -30,6 +31,7 @@ type Scope struct {
 	whenBudget budget
 }
 
+// A capture is the variables that one try, or one call of a person, gave.
 type capture struct {
 	values map[string]string
 	from   *transcript.Call
@@ -64,8 +66,8 @@ func (s *Scope) applies(a *action) bool {
 	return s.whens[a.when]
 }
 
-// Met reports whether the attempt c meets a's expect and captures, and keeps
-// what it captures for later actions. Grade judges an attempt in the same way.
+// Met reports whether the try c meets a's expect and captures, and keeps
+// what it captures for later actions. Grade judges a try in the same way.
 func (s *Scope) Met(a *labs.Action, c *transcript.Command) bool {
 	compiled, e := s.grader.action(a), recorded(c)
 	s.budget = budget{left: baseBudget} // a runner may go on trying for hours
@@ -120,8 +122,8 @@ func (s *Scope) judge(a *action, e *evidence, quick bool) []Mismatch {
 			return tooCostly()
 		}
 		in := activation{evidence: e, vars: vars, version: s.version, budget: &s.budget}
-		t := trial{action: a, in: in, quick: quick}
-		found := t.run()
+		m := matcher{action: a, in: in, quick: quick}
+		found := m.run()
 		if len(found) == 0 {
 			return nil
 		}
@@ -134,7 +136,7 @@ func (s *Scope) judge(a *action, e *evidence, quick bool) []Mismatch {
 			if !slices.Contains(assert.vars, name) {
 				continue
 			}
-			want := oneLine(assert.source)
+			want := text.OneLine(assert.source)
 			if i := slices.IndexFunc(best, func(m Mismatch) bool { return m.Want == want }); i >= 0 {
 				best[i].Got, best[i].Unsure = "no record of the command that captures vars."+name, true
 			}
@@ -169,7 +171,8 @@ func (s *Scope) bindings(a *action, e *evidence) (all []map[string]string, unkno
 			unknown = append(unknown, names[source]...)
 		}
 		// A command run twice, to compare before with after, is not met by one call.
-		options = slices.DeleteFunc(slices.Clone(options), func(c capture) bool { return c.from != nil && c.from == e.call && source.text == a.text })
+		isSameCall := func(c capture) bool { return c.from != nil && c.from == e.call && source.text == a.text }
+		options = slices.DeleteFunc(slices.Clone(options), isSameCall)
 		if len(options) == 0 {
 			options = []capture{{}}
 		}
@@ -195,4 +198,17 @@ func rebind(vars map[string]string, names []string, values map[string]string) ma
 		}
 	}
 	return out
+}
+
+// ScopeAfter returns the Scope that grading t ends with. Whoever goes on with t
+// then judges a try with the same captures as Grade will.
+func (g *Grader) ScopeAfter(t *transcript.Transcript) *Scope {
+	r := g.begin(t)
+	r.gradeSetup()
+	for _, s := range g.steps {
+		if r.log(s.ID).reached {
+			r.gradeStep(s)
+		}
+	}
+	return r.scope
 }

@@ -22,11 +22,11 @@ type script struct {
 	subject    string // its first call, up to the first flag
 	// outline is the same for two scripts that differ only in their calls' arguments.
 	outline string
-	others  []plumber
+	others  []otherCommand
 }
 
-// A plumber is a command of a script that is not a call.
-type plumber struct {
+// An otherCommand is a command of a script that is not a call: a utility, a builtin or a compound command.
+type otherCommand struct {
 	words []string
 	fed   bool // its only input is a pipe
 }
@@ -91,7 +91,7 @@ func (w *scriptWalker) walk(root syntax.Node, substituted bool) {
 		switch n := node.(type) {
 		case *syntax.FuncDecl:
 			w.functions[n.Name.Value] = true
-			w.others = append(w.others, plumber{words: []string{"function"}})
+			w.others = append(w.others, otherCommand{words: []string{"function"}})
 			return false
 		case *syntax.CmdSubst:
 			for _, stmt := range n.Stmts {
@@ -128,7 +128,7 @@ func (w *scriptWalker) statement(stmt *syntax.Stmt, substituted bool) bool {
 	command, ok := stmt.Cmd.(*syntax.CallExpr)
 	if !ok {
 		if _, joins := stmt.Cmd.(*syntax.BinaryCmd); !joins && stmt.Cmd != nil {
-			w.others = append(w.others, plumber{words: []string{fmt.Sprintf("%T", stmt.Cmd)}})
+			w.others = append(w.others, otherCommand{words: []string{fmt.Sprintf("%T", stmt.Cmd)}})
 		}
 		return true
 	}
@@ -139,7 +139,7 @@ func (w *scriptWalker) statement(stmt *syntax.Stmt, substituted bool) bool {
 		return false
 	}
 	w.tokens = append(append(w.tokens, words...), input...)
-	w.others = append(w.others, plumber{words, fed})
+	w.others = append(w.others, otherCommand{words, fed})
 	inner := unwrap(words)
 	if len(inner) > 0 && has("exit return set exec", inner[0]) {
 		w.exits = true
@@ -163,10 +163,12 @@ func (w *scriptWalker) note(s signature, words []string, substituted bool) {
 	w.calls = append(w.calls, s)
 	if w.subject == "" && s.verb != "" {
 		words = unwrap(words)
-		if flag := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") || strings.Contains(word, "$") }); flag >= 0 {
-			words = words[:flag]
+		endsSubject := func(word string) bool { return strings.HasPrefix(word, "-") || strings.Contains(word, "$") }
+		if end := slices.IndexFunc(words, endsSubject); end >= 0 {
+			words = words[:end]
 		}
-		if w.subject = strings.Join(words, " "); len(w.subject) < len(s.String()) {
+		w.subject = strings.Join(words, " ")
+		if len(w.subject) < len(s.String()) {
 			w.subject = s.String()
 		}
 	}
@@ -191,7 +193,8 @@ func (w *scriptWalker) isCall(stmt *syntax.Stmt) bool {
 
 // neverFails reports whether stmt exits 0 whatever state the guest is in.
 func neverFails(stmt *syntax.Stmt) bool {
-	if stmt.Negated || slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut }) {
+	opensFile := func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut }
+	if stmt.Negated || slices.ContainsFunc(stmt.Redirs, opensFile) {
 		return false
 	}
 	switch command := stmt.Cmd.(type) {
@@ -245,21 +248,22 @@ func literal(word *syntax.Word) string {
 	return strings.TrimPrefix(text.String(), `\`)
 }
 
-// names reports whether the script has a call with that program and verb.
-func (s *script) names(call signature) bool {
+// hasCall reports whether the script has a call with that program and verb.
+func (s *script) hasCall(call signature) bool {
 	return slices.ContainsFunc(s.calls, func(own signature) bool { return own.covers(call) })
 }
 
 // onlyFiltered reports whether all that typed can print comes from calls that s
 // names, through s's own filters or through ones that cannot make text up.
 func (s *script) onlyFiltered(typed script) bool {
-	for _, p := range typed.others {
-		same := func(own plumber) bool { return own.fed && slices.Equal(own.words, p.words) }
-		if !p.fed || !isFilter(p.words) && !slices.ContainsFunc(s.others, same) {
+	for _, other := range typed.others {
+		same := func(own otherCommand) bool { return own.fed && slices.Equal(own.words, other.words) }
+		if !other.fed || !isFilter(other.words) && !slices.ContainsFunc(s.others, same) {
 			return false
 		}
 	}
-	return len(typed.calls) > 0 && !slices.ContainsFunc(typed.calls, func(call signature) bool { return !s.names(call) })
+	isForeign := func(call signature) bool { return !s.hasCall(call) }
+	return len(typed.calls) > 0 && !slices.ContainsFunc(typed.calls, isForeign)
 }
 
 // isFilter reports whether a command prints only parts or counts of its stdin.
@@ -292,7 +296,8 @@ func isFilter(words []string) bool {
 	for rest := g.operands(words[1:]); len(rest) > 0; rest = g.operands(rest[1:]) {
 		operands = append(operands, rest[0])
 	}
-	if name == "jq" && len(operands) == 1 && (!strings.HasPrefix(operands[0], ".") || strings.Contains(operands[0], `"`)) {
+	if name == "jq" && len(operands) == 1 &&
+		(!strings.HasPrefix(operands[0], ".") || strings.Contains(operands[0], `"`)) {
 		return false
 	}
 	return len(operands) <= allowed

@@ -15,7 +15,7 @@ func (a *action) newCheck() Check {
 
 func (a *action) notApplicable() Check {
 	check := a.newCheck()
-	check.Verdict, check.Reason = Skipped, "only when "+oneLine(a.When.Source)
+	check.Verdict, check.Reason = Skipped, "only when "+text.OneLine(a.When.Source)
 	return check
 }
 

@@ -27,7 +27,8 @@ func TestGradesOfRealWalks(t *testing.T) {
 			}
 		}
 		if !slices.Equal(failed, wantFailed) || result.Score != float64(10-len(wantFailed)) || result.LabChanged {
-			t.Errorf("%s: steps %v failed, for a score of %v; lab changed: %v", name, failed, result.Score, result.LabChanged)
+			t.Errorf("%s: steps %v failed, for a score of %v; lab changed: %v", name, failed, result.Score,
+				result.LabChanged)
 		}
 		for _, e := range result.Errors {
 			if name == "exact" && !e.Expected && e.Step != "proxy" { // curl may come before the proxy listens

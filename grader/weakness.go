@@ -8,6 +8,7 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -19,15 +20,17 @@ func (g *Grader) Weaknesses() []labs.Problem {
 	in := &activation{budget: &budget{left: baseBudget}}
 	truisms := map[*expression]bool{}
 	note := func(line int, hint, format string, args ...any) {
-		found = append(found, labs.Problem{File: g.lab.File, Line: line, Message: fmt.Sprintf(format, args...), Hint: hint})
+		found = append(found,
+			labs.Problem{File: g.lab.File, Line: line, Message: fmt.Sprintf(format, args...), Hint: hint})
 	}
 	patterns := func(t *labs.Text) {
 		if t == nil {
 			return
 		}
 		for _, p := range t.Matches {
-			if matchesAnything(p) {
-				note(p.Line, "anchor it, or require at least one character", "the pattern /%s/ cannot fail: it matches any text", p)
+			if p.SeemsToMatchAnything() {
+				note(p.Line, "anchor it, or require at least one character",
+					"the pattern /%s/ cannot fail: it matches any text", p)
 			}
 		}
 	}
@@ -44,18 +47,23 @@ func (g *Grader) Weaknesses() []labs.Problem {
 					truisms[e] = x.alwaysTrue(e.tree.Expr())
 				}
 				if truisms[e] {
-					note(a.Expect.Assert[i].Line, "compare something that the command printed with what it should be", "the assert `%s` cannot fail", oneLine(e.source))
+					note(a.Expect.Assert[i].Line, "compare something that the command printed with what it should be",
+						"the assert `%s` cannot fail", text.OneLine(e.source))
 				}
 			}
 			if a.claimsNothing() {
-				note(a.Line, "add `stdout`, `stderr`, `output` or `assert` to its `expect`", "the check on `%s` cannot fail: it passes whatever the command finds", clip(oneLine(a.Command()), 80))
+				note(a.Line, "add `stdout`, `stderr`, `output` or `assert` to its `expect`",
+					"the check on `%s` cannot fail: it passes whatever the command finds",
+					text.Clip(text.OneLine(a.Command()), 80))
 			}
 		}
 		for _, q := range s.Ask {
 			patterns(q.Answer)
 		}
-		if len(s.Ask) == 0 && !slices.ContainsFunc(s.actions(), func(a *action) bool { return a.asked || a.role == transcript.Verify && !a.Invariant }) {
-			note(s.Line, "add a `verify`, an `ask`, or an `expect` on a command that people are asked to run", "step %q asks nothing of a person", s.ID)
+		setsTask := func(a *action) bool { return a.asked || a.role == transcript.Verify && !a.Invariant }
+		if len(s.Ask) == 0 && !slices.ContainsFunc(s.actions(), setsTask) {
+			note(s.Line, "add a `verify`, an `ask`, or an `expect` on a command that people are asked to run",
+				"step %q asks nothing of a person", s.ID)
 		}
 	}
 	return found
@@ -71,10 +79,6 @@ func (a *action) claimsNothing() bool {
 	}
 	wanted := a.wantedExit()
 	return wanted.Kind == labs.ExitAny || wanted == labs.Exit{} && a.script.cannotFail
-}
-
-func matchesAnything(p labs.Pattern) bool {
-	return p.MatchString("") && p.MatchString("x") && p.MatchString("\x00 9\nZ-\x00")
 }
 
 // alwaysTrue knows the usual ways of writing a truism. It does not know all of them.

@@ -2,11 +2,11 @@ package labs
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // readable respells what tools write and the yaml package does not read. Each line stays where it was.
@@ -18,13 +18,9 @@ func readable(text string) string {
 	return versionDirective().ReplaceAllString(text, "${1}1.1")
 }
 
-var jsonString = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-})
+var jsonString = lazyregexp.New(`"(?:[^"\\]|\\.)*"`)
 
-var versionDirective = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\A((?: *(?:[#%].*)?\n)*%YAML[ \t]+)1\.2\b`)
-})
+var versionDirective = lazyregexp.New(`\A((?: *(?:[#%].*)?\n)*%YAML[ \t]+)1\.2\b`)
 
 // yamlString spells a JSON string without the escapes that the yaml package lacks: \/ and surrogate pairs.
 func yamlString(quoted string) string {

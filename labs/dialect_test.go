@@ -21,10 +21,11 @@ func TestYAMLAsToolsWriteIt(t *testing.T) {
 	}
 	want := canonical(clean)
 	for name, text := range map[string]string{
-		"markers":         "---\n# Source: chart\n---\n" + clean + "...\n---\n",
-		"YAML 1.1":        "%YAML 1.1\n---\n" + clean,
-		"YAML 1.2":        "# a note\n\n%TAG !e! tag:example.com,2000:\n%YAML 1.2\n---\n" + clean,
-		"yq's merge key":  "id: a\ntitle: b/c 😀\nsteps: [{id: s, points: 2, do: [{!!merge <<: {tty: true}, run: 'null'}]}]",
+		"markers":  "---\n# Source: chart\n---\n" + clean + "...\n---\n",
+		"YAML 1.1": "%YAML 1.1\n---\n" + clean,
+		"YAML 1.2": "# a note\n\n%TAG !e! tag:example.com,2000:\n%YAML 1.2\n---\n" + clean,
+		"yq's merge key": "id: a\ntitle: b/c 😀\nsteps: [{id: s, points: 2, do: [{!!merge <<: {tty: true}, run: " +
+			"'null'}]}]",
 		"JSON in ASCII":   `{"id": "a", "title": "b\/c \ud83d\ude00", ` + steps + `}`,
 		"JSON with tabs":  "\t{\n\t\"id\":\t\"a\",\n\t\"title\":\"b/c 😀\",\n\t" + steps + "\n}\n\t\n",
 		"an editor's key": `{"$schema": "./lab.schema.json", "id": "a", "title": "b/c 😀", ` + steps + `}`,

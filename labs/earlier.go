@@ -18,11 +18,11 @@ func digestOf(source []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum
 // of the same id, as it is and as it was first released, and this lab as it was before comments, or else
 // blank lines, were added. The digest proves what it finds.
 func (lab *Lab) Earlier() func(digest string) *Lab {
-	guesses := map[string][]span{}
+	guesses := map[string][]byteRange{}
 	var guess []byte
-	for _, spans := range [][]span{comments(lab.source), blankLines(lab.source)} {
+	for _, ranges := range [][]byteRange{comments(lab.source), blankLines(lab.source)} {
 		tries := maxSearched / (len(lab.source) + 1<<10)
-		for cuts := range choices(spans) {
+		for cuts := range choices(ranges) {
 			if tries == 0 {
 				break
 			}
@@ -51,18 +51,18 @@ func (lab *Lab) Earlier() func(digest string) *Lab {
 	}
 }
 
-// A span is the bytes of a text from start up to end.
-type span struct{ start, end int }
+// A byteRange is the bytes of a text from start up to end.
+type byteRange struct{ start, end int }
 
 // comments returns, in order, whatever looks like a comment, and the blank lines next to those that fill a line.
-func comments(source string) []span {
-	var found, run []span
+func comments(source string) []byteRange {
+	var found, run []byteRange
 	commented := false // whether run, a run of blank lines and comments, has a comment
 	start := 0
 	for line := range strings.Lines(source) {
 		end := start + len(line)
 		if text := strings.TrimSpace(line); text == "" || text[0] == '#' {
-			run = append(run, span{start, end})
+			run = append(run, byteRange{start, end})
 			commented = commented || text != ""
 		} else {
 			if commented {
@@ -70,7 +70,7 @@ func comments(source string) []span {
 			}
 			run, commented = nil, false
 			if before, _, ok := strings.Cut(line, " #"); ok {
-				found = append(found, span{start + len(strings.TrimRight(before, " \t")), end - len("\n")})
+				found = append(found, byteRange{start + len(strings.TrimRight(before, " \t")), end - len("\n")})
 			}
 		}
 		start = end
@@ -81,31 +81,31 @@ func comments(source string) []span {
 	return found
 }
 
-func blankLines(source string) []span {
-	var found []span
+func blankLines(source string) []byteRange {
+	var found []byteRange
 	start := 0
 	for line := range strings.Lines(source) {
 		if strings.TrimSpace(line) == "" {
-			found = append(found, span{start, start + len(line)})
+			found = append(found, byteRange{start, start + len(line)})
 		}
 		start += len(line)
 	}
 	return found
 }
 
-// choices yields selections from spans, the likeliest to have been added first:
+// choices yields selections from ranges, the likeliest to have been added first:
 // each alone, each unbroken run, and then any two, any three and so on.
-func choices(spans []span) iter.Seq[[]span] {
-	return func(yield func([]span) bool) {
-		for size := 1; size <= len(spans); size++ {
-			for i := range len(spans) - size + 1 {
-				if !yield(spans[i : i+size]) {
+func choices(ranges []byteRange) iter.Seq[[]byteRange] {
+	return func(yield func([]byteRange) bool) {
+		for size := 1; size <= len(ranges); size++ {
+			for i := range len(ranges) - size + 1 {
+				if !yield(ranges[i : i+size]) {
 					return
 				}
 			}
 		}
-		for size := 2; size < len(spans); size++ {
-			if !extend(make([]span, 0, size), spans, yield) {
+		for size := 2; size < len(ranges); size++ {
+			if !extend(make([]byteRange, 0, size), ranges, yield) {
 				return
 			}
 		}
@@ -113,7 +113,7 @@ func choices(spans []span) iter.Seq[[]span] {
 }
 
 // extend yields each way to fill chosen to its capacity from rest, and reports whether to go on.
-func extend(chosen, rest []span, yield func([]span) bool) bool {
+func extend(chosen, rest []byteRange, yield func([]byteRange) bool) bool {
 	lacking := cap(chosen) - len(chosen)
 	if lacking == 0 {
 		return yield(chosen)
@@ -127,7 +127,7 @@ func extend(chosen, rest []span, yield func([]span) bool) bool {
 }
 
 // appendWithout appends source less the cuts, ending in one newline as all that is digested does.
-func appendWithout(out []byte, source string, cuts []span) []byte {
+func appendWithout(out []byte, source string, cuts []byteRange) []byte {
 	from := 0
 	for _, cut := range cuts {
 		out = append(out, source[from:cut.start]...)

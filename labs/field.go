@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // A field is one key of a mapping, as a struct's tags define it.
@@ -61,19 +63,35 @@ func takesOne(t reflect.Type) bool {
 
 // A form is a kind of string. Its pattern means the same in RE2 and in JSON Schema.
 type form struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	hint    string
 }
 
 // forms are named by the form tag. Three more take any text: "verbatim" even
 // none, "keys" even white space, and "fragment" is sought in a command's output.
-var forms = sync.OnceValue(func() map[string]form {
-	return map[string]form{
-		"name":     {regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`), "use up to 64 of a-z, A-Z, 0-9, `-`, `_` and `.`, starting with a letter or digit"},
-		"version":  {regexp.MustCompile(`^[0-9]+\.[0-9]+(\.[0-9]+)?$`), `give a minor version, such as "1.37"`},
-		"image":    {regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$`), "give an image reference, such as registry.k8s.io/pause:3.10"},
-		"shell":    {regexp.MustCompile(`^[^\x00]*$`), "bash cannot take a NUL byte: use single quotes or a `|` block, where a backslash is plain text"},
-		"variable": {regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`), "CEL reads it as vars.NAME: use letters, digits and `_`, and start with a letter"},
-		"gate":     {regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`), "a feature gate's name is letters and digits, such as InPlacePodVerticalScaling"},
-	}
-})
+var forms = map[string]form{
+	"name": {
+		lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`),
+		"use up to 64 of a-z, A-Z, 0-9, `-`, `_` and `.`, starting with a letter or digit",
+	},
+	"version": {
+		lazyregexp.New(`^[0-9]+\.[0-9]+(\.[0-9]+)?$`),
+		`give a minor version, such as "1.37"`,
+	},
+	"image": {
+		lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$`),
+		"give an image reference, such as registry.k8s.io/pause:3.10",
+	},
+	"shell": {
+		lazyregexp.New(`^[^\x00]*$`),
+		"bash cannot take a NUL byte: use single quotes or a `|` block, where a backslash is plain text",
+	},
+	"variable": {
+		lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_]*$`),
+		"CEL reads it as vars.NAME: use letters, digits and `_`, and start with a letter",
+	},
+	"gate": {
+		lazyregexp.New(`^[A-Za-z][A-Za-z0-9]*$`),
+		"a feature gate's name is letters and digits, such as InPlacePodVerticalScaling",
+	},
+}

@@ -10,22 +10,24 @@ import "time"
 // Format is the newest lab file format that this program reads.
 const Format = 1
 
-// DefaultTimeout bounds one attempt of an action that sets no timeout.
+// DefaultTimeout bounds one try of an action that sets no timeout.
 const DefaultTimeout = 5 * time.Minute
 
 // A Lab is one exercise: its text, its solution and its checks.
 type Lab struct {
-	Format     int       `key:"format" doc:"The version of the lab file format."`
-	ID         string    `key:"id,required" form:"name" doc:"The lab's name in commands, transcripts and results."`
-	Title      string    `key:"title" doc:"One line. The id, if left out."`
-	Text       string    `key:"text" doc:"Markdown, shown before the first step."`
-	Kubernetes string    `key:"kubernetes" form:"version" doc:"The minor version to run on, such as 1.37. The default version, if left out."`
-	Cluster    Cluster   `key:"cluster" doc:"How the cluster differs from the usual one."`
-	Images     []Image   `key:"images" doc:"The image names that the guest's registry mirror answers to."`
-	Errors     []Pattern `key:"errors" doc:"Regular expressions for errors and warnings that any step may cause."`
-	Setup      []Action  `key:"setup" doc:"Runs before the first step and is not graded."`
-	Steps      []Step    `key:"steps,required" doc:"The graded parts of the lab, in order."`
-	Teardown   []Action  `key:"teardown" doc:"Runs after the last step, and goes on after a failure."`
+	Format int    `key:"format" doc:"The version of the lab file format."`
+	ID     string `key:"id,required" form:"name" doc:"The lab's name in commands, transcripts and results."`
+	Title  string `key:"title" doc:"One line. The id, if left out."`
+	Text   string `key:"text" doc:"Markdown, shown before the first step."`
+
+	Kubernetes string `key:"kubernetes" form:"version" doc:"A minor version, such as 1.37. The default, if left out."`
+
+	Cluster  Cluster   `key:"cluster" doc:"How the cluster differs from the usual one."`
+	Images   []Image   `key:"images" doc:"The image names that the guest's registry mirror answers to."`
+	Errors   []Pattern `key:"errors" doc:"Regular expressions for errors and warnings that any step may cause."`
+	Setup    []Action  `key:"setup" doc:"Runs before the first step and is not graded."`
+	Steps    []Step    `key:"steps,required" doc:"The graded parts of the lab, in order."`
+	Teardown []Action  `key:"teardown" doc:"Runs after the last step, and goes on after a failure."`
 
 	Schema string `key:"$schema" doc:"Where an editor finds this schema. It has no effect on the lab."`
 
@@ -64,7 +66,7 @@ type Step struct {
 	Hints   []string   `key:"hints" doc:"Given one at a time, on request."`
 	Do      []Action   `key:"do" doc:"The solution: what lab run types."`
 	Verify  []Action   `key:"verify" doc:"Read-only probes that run as the step ends, for people too."`
-	Errors  []Pattern  `key:"errors" doc:"Regular expressions for further errors and warnings that this step means to cause."`
+	Errors  []Pattern  `key:"errors" doc:"Regular expressions for errors and warnings that this step means to cause."`
 	Ask     []Question `key:"ask" doc:"Questions that a person answers in writing."`
 	Todo    []string
 	Line    int
@@ -74,7 +76,7 @@ type Step struct {
 type Question struct {
 	ID     string `key:"id,required" form:"name" doc:"The question's name in lab answer."`
 	Prompt string `key:"prompt,required" doc:"The question."`
-	Answer *Text  `key:"answer" doc:"What a right answer looks like. If left out, the answer is kept for the instructor to read."`
+	Answer *Text  `key:"answer" doc:"What a right answer looks like. If left out, the instructor reads the answer."`
 	Line   int
 }
 
@@ -84,7 +86,7 @@ type Action struct {
 	Background string `key:"background" form:"name" doc:"With run: start it as a job of this name and go on."`
 	Write      string `key:"write" form:"shell" doc:"A file to save in the guest, relative to the shell's directory."`
 	Content    string `key:"content" form:"verbatim" doc:"With write: what the file holds."`
-	Stop       string `key:"stop" form:"name" doc:"End this background job. Its expect judges all that the job printed."`
+	Stop       string `key:"stop" form:"name" doc:"End this background job. Its expect judges all that it printed."`
 
 	TTY  bool   `key:"tty" doc:"Run on a terminal, whose text is judged as output."`
 	Send []Keys `key:"send" doc:"With tty: what to type."`
@@ -92,15 +94,19 @@ type Action struct {
 	Within time.Duration `key:"within" doc:"Repeat until expect holds, for at most this long."`
 	Holds  time.Duration `key:"holds" doc:"Expect must keep holding for this long."`
 	// Timeout is never zero once parsed.
-	Timeout time.Duration `key:"timeout" doc:"The limit for each attempt. 5m, if left out."`
+	Timeout time.Duration `key:"timeout" doc:"The limit for each try. 5m, if left out."`
 
-	Expect       *Expect   `key:"expect" doc:"What the last attempt must show. If left out, it must exit 0 and is not asked of a person."`
-	Capture      []Capture `key:"capture" doc:"Names for parts of stdout, each a regular expression with one group. CEL reads them as vars.NAME."`
-	SolutionOnly bool      `key:"solution_only" doc:"Evidence that the solution gathers and a person is not asked for."`
-	Invariant    bool      `key:"invariant" doc:"On a verify: it is meant to be true before the step as well."`
-	When         *Expr     `key:"when" doc:"CEL over kubernetes.major, .minor and .patch. If false, the action is skipped at no cost."`
-	Todo         []string
-	Line         int
+	Expect *Expect `key:"expect" doc:"What the last try must show. If left out: exit 0, and not asked of a person."`
+
+	Capture []Capture `key:"capture" doc:"Regular expressions with one group of stdout each. CEL reads vars.NAME."`
+
+	SolutionOnly bool `key:"solution_only" doc:"Evidence that the solution gathers and a person is not asked for."`
+	Invariant    bool `key:"invariant" doc:"On a verify: it is meant to be true before the step as well."`
+
+	When *Expr `key:"when" doc:"CEL over kubernetes.major, .minor and .patch. If false, it is skipped at no cost."`
+
+	Todo []string
+	Line int
 }
 
 // Command is the text under which the action is recorded and later matched.
@@ -126,14 +132,14 @@ type Capture struct {
 	Pattern Pattern
 }
 
-// Expect is what an action's last attempt must show.
+// Expect is what an action's last try must show.
 type Expect struct {
 	// Exit has its default filled in by the parser.
 	Exit   Exit   `key:"exit" doc:"A status, nonzero, timeout or any. If left out: 0, or any for a stop."`
 	Stdout *Text  `key:"stdout" doc:"Claims about standard output."`
 	Stderr *Text  `key:"stderr" doc:"Claims about standard error."`
 	Output *Text  `key:"output" doc:"Claims about both streams together."`
-	Assert []Expr `key:"assert" doc:"CEL over stdout, stderr, exit, json, rows, vars and kubernetes. Each must be true."`
+	Assert []Expr `key:"assert" doc:"CEL that must hold, over stdout, stderr, exit, json, rows, vars and kubernetes."`
 }
 
 // ExitKind says how an Exit is to be read.

@@ -9,10 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
+
+	"example.com/lab/internal/text"
 )
 
 // Marshal writes a lab as a file, leaving out what is the default.
@@ -27,7 +28,7 @@ func Marshal(lab *Lab) ([]byte, error) {
 	// yaml escapes other controls, and leaves these to reorder the text on an author's screen.
 	var file []byte
 	for _, r := range out.String() {
-		if isBidiControl(r) { // which textNode has put in double quotes
+		if text.IsControl(r) { // which textNode has put in double quotes
 			file = fmt.Appendf(file, `\u%04x`, r)
 		} else {
 			file = utf8.AppendRune(file, r)
@@ -48,7 +49,7 @@ func encode(v reflect.Value) *yaml.Node {
 	case float64:
 		return plainNode(strconv.FormatFloat(x, 'f', -1, 64))
 	case time.Duration:
-		return plainNode(shortDuration(x))
+		return plainNode(exactDuration(x))
 	case Exit:
 		if x.Kind == ExitCode {
 			return plainNode(strconv.Itoa(x.Code))
@@ -107,7 +108,8 @@ func encodeStruct(v reflect.Value) *yaml.Node {
 	if todo := v.FieldByName("Todo"); todo.IsValid() && todo.Len() > 0 {
 		// Under what names the mapping, where it is seen before a long text or list.
 		at := 0
-		for at < len(n.Content) && slices.Contains([]string{"format", "id", "title", "run", "background", "write", "stop"}, n.Content[at].Value) {
+		leading := []string{"format", "id", "title", "run", "background", "write", "stop"}
+		for at < len(n.Content) && slices.Contains(leading, n.Content[at].Value) {
 			at += 2
 		}
 		n.Content = slices.Insert(n.Content, at, plainNode(DraftKey), encode(todo))
@@ -146,16 +148,15 @@ func textNode(s string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
 	// yaml writes a block that it cannot read back if the text opens with white
 	// space, and tags the one plain word that would be a merge key.
-	if s == "<<" || strings.TrimLeft(s, " \t\n") != s || strings.ContainsAny(s, "\u0085\u2028\u2029") || strings.ContainsFunc(s, isBidiControl) {
+	if s == "<<" || strings.TrimLeft(s, " \t\n") != s || strings.ContainsAny(s, "\u0085\u2028\u2029") ||
+		strings.ContainsFunc(s, text.IsControl) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n
 }
 
-func isBidiControl(r rune) bool { return unicode.Is(unicode.Bidi_Control, r) }
-
-// shortDuration spells a duration as a lab file does: 2m, not 2m0s.
-func shortDuration(d time.Duration) string {
+// exactDuration spells a duration as a lab file does, with no rounding: 2m, not 2m0s.
+func exactDuration(d time.Duration) string {
 	s := d.String()
 	if strings.HasSuffix(s, "m0s") {
 		s = strings.TrimSuffix(s, "0s")

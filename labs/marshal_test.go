@@ -63,7 +63,10 @@ func TestMarshalKeepsAwkwardText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{"null", "~", "<<", "! x", "1.30", "  a\nb\n", "\na", "\ta\nb", "a \nb", "a\n\tb\n", "a\r\n", "\x1b[0m", "# x", "a: b", "---\n...\n", "✓ 🙂\n", "a\u2028b\n", "a\u202eb\n\u2066"} {
+	for _, text := range []string{
+		"null", "~", "<<", "! x", "1.30", "  a\nb\n", "\na", "\ta\nb", "a \nb", "a\n\tb\n", "a\r\n", "\x1b[0m",
+		"# x", "a: b", "---\n...\n", "✓ 🙂\n", "a\u2028b\n", "a\u202eb\n\u2066",
+	} {
 		lab.Steps[0].Do[0].Content = text
 		if data, _ := Marshal(lab); bytes.ContainsAny(data, "\x1b\u202e\u2066") {
 			t.Errorf("%q is written with its controls as they are", text)

@@ -6,11 +6,12 @@ import (
 	"io"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"gopkg.in/yaml.v3"
+
+	"example.com/lab/internal/text"
 )
 
 // DraftKey marks, in any mapping, something that an author has yet to settle.
@@ -83,7 +84,8 @@ func (p *parser) report(line int, hint, format string, args ...any) {
 // document returns the file's one YAML document, or nil.
 func (p *parser) document(text string) *yaml.Node {
 	var root *yaml.Node
-	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+	dec := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var doc yaml.Node
 		err := dec.Decode(&doc)
 		switch {
@@ -99,81 +101,12 @@ func (p *parser) document(text string) *yaml.Node {
 		case root == nil:
 			root = doc.Content[0]
 		default:
-			p.report(doc.Line, "a file holds one lab; indent a `---` that belongs to a manifest", "a second YAML document starts here")
+			p.report(doc.Line, "a file holds one lab; indent a `---` that belongs to a manifest",
+				"a second YAML document starts here")
 			return root
 		}
 	}
 }
-
-// syntax reports yaml's own error at the line that causes it.
-func (p *parser) syntax(text string, err error) {
-	line, message := splitSyntaxError(err)
-	line = faultyLine(text, line, message)
-	source := string(p.lines[line-1])
-	hint := "check the indentation and quotes here; text with `: ` or ` #` in it needs quotes or a `|` block"
-	control := slices.IndexFunc(p.lines[line-1], func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
-	switch indent := source[:len(source)-len(strings.TrimLeftFunc(source, unicode.IsSpace))]; {
-	case strings.Contains(source, "\x1b["):
-		hint = "this line has a terminal's colour codes: write the file without colour"
-	case control >= 0:
-		hint = fmt.Sprintf(`remove the character %U, or write it as an escape inside double quotes, such as "\e"`,
-			p.lines[line-1][control])
-	case indent == source && strings.Contains(indent, "\t"):
-		hint = "this line looks empty, but has a tab: remove it"
-	case strings.Trim(indent, " ") != "":
-		hint = "indent with plain spaces, not tabs or no-break spaces"
-	case strings.HasPrefix(source, "%"):
-		hint = "the directive must be `%YAML 1.1` or `%YAML 1.2`, with a line of `---` after it"
-	case strings.HasPrefix(source[len(indent):], "//"):
-		hint = commentHint
-	case strings.HasPrefix(source, "<<<<<<<"):
-		hint = "this is the marker of a merge conflict: resolve it"
-	case strings.HasPrefix(source, "```"):
-		hint = "remove the Markdown fence around the lab"
-	case strings.Contains(string(p.lines[max(line, 2)-2])+source, "\u00a0"):
-		hint = "there is a no-break space on this line or the one above: type a plain one"
-	case strings.Contains(source, ": !") || strings.Contains(source, "- !") || strings.Contains(source, "[!"):
-		hint = tagHint
-	case strings.Contains(message, "escape"):
-		hint = "put a regular expression in single quotes, where a backslash is plain text"
-	}
-	p.report(line, hint, "not valid YAML: %s", message)
-}
-
-func splitSyntaxError(err error) (line int, message string) {
-	message = strings.TrimPrefix(err.Error(), "yaml: ")
-	where, rest, _ := strings.Cut(message, ": ")
-	if line, err := strconv.Atoi(strings.TrimPrefix(where, "line ")); err == nil {
-		return line, rest
-	}
-	return 1, message
-}
-
-// faultyLine finds the line with which the text first gives the error. yaml
-// names the line where the enclosing block began, or none, which can be far off.
-func faultyLine(text string, from int, message string) int {
-	var ends []int
-	end := 0
-	for line := range strings.Lines(text) {
-		end += len(line)
-		ends = append(ends, end)
-	}
-	skip := min(from, len(ends)) - 1
-	i, _ := slices.BinarySearchFunc(ends[skip:len(ends)-1], message, func(end int, message string) int {
-		if err := yaml.Unmarshal([]byte(text[:end]), new(yaml.Node)); err != nil {
-			if line, got := splitSyntaxError(err); line == from && got == message {
-				return 1
-			}
-		}
-		return -1
-	})
-	return skip + i + 1
-}
-
-const (
-	tagHint     = "YAML reads a leading `!` as a tag and drops it: put the whole value in quotes"
-	commentHint = "a comment starts with `#`, not `//`"
-)
 
 // resolve follows an alias, and returns nil for a node that cannot be a value.
 func (p *parser) resolve(n *yaml.Node, key string) *yaml.Node {
@@ -205,7 +138,8 @@ func (p *parser) tagged(n *yaml.Node) bool {
 	line := p.lines[n.Line-1]
 	at := n.Column - 1
 	if n.Anchor != "" && at < len(line) && line[at] == '&' {
-		for at += 1 + len(n.Anchor); at < len(line) && unicode.IsSpace(line[at]); {
+		at += 1 + len(n.Anchor)
+		for at < len(line) && unicode.IsSpace(line[at]) {
 			at++
 		}
 	}
@@ -238,7 +172,8 @@ func (p *parser) entries(n *yaml.Node, into ...*yaml.Node) []entry {
 		case key.ShortTag() == "!!merge":
 			merged = append(merged, p.merge(pair[1], append(into, n))...)
 		case twice:
-			p.report(key.Line, "keep one; for several values write a list", "%s is given twice, first on line %d", quote(key.Value), first)
+			p.report(key.Line, "keep one; for several values write a list", "%s is given twice, first on line %d",
+				quote(key.Value), first)
 		default:
 			seen[key.Value] = key.Line
 			entries = append(entries, entry{key.Value, key.Line, pair[1]})
@@ -266,7 +201,8 @@ func (p *parser) merge(value *yaml.Node, into []*yaml.Node) []entry {
 		switch n := p.resolve(source, "<<"); {
 		case n == nil:
 		case n.Kind != yaml.MappingNode || slices.Contains(into, n):
-			p.report(source.Line, "write `<<: *NAME`, where `&NAME` marks an earlier mapping", "`<<` can merge only another mapping")
+			p.report(source.Line, "write `<<: *NAME`, where `&NAME` marks an earlier mapping",
+				"`<<` can merge only another mapping")
 		default:
 			entries = append(entries, p.entries(n, into...)...)
 		}
@@ -308,7 +244,8 @@ func (p *parser) object(n *yaml.Node, key string, v reflect.Value) bool {
 			}
 			p.report(e.line, hint, "unknown key %s in %s", quote(e.key), subject(key, v.Type()))
 			// Reading it as the key that was meant finds the problems inside it too.
-			if f, known = fieldNamed(fields, meant); !known || m.has(meant) {
+			f, known = fieldNamed(fields, meant)
+			if !known || m.has(meant) {
 				m.doubtful = true
 				continue
 			}
@@ -324,7 +261,7 @@ func (p *parser) object(n *yaml.Node, key string, v reflect.Value) bool {
 	if line := v.FieldByName("Line"); line.IsValid() {
 		line.SetInt(int64(n.Line))
 	}
-	p.settle(v.Addr().Interface(), key, m)
+	p.complete(v.Addr().Interface(), key, m)
 	return true
 }
 
@@ -338,6 +275,7 @@ func (p *parser) draft(e entry) {
 		if p.room < 0 {
 			return
 		}
-		p.report(note.Line, "settle it, then remove this `"+DraftKey+"`", "still a draft: %s", printable(note.Value))
+		p.report(note.Line, "settle it, then remove this `"+DraftKey+"`", "still a draft: %s",
+			text.SafeLine(note.Value))
 	}
 }

@@ -46,7 +46,9 @@ func TestEveryKey(t *testing.T) {
 					When: &Expr{"kubernetes.minor >= 35", 29}, Timeout: DefaultTimeout, Line: 26,
 					Expect: &Expect{
 						Exit: Exit{Kind: ExitNonzero}, Stdout: twoLines,
-						Stderr: &Text{Contains: []string{"last line"}, Matches: []Pattern{pattern("^$", 39), pattern("a+", 39)}},
+						Stderr: &Text{
+							Contains: []string{"last line"}, Matches: []Pattern{pattern("^$", 39), pattern("a+", 39)},
+						},
 						Assert: []Expr{{"!stdout.contains('x')", 40}},
 					},
 				},
@@ -55,14 +57,20 @@ func TestEveryKey(t *testing.T) {
 					Expect: &Expect{Exit: Exit{Kind: ExitAny}, Stdout: twoLines},
 				},
 			},
-			Verify: []Action{{Run: "true", Holds: 500 * time.Millisecond, Invariant: true, Timeout: DefaultTimeout, Line: 45}},
-			Ask:    []Question{{"count", "How many?", &Text{Equals: new("1.50")}, 47}, {"why", "Why?", nil, 48}},
+			Verify: []Action{
+				{Run: "true", Holds: 500 * time.Millisecond, Invariant: true, Timeout: DefaultTimeout, Line: 45},
+			},
+			Ask: []Question{{"count", "How many?", &Text{Equals: new("1.50")}, 47}, {"why", "Why?", nil, 48}},
 		}, {
 			ID: "plain", Title: "plain", Points: 1, Line: 49,
-			Do: []Action{{Run: "ls", Expect: &Expect{Assert: []Expr{{"exit == 0", 50}}}, Timeout: DefaultTimeout, Line: 50}},
+			Do: []Action{
+				{Run: "ls", Expect: &Expect{Assert: []Expr{{"exit == 0", 50}}}, Timeout: DefaultTimeout, Line: 50},
+			},
 		}},
-		Teardown: []Action{{Run: "rm empty.txt", Expect: &Expect{Exit: Exit{Kind: ExitAny}}, Timeout: DefaultTimeout, Line: 52}},
-		File:     everyKey, Digest: got.Digest, source: got.source, KubernetesLine: 5,
+		Teardown: []Action{
+			{Run: "rm empty.txt", Expect: &Expect{Exit: Exit{Kind: ExitAny}}, Timeout: DefaultTimeout, Line: 52},
+		},
+		File: everyKey, Digest: got.Digest, source: got.source, KubernetesLine: 5,
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -219,14 +227,16 @@ func TestOneFaultIsOneProblem(t *testing.T) {
 	for _, c := range faulty {
 		_, err := Parse("l.yaml", []byte(c.file))
 		problems, _ := errors.AsType[Problems](err)
-		if len(problems) != 1 || problems[0].Line != c.line || problems[0].Hint == "" || !strings.Contains(err.Error(), c.says) {
+		if len(problems) != 1 || problems[0].Line != c.line || problems[0].Hint == "" ||
+			!strings.Contains(err.Error(), c.says) {
 			t.Errorf("%.200q\nwant one problem on line %d that says %q, got:\n%v", c.file, c.line, c.says, err)
 		}
 	}
 }
 
 func TestAllProblemsAtOnceWithTheRestOfTheLab(t *testing.T) {
-	lab, err := Parse("l.yaml", []byte(action("run: ls", "within: soon", "expcet:", "  exit: no", "  assert: a +", "tty: 3")))
+	lab, err := Parse("l.yaml",
+		[]byte(action("run: ls", "within: soon", "expcet:", "  exit: no", "  assert: a +", "tty: 3")))
 	problems, _ := errors.AsType[Problems](err)
 	var lines []int
 	for _, p := range problems {

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
-	"sync"
+	"slices"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // Limits on regular expressions. A few bytes, such as .{1000}, can compile to thousands of instructions.
@@ -74,10 +76,8 @@ func (ps *Patterns) Size() int { return ps.instructions }
 func (ps *Patterns) Full() bool { return ps.instructions > maxInstructions }
 
 var (
-	foldsCase = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?[msU]*i`) })
-	wideRange = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`-(?:\\x\{\w{4}|[\x{1000}-\x{10ffff}])`)
-	})
+	foldsCase = lazyregexp.New(`\(\?[msU]*i`)
+	wideRange = lazyregexp.New(`-(?:\\x\{\w{4}|[\x{1000}-\x{10ffff}])`)
 )
 
 // foldingCost counts the ranges for which (?i) may make the parser visit most of Unicode, a letter at a time.
@@ -103,4 +103,32 @@ func instructions(re *syntax.Regexp) int {
 		return size * max(re.Min, re.Max, 1)
 	}
 	return size
+}
+
+// SeemsToMatchAnything reports whether p matches three texts that have nothing in common. That proves nothing,
+// so it calls for a warning, where matchesAnything has the lab refused.
+func (p Pattern) SeemsToMatchAnything() bool {
+	return p.MatchString("") && p.MatchString("x") && p.MatchString("\x00 9\nZ-\x00")
+}
+
+// matchesAnything reports whether p matches the empty text at the start, or at the end, of every text.
+func (p Pattern) matchesAnything() bool {
+	re, _ := syntax.Parse(p.String(), syntax.Perl) // it compiled, so it parses
+	return matchesEmpty(re, syntax.OpBeginText, syntax.OpBeginLine) ||
+		matchesEmpty(re, syntax.OpEndText, syntax.OpEndLine)
+}
+
+func matchesEmpty(re *syntax.Regexp, anchors ...syntax.Op) bool {
+	empty := func(sub *syntax.Regexp) bool { return matchesEmpty(sub, anchors...) }
+	switch re.Op {
+	case syntax.OpEmptyMatch, syntax.OpStar, syntax.OpQuest:
+		return true
+	case syntax.OpRepeat:
+		return re.Min == 0 || empty(re.Sub[0])
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
+		return slices.ContainsFunc(re.Sub, empty)
+	case syntax.OpConcat:
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !empty(sub) })
+	}
+	return slices.Contains(anchors, re.Op)
 }

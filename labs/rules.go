@@ -3,38 +3,39 @@ package labs
 import (
 	"cmp"
 	"maps"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode"
+
+	"example.com/lab/internal/text"
 )
 
-// settle fills in a struct's defaults and checks how its keys fit together.
+// complete fills in a struct's defaults and checks how its keys fit together.
 // Key is the one under which it was written, such as "verify".
-func (p *parser) settle(v any, key string, m mapping) {
+func (p *parser) complete(v any, key string, m mapping) {
 	switch v := v.(type) {
 	case *Lab:
 		v.KubernetesLine = m.keys["kubernetes"]
-		p.settleLab(v)
+		p.completeLab(v)
 	case *Cluster:
 		if v.None && (v.KeepTaint || len(v.FeatureGates) > 0) {
 			p.report(m.keys["init"], "pass them to kubeadm in the lab's own steps",
 				"with `init: false` there is no cluster for `feature_gates` or `keep_taint` to change")
 		}
 	case *Step:
-		p.settleStep(v, m)
+		p.completeStep(v, m)
 	case *Action:
-		p.settleAction(v, key, m)
+		p.completeAction(v, key, m)
 	case *Expect:
 		if len(m.keys) == 0 && !m.doubtful {
 			p.report(m.line, "write `exit: 0` if that is the whole claim", "an empty `expect` checks nothing")
 		}
-		// A stop has another default, so settleAction must know that none was given.
+		// A stop has another default, so completeAction must know that none was given.
 		if !m.has("exit") {
 			v.Exit = exitUnset
 		}
 	case *Text:
-		p.settleText(v, key, m)
+		p.completeText(v, key, m)
 	}
 }
 
@@ -53,7 +54,7 @@ func unique[T any](p *parser, what string, items []T, name func(T) (string, int)
 	}
 }
 
-func (p *parser) settleLab(lab *Lab) {
+func (p *parser) completeLab(lab *Lab) {
 	lab.Title = cmp.Or(strings.TrimSpace(lab.Title), lab.ID)
 	unique(p, "step", lab.Steps, func(s Step) (string, int) { return s.ID, s.Line })
 	unique(p, "image", lab.Images, func(i Image) (string, int) { return i.Name, i.Line })
@@ -64,7 +65,7 @@ func (p *parser) settleLab(lab *Lab) {
 	p.followJobs(lab.Teardown)
 }
 
-func (p *parser) settleStep(s *Step, m mapping) {
+func (p *parser) completeStep(s *Step, m mapping) {
 	s.Title = cmp.Or(strings.TrimSpace(s.Title), s.ID)
 	unique(p, "question", s.Ask, func(q Question) (string, int) { return q.ID, q.Line })
 	if len(s.Do)+len(s.Verify)+len(s.Ask) == 0 && s.Points > 0 && !m.doubtful && !p.faultySince(m.line) {
@@ -97,19 +98,21 @@ func (p *parser) followJobs(actions []Action) {
 		certain := before.certain && a.When == nil
 		switch {
 		case a.Background != "" && before.running && certain:
-			p.report(a.Line, "stop it first, or choose another name", "job `%s` is already running, since line %d", name, before.line)
+			p.report(a.Line, "stop it first, or choose another name", "job `%s` is already running, since line %d",
+				name, before.line)
 		case a.Background != "":
 		case !known:
 			hint := "start it in an earlier action, with `background: " + name + "`"
 			if len(p.jobs) <= maxCandidates {
-				if meant := nearest(name, slices.Sorted(maps.Keys(p.jobs))); meant != "" {
+				if meant := text.Nearest(name, slices.Sorted(maps.Keys(p.jobs))); meant != "" {
 					hint = "did you mean `" + meant + "`?"
 				}
 			}
 			p.report(a.Line, hint, "there is no job `%s` to stop", name)
 			continue
 		case !before.running && certain:
-			p.report(a.Line, "remove one of the two; a job ends with the lab in any case", "job `%s` was already stopped on line %d", name, before.line)
+			p.report(a.Line, "remove one of the two; a job ends with the lab in any case",
+				"job `%s` was already stopped on line %d", name, before.line)
 		case before.tty:
 			p.checkTerminal(&a)
 		}
@@ -128,12 +131,21 @@ type clash struct {
 }
 
 var clashes = []clash{
-	{"write", []string{"background", "tty", "send", "within", "holds", "capture"}, "`write` only saves its `content`: check the file in a `run` of its own"},
-	{"background", []string{"within", "holds", "timeout", "expect", "capture"}, "a job returns at once: judge its output, or wait for it, on its `stop`"},
-	{"stop", []string{"background", "tty", "send"}, "a `stop` takes `within`, `holds`, `expect` and `capture`; the rest belongs on a `run`"},
+	{
+		"write", []string{"background", "tty", "send", "within", "holds", "capture"},
+		"`write` only saves its `content`: check the file in a `run` of its own",
+	},
+	{
+		"background", []string{"within", "holds", "timeout", "expect", "capture"},
+		"a job returns at once: judge its output, or wait for it, on its `stop`",
+	},
+	{
+		"stop", []string{"background", "tty", "send"},
+		"a `stop` takes `within`, `holds`, `expect` and `capture`; the rest belongs on a `run`",
+	},
 }
 
-func (p *parser) settleAction(a *Action, section string, m mapping) {
+func (p *parser) completeAction(a *Action, section string, m mapping) {
 	if a.Expect != nil && a.Expect.Exit == exitUnset {
 		a.Expect.Exit = Exit{}
 		if m.has("stop") {
@@ -143,11 +155,13 @@ func (p *parser) settleAction(a *Action, section string, m mapping) {
 	given := slices.DeleteFunc(slices.Clone(verbs), func(key string) bool { return !m.has(key) })
 	switch {
 	case len(given) > 1:
-		p.report(m.keys[given[1]], "start each action with its own `- `", "an action cannot have both `%s` and `%s`", given[0], given[1])
+		p.report(m.keys[given[1]], "start each action with its own `- `", "an action cannot have both `%s` and `%s`",
+			given[0], given[1])
 		a.Stop = "" // or it would be a second problem, of a job that nothing started
 		return
 	case len(given) == 0 && !m.doubtful:
-		p.report(m.line, "a stray `- ` may have cut it off from the action above", "an action needs one of `run`, `write` and `stop`")
+		p.report(m.line, "a stray `- ` may have cut it off from the action above",
+			"an action needs one of `run`, `write` and `stop`")
 		return
 	}
 	for _, c := range clashes {
@@ -174,7 +188,8 @@ func (p *parser) settleAction(a *Action, section string, m mapping) {
 	waits := m.has("within") || m.has("holds")
 	if e := a.Expect; e != nil && e.Exit.Kind == ExitAny && (waits || section == "verify") && len(a.Capture) == 0 &&
 		e.Stdout == nil && e.Stderr == nil && e.Output == nil && len(e.Assert) == 0 && !p.faultySince(m.line) {
-		p.report(m.keys["expect"], "say what the output must show", "`exit: any` alone cannot fail, so nothing is waited for or verified")
+		p.report(m.keys["expect"], "say what the output must show",
+			"`exit: any` alone cannot fail, so nothing is waited for or verified")
 	}
 }
 
@@ -186,22 +201,25 @@ func (p *parser) checkTerminal(a *Action) {
 
 func (p *parser) checkSection(a *Action, section string, m mapping) {
 	if a.Invariant && section != "verify" {
-		p.report(m.keys["invariant"], "move the action to `verify`, or remove the key", "`invariant` has no meaning in `%s`", section)
+		p.report(m.keys["invariant"], "move the action to `verify`, or remove the key",
+			"`invariant` has no meaning in `%s`", section)
 	}
 	if a.SolutionOnly && section != "do" {
-		p.report(m.keys["solution_only"], "move the action to `do`, or remove the key", "`solution_only` has no meaning in `%s`", section)
+		p.report(m.keys["solution_only"], "move the action to `do`, or remove the key",
+			"`solution_only` has no meaning in `%s`", section)
 	}
 	if section != "verify" {
 		return
 	}
 	for _, key := range []string{"write", "background", "stop"} {
 		if m.has(key) {
-			p.report(m.keys[key], "move the action to `do`: a verify may run many times, and must change nothing", "`%s` is not allowed in `verify`", key)
+			p.report(m.keys[key], "move the action to `do`: a verify may run many times, and must change nothing",
+				"`%s` is not allowed in `verify`", key)
 		}
 	}
 }
 
-func (p *parser) settleText(t *Text, key string, m mapping) {
+func (p *parser) completeText(t *Text, key string, m mapping) {
 	if len(m.keys) == 0 && !m.doubtful {
 		p.report(m.line, "add `equals`, `contains`, `lacks` or `matches`", "an empty `%s` checks nothing", key)
 	}
@@ -209,8 +227,7 @@ func (p *parser) settleText(t *Text, key string, m mapping) {
 		t.Equals = new(strings.TrimRightFunc(*t.Equals, unicode.IsSpace))
 	}
 	for _, pattern := range t.Matches {
-		// It compiled, so it parses.
-		if re, _ := syntax.Parse(pattern.String(), syntax.Perl); matchesAnything(re) {
+		if pattern.matchesAnything() {
 			p.report(pattern.Line, "it is unanchored and can match no text at all: use + for *, or add ^ and $",
 				"%s matches any text, so it cannot fail", quote(pattern.String()))
 		}
@@ -224,24 +241,4 @@ func (p *parser) settleText(t *Text, key string, m mapping) {
 			p.report(m.keys["lacks"], "remove one of the two", "`%s` cannot both contain and lack %s", key, quote(s))
 		}
 	}
-}
-
-// matchesAnything reports whether re matches the empty text at the start, or at the end, of every text.
-func matchesAnything(re *syntax.Regexp) bool {
-	return matchesEmpty(re, syntax.OpBeginText, syntax.OpBeginLine) || matchesEmpty(re, syntax.OpEndText, syntax.OpEndLine)
-}
-
-func matchesEmpty(re *syntax.Regexp, anchors ...syntax.Op) bool {
-	empty := func(sub *syntax.Regexp) bool { return matchesEmpty(sub, anchors...) }
-	switch re.Op {
-	case syntax.OpEmptyMatch, syntax.OpStar, syntax.OpQuest:
-		return true
-	case syntax.OpRepeat:
-		return re.Min == 0 || empty(re.Sub[0])
-	case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
-		return slices.ContainsFunc(re.Sub, empty)
-	case syntax.OpConcat:
-		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !empty(sub) })
-	}
-	return slices.Contains(anchors, re.Op)
 }

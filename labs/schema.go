@@ -49,7 +49,9 @@ func (defs definitions) object(t reflect.Type) *schema {
 		for _, verb := range verbs {
 			s.OneOf = append(s.OneOf, &schema{Required: []string{verb}})
 		}
-		s.DependencyStrings = map[string][]string{"write": {"content"}, "content": {"write"}, "send": {"tty"}, "background": {"run"}}
+		s.DependencyStrings = map[string][]string{
+			"write": {"content"}, "content": {"write"}, "send": {"tty"}, "background": {"run"},
+		}
 	}
 	return s
 }
@@ -75,7 +77,9 @@ func (defs definitions) of(t reflect.Type, f field) *schema {
 	case reflect.TypeFor[[]Capture]():
 		return &schema{Type: "object", PropertyNames: textSchema("variable"), AdditionalProperties: textSchema("")}
 	case reflect.TypeFor[map[string]bool]():
-		return &schema{Type: "object", PropertyNames: textSchema("gate"), AdditionalProperties: &schema{Type: "boolean"}}
+		return &schema{
+			Type: "object", PropertyNames: textSchema("gate"), AdditionalProperties: &schema{Type: "boolean"},
+		}
 	case reflect.TypeFor[Image]():
 		return &schema{AnyOf: []*schema{textSchema("image"), defs.object(t)}}
 	}
@@ -102,8 +106,8 @@ func (defs definitions) of(t reflect.Type, f field) *schema {
 // textSchema takes numbers and booleans too, which Parse reads as they are written.
 func textSchema(formName string) *schema {
 	s := &schema{Types: []string{"string", "number", "boolean"}}
-	if form, ok := forms()[formName]; ok {
-		s.Pattern = form.pattern.String()
+	if form, ok := forms[formName]; ok {
+		s.Pattern = form.pattern().String()
 	}
 	if formName != "verbatim" {
 		s.MinLength = new(1)

@@ -50,7 +50,8 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 	}
 	for _, file := range []string{
 		"id: l", top("todo: x"), top("format: 2"), top("cluster: {feature_gates: {a-b: true}}"), step("points: -1"),
-		action("ls"), action("within: 1s"), action("write: f"), action("run: ls", "stop: x"), action("run: ls", "within: 30"),
+		action("ls"), action("within: 1s"), action("write: f"), action("run: ls", "stop: x"),
+		action("run: ls", "within: 30"),
 		expect("exit: never"), expect("stdout: {}"), expect("stdout: {contanes: x}"), expect("stdout: {lacks: []}"),
 	} {
 		if validate([]byte(file)) == nil {

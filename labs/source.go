@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/text"
 )
 
 // MaxSize is the most bytes that a lab file, or a text to draft one from, may hold.
@@ -44,7 +45,7 @@ func Load(idOrPath string) (*Lab, error) {
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fault.Inputf("no bundled lab or file is named %q", idOrPath)
-		if id := nearest(strings.TrimSuffix(idOrPath, ".yaml"), Bundled()); id != "" {
+		if id := text.Nearest(strings.TrimSuffix(idOrPath, ".yaml"), Bundled()); id != "" {
 			return nil, fault.WithHint(err, "did you mean `%s`?", id)
 		}
 		return nil, fault.WithHint(err, "`lab list` shows the bundled labs")
@@ -71,7 +72,9 @@ func ReadFile(path string) ([]byte, error) {
 // byte-order mark. Its error is Problems.
 func PlainText(file string, data []byte) (string, error) {
 	if len(data) > MaxSize {
-		return "", Problems{{file, 1, fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20), "split it into several labs"}}
+		return "", Problems{
+			{file, 1, fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20), "split it into several labs"},
+		}
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {

@@ -34,7 +34,8 @@ func TestLoadSuggestsAnID(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const clean = "id: a\ntitle: Größe ✓\nsteps:\n  - id: s\n    do:\n      - run: |\n          echo é\n          echo b\n"
+	const clean = "id: a\ntitle: Größe ✓\nsteps:\n  - id: s\n    do:\n      - run: |\n          echo é\n" +
+		"          echo b\n"
 	wide := func(order binary.AppendByteOrder) string {
 		var data []byte
 		for _, unit := range utf16.Encode([]rune("\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"))) {

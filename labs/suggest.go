@@ -7,31 +7,13 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
+
+	"example.com/lab/internal/text"
 )
 
 // maxCandidates bounds the search for a misspelt name among an author's own.
 const maxCandidates = 100
-
-// nearest returns the candidate that word is likely a misspelling of, or "".
-func nearest(word string, candidates []string) string {
-	word = strings.ToLower(word)
-	best, least := "", min(len(word)/4+2, 4)
-	for _, c := range candidates {
-		if len(word) > len(c)+least {
-			continue
-		}
-		d := levenshtein.ComputeDistance(word, strings.ToLower(c))
-		if d == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(word))), slices.Sorted(slices.Values([]byte(c)))) {
-			d = 1 // two letters swapped are one slip
-		}
-		if d < least {
-			best, least = c, d
-		}
-	}
-	return best
-}
 
 // synonyms maps each key to the words that other tools use for it.
 var synonyms = [][]string{
@@ -70,7 +52,8 @@ func suggestKey(key string, t reflect.Type) (meant, hint string) {
 			parents = append(parents, f.key)
 		}
 	}
-	if meant = nearest(key, keys); meant != "" && len(parents) == 0 {
+	meant = text.Nearest(key, keys)
+	if meant != "" && len(parents) == 0 {
 		return meant, "did you mean `" + meant + "`?"
 	}
 	for _, words := range synonyms {
@@ -81,7 +64,9 @@ func suggestKey(key string, t reflect.Type) (meant, hint string) {
 	if len(parents) > 0 {
 		return "", "it belongs under " + either(parents)
 	}
-	for _, outer := range []reflect.Type{reflect.TypeFor[Expect](), reflect.TypeFor[Action](), reflect.TypeFor[Step](), reflect.TypeFor[Lab]()} {
+	for _, outer := range []reflect.Type{
+		reflect.TypeFor[Expect](), reflect.TypeFor[Action](), reflect.TypeFor[Step](), reflect.TypeFor[Lab](),
+	} {
 		if slices.Contains(keysOf(outer), key) {
 			return "", "it is a key of " + subject("expect", outer) + ": check the indentation"
 		}
@@ -156,14 +141,8 @@ func describe(n *yaml.Node) string {
 
 // quote shows an author's text in a message: short, and with nothing that a terminal would obey.
 func quote(s string) string {
-	const most = 60
-	if runes := []rune(s); len(runes) > most {
-		s = string(runes[:most]) + "…"
+	if head := text.Head(s, 60); head != s {
+		s = head + "…"
 	}
 	return strconv.Quote(s)
-}
-
-// printable makes one line of an author's text.
-func printable(s string) string {
-	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"gopkg.in/yaml.v3"
+
+	"example.com/lab/internal/text"
 )
 
 // Limits on single values.
@@ -23,7 +25,8 @@ var exitWords = []string{ExitNonzero: "nonzero", ExitTimeout: "timeout", ExitAny
 
 // value fills v from n, and reports whether v is fit to keep.
 func (p *parser) value(n *yaml.Node, f field, v reflect.Value) bool {
-	if n = p.resolve(n, f.key); n == nil {
+	n = p.resolve(n, f.key)
+	if n == nil {
 		return false
 	}
 	if v.Kind() == reflect.Pointer {
@@ -87,7 +90,8 @@ func (p *parser) list(n *yaml.Node, f field, v reflect.Value) bool {
 		if p.room < 0 {
 			return false
 		}
-		if elem := reflect.New(v.Type().Elem()).Elem(); p.value(item, f, elem) {
+		elem := reflect.New(v.Type().Elem()).Elem()
+		if p.value(item, f, elem) {
 			v.Set(reflect.Append(v, elem))
 		}
 	}
@@ -112,7 +116,7 @@ func (p *parser) text(n *yaml.Node, f field, dst *string) bool {
 		s = strings.TrimRight(s, "\n")
 	}
 	blank := strings.TrimSpace(s) == ""
-	if form, ok := forms()[f.form]; ok && !blank && !form.pattern.MatchString(s) {
+	if form, ok := forms[f.form]; ok && !blank && !form.pattern().MatchString(s) {
 		p.report(n.Line, form.hint, "`%s` cannot be %s", f.key, quote(s))
 		return false
 	}
@@ -144,7 +148,8 @@ func (p *parser) format(n *yaml.Node, dst *int) bool {
 	case err != nil || version < 1:
 		p.report(n.Line, fmt.Sprintf("write `format: %d`", Format), "`format` cannot be %s", describe(n))
 	case version > Format:
-		p.report(n.Line, "install a newer lab", "the file is in format %d, and this program reads format %d", version, Format)
+		p.report(n.Line, "install a newer lab", "the file is in format %d, and this program reads format %d",
+			version, Format)
 	default:
 		*dst = version
 		return true
@@ -188,7 +193,7 @@ func (p *parser) exit(n *yaml.Node, dst *Exit) bool {
 		}
 	}
 	hint := "write a status from 0 to 255, `nonzero`, `timeout` or `any`"
-	if word := nearest(n.Value, exitWords[ExitNonzero:]); word != "" {
+	if word := text.Nearest(n.Value, exitWords[ExitNonzero:]); word != "" {
 		hint = "did you mean `" + word + "`?"
 	}
 	p.report(n.Line, hint, "`exit` cannot be %s", describe(n))
@@ -212,8 +217,10 @@ func (p *parser) pattern(n *yaml.Node, key string, dst *Pattern) bool {
 	case errors.Is(err, ErrPatternsTooLarge):
 		p.report(n.Line, "a count such as {1000} repeats what is before it: write + or a smaller count", "%v", err)
 	default:
-		p.report(n.Line, `the syntax is RE2, with no look-around or back-reference; a plain ( [ { . * + or ? needs a \ before it`,
-			"bad regular expression in `%s`: %s", key, printable(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
+		p.report(n.Line,
+			`the syntax is RE2, with no look-around or back-reference; a plain ( [ { . * + or ? needs a \ before it`,
+			"bad regular expression in `%s`: %s", key,
+			text.SafeLine(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
 	}
 	return err == nil
 }
@@ -224,10 +231,10 @@ func (p *parser) names(n *yaml.Node, key, formName, example string) []entry {
 		p.report(n.Line, "write it as "+example, "`%s` must be a mapping, not %s", key, describe(n))
 		return nil
 	}
-	form := forms()[formName]
+	form := forms[formName]
 	var named []entry
 	for _, e := range p.entries(n) {
-		if form.pattern.MatchString(e.key) {
+		if form.pattern().MatchString(e.key) {
 			named = append(named, e)
 		} else {
 			p.report(e.line, form.hint, "a name in `%s` cannot be %s", key, quote(e.key))

@@ -15,7 +15,9 @@ import (
 )
 
 func authorCommands() []*cobra.Command {
-	return []*cobra.Command{listCommand(), showCommand(), validateCommand(), newCommand(), importCommand(), schemaCommand()}
+	return []*cobra.Command{
+		listCommand(), showCommand(), validateCommand(), newCommand(), importCommand(), schemaCommand(),
+	}
 }
 
 // loadLab reads a bundled lab or a lab file and compiles its checks. The
@@ -71,14 +73,15 @@ var textAndJSON = []string{"text", "json"}
 func addTextOrJSONFlag(cmd *cobra.Command, format *string) {
 	cmd.Flags().StringVar(format, "format", "text", "text or json")
 	// This fails only for a flag that is not there.
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(textAndJSON, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("format",
+		cobra.FixedCompletions(textAndJSON, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// printAs prints value as one line of JSON, or as text writes it.
-func printAs[T any](w io.Writer, format string, value T, text func(io.Writer, T) error) error {
+// printAs prints value as one line of JSON, or as asText writes it.
+func printAs[T any](w io.Writer, format string, value T, asText func(io.Writer, T) error) error {
 	switch format {
 	case "text":
-		return text(w, value)
+		return asText(w, value)
 	case "json":
 		return report.JSONLines(w, value)
 	}

@@ -28,7 +28,8 @@ standard output. An existing file is never replaced.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file := ""
 			if len(args) > 0 {
-				if file = args[0]; filepath.Ext(file) != ".yaml" && filepath.Ext(file) != ".yml" {
+				file = args[0]
+				if filepath.Ext(file) != ".yaml" && filepath.Ext(file) != ".yml" {
 					file += ".yaml"
 				}
 			}
@@ -64,7 +65,8 @@ the draft until each one is settled and removed.`,
 			if err != nil {
 				return err
 			}
-			return saveLab(cmd, output, data, counted(len(lab.Steps), "step")+"; `lab validate` lists what is left to settle")
+			next := text.Count(len(lab.Steps), "step") + "; `lab validate` lists what is left to settle"
+			return saveLab(cmd, output, data, next)
 		},
 	}
 	cmd.Flags().BoolVar(&fromRun, "transcript", false, "FILE is a transcript, not Markdown")

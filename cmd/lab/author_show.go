@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/lab/internal/report"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -153,7 +154,7 @@ func writeLab(w io.Writer, lab shownLab) error {
 	part("# %s", lab.Title)
 	part("%s", lab.Text)
 	for i, s := range lab.Steps {
-		part("## %d. %s (`%s`, %s)", i+1, s.Title, s.ID, counted(s.Points, "point"))
+		part("## %d. %s (`%s`, %s)", i+1, s.Title, s.ID, text.Count(s.Points, "point"))
 		part("%s", s.Text)
 		for _, q := range s.Ask {
 			part("**Question** `%s`: %s", q.ID, q.Prompt)
@@ -177,11 +178,4 @@ func writeLab(w io.Writer, lab shownLab) error {
 		}
 	}
 	return nil
-}
-
-func counted[N int | float64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

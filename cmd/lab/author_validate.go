@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,17 +22,17 @@ type validation struct {
 	Valid    bool          `json:"valid"`
 	Problems labs.Problems `json:"problems"`
 	// Warnings do not stop a run, but lab test fails on them.
-	Warnings labs.Problems `json:"warnings"`
-	Steps    []stepDemands `json:"steps"`
+	Warnings labs.Problems   `json:"warnings"`
+	Steps    []validatedStep `json:"steps"`
 }
 
-type stepDemands struct {
-	ID      string   `json:"id"`
-	Actions []demand `json:"actions"`
+type validatedStep struct {
+	ID      string            `json:"id"`
+	Actions []validatedAction `json:"actions"`
 }
 
-// A demand is an action or a question, and whether a person is held to it.
-type demand struct {
+// A validatedAction is an action or a question, and whether a person is held to it.
+type validatedAction struct {
 	Role    string `json:"role"`
 	Line    int    `json:"line"`
 	Command string `json:"command"`
@@ -50,14 +49,14 @@ func validateCommand() *cobra.Command {
 For a sound lab, show which actions a person is held to and which only lab run types.`,
 		GroupID: groupAuthor,
 		Args:    cobra.MinimumNArgs(1),
-		ValidArgsFunction: func(cmd *cobra.Command, _ []string, toComplete string) ([]string, cobra.ShellCompDirective) {
-			return completeLab(cmd, nil, toComplete)
+		ValidArgsFunction: func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+			return completeLab(cmd, nil, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var status error
 			for _, arg := range args {
 				v := validate(arg)
-				if err := printAs(cmd.OutOrStdout(), format, v, writeDemands); err != nil {
+				if err := printAs(cmd.OutOrStdout(), format, v, writeActions); err != nil {
 					return err
 				}
 				if format == "text" {
@@ -75,7 +74,7 @@ For a sound lab, show which actions a person is held to and which only lab run t
 }
 
 func validate(arg string) validation {
-	v := validation{File: arg, Problems: labs.Problems{}, Warnings: labs.Problems{}, Steps: []stepDemands{}}
+	v := validation{File: arg, Problems: labs.Problems{}, Warnings: labs.Problems{}, Steps: []validatedStep{}}
 	lab, err := labs.Load(arg)
 	var g *grader.Grader
 	if lab != nil {
@@ -85,26 +84,28 @@ func validate(arg string) validation {
 	}
 	if err != nil {
 		var ok bool
-		if v.Problems, ok = errors.AsType[labs.Problems](err); !ok {
+		v.Problems, ok = errors.AsType[labs.Problems](err)
+		if !ok {
 			v.Problems = labs.Problems{{File: arg, Message: err.Error(), Hint: fault.Hint(err)}}
 		}
 		return v
 	}
 	v.Valid, v.Warnings = true, append(v.Warnings, g.Weaknesses()...)
 	for _, step := range lab.Steps {
-		s := stepDemands{step.ID, []demand{}}
+		s := validatedStep{step.ID, []validatedAction{}}
 		for _, a := range step.Do {
-			d := demand{Role: "do", Line: a.Line, Command: a.Command(), Asked: g.Asked(&a)}
+			d := validatedAction{Role: "do", Line: a.Line, Command: a.Command(), Asked: g.Asked(&a)}
 			if !d.Asked {
 				d.Reason = whyNotAsked(&a)
 			}
 			s.Actions = append(s.Actions, d)
 		}
 		for _, a := range step.Verify {
-			s.Actions = append(s.Actions, demand{Role: "verify", Line: a.Line, Command: a.Command(), Asked: true})
+			s.Actions = append(s.Actions,
+				validatedAction{Role: "verify", Line: a.Line, Command: a.Command(), Asked: true})
 		}
 		for _, q := range step.Ask {
-			s.Actions = append(s.Actions, demand{Role: "ask", Line: q.Line, Command: q.Prompt, Asked: true})
+			s.Actions = append(s.Actions, validatedAction{Role: "ask", Line: q.Line, Command: q.Prompt, Asked: true})
 		}
 		v.Steps = append(v.Steps, s)
 	}
@@ -125,7 +126,7 @@ func whyNotAsked(a *labs.Action) string {
 	return "no call to match"
 }
 
-func writeDemands(w io.Writer, v validation) error {
+func writeActions(w io.Writer, v validation) error {
 	if !v.Valid {
 		return nil
 	}
@@ -138,23 +139,14 @@ func writeDemands(w io.Writer, v validation) error {
 				if !d.Asked {
 					asked = "no (" + d.Reason + ")"
 				}
-				fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", id, d.Line, d.Role, asked, glimpse(d.Command))
+				command := text.Safe(text.Shorten(d.Command, 72))
+				fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", id, d.Line, d.Role, asked, command)
 				id = ""
 			}
 		}
 	})
-	fmt.Fprintf(w, "%s is valid: %s\n", text.Safe(v.File), counted(len(v.Steps), "step"))
+	fmt.Fprintf(w, "%s is valid: %s\n", text.Safe(v.File), text.Count(len(v.Steps), "step"))
 	return err
-}
-
-// glimpse is the start of a command, on one line and with nothing that a terminal would obey.
-func glimpse(command string) string {
-	const most = 72
-	runes := []rune(strings.Join(strings.Fields(command), " "))
-	if len(runes) > most {
-		runes = append(runes[:most-1], '…')
-	}
-	return text.Safe(string(runes))
 }
 
 func writeFindings(w io.Writer, v validation) {
@@ -164,6 +156,6 @@ func writeFindings(w io.Writer, v validation) {
 	}
 	if !v.Valid {
 		fmt.Fprintln(w, text.Safe(v.Problems.Error()))
-		fmt.Fprintf(w, "%s is not valid: %s\n", text.Safe(v.File), counted(len(v.Problems), "problem"))
+		fmt.Fprintf(w, "%s is not valid: %s\n", text.Safe(v.File), text.Count(len(v.Problems), "problem"))
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -30,39 +31,57 @@ Exit status: 0 for no difference, 1 for a difference, 2 for a bad file.`,
 		Example: "  lab diff on-1.35.jsonl on-1.37.jsonl --format markdown",
 		Args:    cobra.MinimumNArgs(2),
 	}
-	cmd.Flags().StringVar(&labArg, "lab", "", "the `LAB` to grade with (default: the bundled lab that the transcripts name)")
+	cmd.Flags().StringVar(&labArg, "lab", "",
+		"the `LAB` to grade with (default: the bundled lab that the transcripts name)")
 	output := addOutputFlags(cmd, report.DriftFormats)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := output.check(append([]string{labArg}, args...)...); err != nil {
 			return err
 		}
-		transcripts := make([]*transcript.Transcript, len(args))
-		for i, path := range args {
-			if transcripts[i], err = transcript.ReadFile(path); err != nil {
-				return err
-			}
-			if first, this := transcripts[0].Header.Lab, transcripts[i].Header.Lab; this != first {
-				return fault.Inputf("%s is a transcript of lab %.80q, and %s of lab %.80q", args[0], first, path, this)
-			}
+		transcripts, err := readRunsOfOneLab(args)
+		if err != nil {
+			return err
 		}
-		// A transcript may name a bundled lab, but never a file to open.
-		if id := transcripts[0].Header.Lab; labArg == "" && slices.Contains(labs.Bundled(), id) {
-			labArg = id
-		}
-		var g *grader.Grader
-		if labArg == "" {
-			fmt.Fprintf(cmd.ErrOrStderr(), "lab: %.80q is not a bundled lab, so verdicts are left out; give its file with --lab\n", transcripts[0].Header.Lab)
-		} else if _, g, err = loadLab(labArg); err != nil {
+		g, err := graderForDiff(cmd.ErrOrStderr(), labArg, transcripts[0].Header.Lab)
+		if err != nil {
 			return err
 		}
 		r, err := drift.Compare(g, transcripts...)
 		if err != nil {
 			return fault.Inputf("%s: %w", args[0], err)
 		}
-		if err := output.write(cmd, func(w io.Writer) error { return report.Drift(w, output.format, r) }); err != nil || !r.Different {
+		err = output.write(cmd, func(w io.Writer) error { return report.Drift(w, output.format, r) })
+		if err != nil || !r.Different {
 			return err
 		}
 		return exit.Failed
 	}
 	return output.abandonOnSignal(cmd)
+}
+
+func readRunsOfOneLab(paths []string) ([]*transcript.Transcript, error) {
+	var transcripts []*transcript.Transcript
+	for _, path := range paths {
+		t, err := transcript.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		transcripts = append(transcripts, t)
+		if first, this := transcripts[0].Header.Lab, t.Header.Lab; this != first {
+			return nil, fault.Inputf("%s is a transcript of lab %.80q, and %s of lab %.80q",
+				paths[0], first, path, this)
+		}
+	}
+	return transcripts, nil
+}
+
+// graderForDiff compiles the lab of --lab, or else the bundled lab with that id. With neither it says so and gives nil.
+func graderForDiff(stderr io.Writer, labArg, id string) (*grader.Grader, error) {
+	// A transcript may name a bundled lab, but never a file to open.
+	if labArg == "" && !slices.Contains(labs.Bundled(), id) {
+		fmt.Fprintf(stderr, "lab: %.80q is not a bundled lab, so verdicts are left out; give its file with --lab\n", id)
+		return nil, nil
+	}
+	_, g, err := loadLab(cmp.Or(labArg, id))
+	return g, err
 }

@@ -256,13 +256,13 @@ host or the guest failed.`,
 
 func writeProof(w io.Writer, g *grader.Grader, runs []*transcript.Transcript) (sound bool) {
 	lab := g.Lab()
-	on := fmt.Sprintf("%s on Kubernetes %s", counted(len(runs), "run"), runs[0].Header.Kubernetes)
+	on := fmt.Sprintf("%s on Kubernetes %s", text.Count(len(runs), "run"), runs[0].Header.Kubernetes)
 	problems := labs.Problems(runner.Prove(lab, g, runs...))
 	if len(problems) == 0 {
 		fmt.Fprintf(w, "%s is sound in %s: its solution passes, and its checks can fail.\n", lab.ID, on)
 		return true
 	}
 	fmt.Fprintf(w, "%v\n%s has %s in %s; `lab grade` shows a transcript in full.\n",
-		text.Safe(problems.Error()), lab.ID, counted(len(problems), "problem"), on)
+		text.Safe(problems.Error()), lab.ID, text.Count(len(problems), "problem"), on)
 	return false
 }

@@ -18,7 +18,10 @@ var version string
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version of lab, and the Kubernetes versions that it can install", GroupID: groupEveryone, Args: cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the version of lab, and the Kubernetes versions that it can install",
+		GroupID: groupEveryone,
+		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			own := version
 			if info, ok := debug.ReadBuildInfo(); ok {
@@ -29,7 +32,8 @@ func versionCommand() *cobra.Command {
 			for _, r := range known {
 				minors = append(minors, r.Minor())
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "lab %s (%s, %s/%s)\nKubernetes: %s (default %s)\n", own, runtime.Version(), runtime.GOOS, runtime.GOARCH,
+			fmt.Fprintf(cmd.OutOrStdout(), "lab %s (%s, %s/%s)\n", own, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Fprintf(cmd.OutOrStdout(), "Kubernetes: %s (default %s)\n",
 				strings.Join(minors, ", "), releases.Default)
 		},
 	}

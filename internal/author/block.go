@@ -6,6 +6,8 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // A page is some Markdown with its syntax tree.
@@ -150,7 +152,7 @@ func (p page) blocks(n ast.Node) []block {
 	return []block{code}
 }
 
-var fenceLanguage = lazy(`[A-Za-z][\w+-]*`)
+var fenceLanguage = lazyregexp.New(`[A-Za-z][\w+-]*`)
 
 func blocksOf(markdown string) []block {
 	p := parsePage(markdown)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // A chunk is the Markdown of one step, or of what stands before the first.
@@ -27,7 +29,7 @@ func (c *chunk) markdown() string {
 	return strings.Trim(strings.Join(lines, "\n"), "\n")
 }
 
-var numberedTitle = lazy(`^(\d+)[.):]\s+`)
+var numberedTitle = lazyregexp.New(`^(\d+)[.):]\s+`)
 
 // stepMark reads a heading or run-in label such as "Step 2: Scale" or "2. Scale".
 func (p page) stepMark(n ast.Node) (c *chunk, ok bool) {
@@ -72,20 +74,23 @@ func splitSteps(s section) []*chunk {
 		heading, _ := n.(*ast.Heading)
 		list, _ := n.(*ast.List)
 		if c, ok := p.stepMark(n); ok {
-			chunks, markLevel = append(chunks, c), labelLevel
+			chunks, markLevel = append(chunks, c), runInLevel
 			if heading != nil {
 				markLevel = heading.Level
 			}
 			continue
 		}
 		switch {
-		case heading != nil && (!last.marked || !labelled || heading.Level <= markLevel) && !saysOutput(p.passage(n).words):
+		case heading != nil && (!last.marked || !labelled || heading.Level <= markLevel) &&
+			!saysOutput(p.passage(n).words):
 			chunks, headed = append(chunks, &chunk{title: p.passage(n).words}), true
 			continue
-		case !labelled && list != nil && list.IsOrdered() && (s.role == doing || slices.ContainsFunc(p.blocks(n), holdsCommand)):
+		case !labelled && list != nil && list.IsOrdered() &&
+			(s.role == doing || slices.ContainsFunc(p.blocks(n), holdsCommand)):
 			number := list.Start
 			for item := list.FirstChild(); item != nil; item = item.NextSibling() {
-				chunks = append(chunks, &chunk{number: number, text: []string{p.itemText(item.(*ast.ListItem))}, marked: true})
+				chunks = append(chunks,
+					&chunk{number: number, text: []string{p.itemText(item.(*ast.ListItem))}, marked: true})
 				number++
 			}
 			continue
@@ -99,7 +104,8 @@ func splitSteps(s section) []*chunk {
 	return chunks
 }
 
-var outputIntro = lazy(`(?i)^(?:expect|(?:sample |example )?(?:output|result)\b)|(?:\boutput\b|\byou(?:'ll| will| should)? (?:see|get)\b|\b(?:prints|returns|shows|responds)\b)[^.]*:$`)
+var outputIntro = lazyregexp.New(`(?i)^(?:expect|(?:sample |example )?(?:output|result)\b)|(?:\boutput\b|` +
+	`\byou(?:'ll| will| should)? (?:see|get)\b|\b(?:prints|returns|shows|responds)\b)[^.]*:$`)
 
 // saysOutput reports whether a passage introduces what the command before it printed.
 func saysOutput(words string) bool { return outputIntro().MatchString(strings.TrimSpace(words)) }

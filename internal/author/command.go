@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // programs tell a command from other code where the text does not say which it is.
@@ -14,14 +16,16 @@ const programs = `alias apt apt-get awk base64 bash cat cd chmod chown cp crictl
 	sudo systemctl tail tar tee test time timeout touch unset vi vim wait watch wc wget xargs`
 
 var (
-	commandStart = lazy(`^(?:(?:` + strings.Join(strings.Fields(programs), "|") + `)(?:\s|$)|\./\w|for \w+ in |(?:while|until|if) .*; *(?:do|then)\b|\w+=\$\()`)
-	assignment   = lazy(`^[A-Z_][A-Z0-9_]*=\S*(?:\s+|$)`)
-	prompt       = lazy(`^\s*(?:(?:\[?[\w.-]+@[\w.-]+[: ][^$#\n]{0,80}?[$#])|[$❯])(?: +|$)`)
-	heredoc      = lazy(`(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_]\w*)`)
+	commandStart = lazyregexp.New(`^(?:(?:` + strings.Join(strings.Fields(programs), "|") +
+		`)(?:\s|$)|\./\w|for \w+ in |(?:while|until|if) .*; *(?:do|then)\b|\w+=\$\()`)
+	assignment = lazyregexp.New(`^[A-Z_][A-Z0-9_]*=\S*(?:\s+|$)`)
+	prompt     = lazyregexp.New(`^\s*(?:(?:\[?[\w.-]+@[\w.-]+[: ][^$#\n]{0,80}?[$#])|[$❯])(?: +|$)`)
+	heredoc    = lazyregexp.New(`(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_]\w*)`)
 	// mention is a program or a kubectl verb that prose names and does not mean to have run.
-	mention = lazy(`^(?:sudo )?(?:\S+|(?:set|env|time|test|wait|find|source|export) [a-z]+|kubeadm \w+|` +
+	mention = lazyregexp.New(`^(?:sudo )?(?:\S+|(?:set|env|time|test|wait|find|source|export) [a-z]+|kubeadm \w+|` +
 		`(?:kubectl|k) (?:(?:rollout|set|create|config|auth|top) )?[a-z-]+(?: -\S+)*(?: -[fo] ?\w*)?)$`)
-	standsAlone = lazy(`^(?:\./\S+|sudo kubeadm \w+|(?:kubectl|k) (?:version|cluster-info|api-resources|api-versions|events|proxy -|top \w|config (?:view|get-|current-)|auth whoami).*)$`)
+	standsAlone = lazyregexp.New(`^(?:\./\S+|sudo kubeadm \w+|(?:kubectl|k) (?:version|cluster-info|api-resources|` +
+		`api-versions|events|proxy -|top \w|config (?:view|get-|current-)|auth whoami).*)$`)
 )
 
 func startsLikeCommand(line string) bool {
@@ -66,22 +70,23 @@ func (b block) isCommands() bool {
 }
 
 var (
-	callsKubectl = matching(`^(?:sudo )?kubectl [a-z-]`)
-	tableHeader  = lazy(`^[A-Z][A-Z()/-]+(?: [A-Z]+)?(?: {2,}[A-Z][A-Z()/ -]+)+$`)
-	kubectlReply = lazy(`^(?:[a-z][\w.]*/[\w.-]+ (?:created|configured|unchanged|scaled|patched|exposed|labeled|annotated)$|Error from server|error: )`)
+	callsKubectl = lazyMatcher(`^(?:sudo )?kubectl [a-z-]`)
+	tableHeader  = lazyregexp.New(`^[A-Z][A-Z()/-]+(?: [A-Z]+)?(?: {2,}[A-Z][A-Z()/ -]+)+$`)
+	kubectlReply = lazyregexp.New(`^(?:[a-z][\w.]*/[\w.-]+ (?:created|configured|unchanged|scaled|patched|exposed|` +
+		`labeled|annotated)$|Error from server|error: )`)
 )
 
-// A typed is one command line, with what the text shows it printing.
-type typed struct {
+// A shownCommand is one command line, with what the text shows it printing.
+type shownCommand struct {
 	command string
 	output  []string
 }
 
 // commands cuts a block of commands where a shell would have run what it had read.
-func (b block) commands() []typed {
+func (b block) commands() []shownCommand {
 	session := b.isSession()
 	lines := slices.Clone(b.lines)
-	var all []typed
+	var all []shownCommand
 	for len(lines) > 0 {
 		if session && !prompt().MatchString(lines[0]) || !session && isComment(lines[0]) {
 			if session && len(all) > 0 && !strings.HasPrefix(lines[0], "# ") {
@@ -95,7 +100,7 @@ func (b block) commands() []typed {
 		}
 		n := commandLength(lines, session)
 		if command := strings.TrimSpace(strings.Join(lines[:n], "\n")); !isComment(command) {
-			all = append(all, typed{command: command})
+			all = append(all, shownCommand{command: command})
 		}
 		lines = lines[n:]
 	}
@@ -120,7 +125,7 @@ func commandLength(lines []string, session bool) int {
 				return n
 			}
 			// `get pod <name>` looks like a redirection that has yet to be finished.
-			if n == 1 && placeholder().MatchString(line) && strings.HasSuffix(line, ">") {
+			if n == 1 && hasPlaceholder(line) && strings.HasSuffix(line, ">") {
 				return n
 			}
 		}
@@ -148,40 +153,42 @@ func cutBackground(command string) (string, bool) {
 	return strings.TrimSpace(command[:at]), true
 }
 
-var placeholder = lazy(`<[A-Za-z][\w -]*\w>|…|\s\.\.\.(?:\s|$)`)
+var hasPlaceholder = lazyMatcher(`<[A-Za-z][\w -]*\w>|…|\s\.\.\.(?:\s|$)`)
 
-// A doubt is a reason why a command may not work unattended.
-type doubt struct {
+// A caveat is a reason why a command may not work unattended.
+type caveat struct {
 	applies func(string) bool
 	todo    string
 }
 
-func matching(pattern string) func(string) bool {
-	re := lazy(pattern)
+// lazyMatcher returns a function that reports whether a text matches the pattern.
+func lazyMatcher(pattern string) func(string) bool {
+	re := lazyregexp.New(pattern)
 	return func(s string) bool { return re().MatchString(s) }
 }
 
 var (
-	neverEnds = matching(`^watch |\b(?:kubectl|k) [^|;&]*(?:\b(?:proxy|port-forward)(?: |$)| (?:-w|--watch)(?: |$)|\blogs [^|;&]*(?:-f|--follow)\b)|\b(?:tail|journalctl) [^|;&]*-f\b`)
-	doubts    = []doubt{
-		{func(s string) bool { return placeholder().MatchString(s) },
+	neverEnds = lazyMatcher(`^watch |\b(?:kubectl|k) [^|;&]*(?:\b(?:proxy|port-forward)(?: |$)| (?:-w|--watch)(?: |` +
+		`$)|\blogs [^|;&]*(?:-f|--follow)\b)|\b(?:tail|journalctl) [^|;&]*-f\b`)
+	caveats = []caveat{
+		{hasPlaceholder,
 			"This has a placeholder. Put the real value in, or look it up with $(…)."},
 		{hasGeneratedName,
 			"This names an object whose name will differ. Look it up with $(…) or select it by label."},
-		{matching(`^(?:sudo )?(?:vi|vim|nano|less) |\b(?:kubectl|k) [^|;&]*(?:\bedit | -(?:it|ti) )`),
+		{lazyMatcher(`^(?:sudo )?(?:vi|vim|nano|less) |\b(?:kubectl|k) [^|;&]*(?:\bedit | -(?:it|ti) )`),
 			"This wants a terminal. Add `tty: true` and `send`, or use a command that needs none."},
-		{matching(`^sleep \d\S*$`),
+		{lazyMatcher(`^sleep \d\S*$`),
 			"Wait for a condition instead: put `within` on the check that follows."},
-		{matching(`^(?:sudo )?(?:apt|apt-get|helm|minikube|docker|git clone|pip3?) | -f https?://`),
+		{lazyMatcher(`^(?:sudo )?(?:apt|apt-get|helm|minikube|docker|git clone|pip3?) | -f https?://`),
 			"The guest is offline and may lack this program. Do without it, or `write` what it would fetch."},
 	}
 )
 
-// doubtsOf says what an author must look at before the command can be run.
-func doubtsOf(command string) []string {
+// caveatsOf says what an author must look at before the command can be run.
+func caveatsOf(command string) []string {
 	first, _, _ := strings.Cut(command, "\n")
 	var todo []string
-	for _, d := range doubts {
+	for _, d := range caveats {
 		if d.applies(first) {
 			todo = append(todo, d.todo)
 		}

@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/labs"
 )
 
@@ -29,12 +28,7 @@ func IDOf(file string) string {
 	return slug(strings.TrimSuffix(base, filepath.Ext(base)), "my-lab")
 }
 
-// lazy compiles a regular expression on first use, to keep start-up quick.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-var notInID = lazy(`[^a-z0-9]+`)
+var notInID = lazyregexp.New(`[^a-z0-9]+`)
 
 // slug makes an id of whole words of text.
 func slug(text, fallback string) string {
@@ -65,20 +59,6 @@ func (used names) unique(id string) string {
 	return free
 }
 
-// shorten makes one line of text, cut after a word if it has more than most characters.
-func shorten(text string, most int) string {
-	text = strings.Join(strings.Fields(text), " ")
-	runes := []rune(text)
-	if len(runes) <= most {
-		return text
-	}
-	text = string(runes[:most])
-	if i := strings.LastIndexByte(text, ' '); i > 0 {
-		text = text[:i]
-	}
-	return text + "…"
-}
-
 // eachAction visits every action of a lab, in the order in which they run.
 func eachAction(lab *labs.Lab, visit func(*labs.Action)) {
 	lists := [][]labs.Action{lab.Setup}
@@ -93,9 +73,9 @@ func eachAction(lab *labs.Lab, visit func(*labs.Action)) {
 }
 
 var (
-	imageUse     = lazy(`(?m)(?:--image[= ]|\bimage"?: *)["']?([a-z0-9][\w./:@-]{0,200})`)
-	setImage     = lazy(`\bset image\b[^|;&\n]*`)
-	setImagePair = lazy(` ["']?[\w*][\w.-]*=["']?([a-z0-9][\w./:@-]{0,200})`)
+	imageUse     = lazyregexp.New(`(?m)(?:--image[= ]|\bimage"?: *)["']?([a-z0-9][\w./:@-]{0,200})`)
+	setImage     = lazyregexp.New(`\bset image\b[^|;&\n]*`)
+	setImagePair = lazyregexp.New(` ["']?[\w*][\w.-]*=["']?([a-z0-9][\w./:@-]{0,200})`)
 )
 
 // listImages gives the lab the images that its commands and files name.
@@ -125,7 +105,9 @@ func listImages(lab *labs.Lab) {
 		lab.Todo = append(lab.Todo, "Every name in `images` will pull. Take out any that is meant to fail.")
 	}
 	for _, name := range unserved {
-		lab.Todo = append(lab.Todo, fmt.Sprintf("The guest cannot pull %s. Unless it is meant to fail, add it to `images`, with a `from` if a stand-in will do.", name))
+		lab.Todo = append(lab.Todo,
+			fmt.Sprintf("The guest cannot pull %s. Unless it is meant to fail, add it to `images`, "+
+				"with a `from` if a stand-in will do.", name))
 	}
 }
 
@@ -139,7 +121,8 @@ func noteUnchecked(step *labs.Step) {
 	switch {
 	case len(step.Verify) > 0:
 	case len(step.Do) == 0:
-		step.Todo = append(step.Todo, "This step has no command. Add the solution under `do`, or keep it as a question with `ask`.")
+		step.Todo = append(step.Todo,
+			"This step has no command. Add the solution under `do`, or keep it as a question with `ask`.")
 	default:
 		step.Todo = append(step.Todo, "Nothing here is asked of a person. Add an `expect` or a `verify`.")
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/markdown"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -24,7 +26,9 @@ func FromMarkdown(file string, data []byte) (*labs.Lab, error) {
 	}
 	title, sections := splitSections(text)
 	d := &drafter{lab: &labs.Lab{Format: labs.Format, ID: IDOf(file), Title: title}, ids: names{}}
-	d.lab.Todo = []string{"Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`."}
+	d.lab.Todo = []string{
+		"Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`.",
+	}
 	d.exercise = slices.ContainsFunc(sections, func(s section) bool { return s.role == doing })
 	for _, s := range sections {
 		d.read(s)
@@ -57,8 +61,8 @@ type draftStep struct {
 }
 
 var (
-	oneNode           = matching(`(?i)\b(?:solo|single|one[ -]node)\b`)
-	kubernetesVersion = lazy(`(?i)(?:\bv|kubernetes )(1\.[3-9]\d)\b`)
+	oneNode           = lazyMatcher(`(?i)\b(?:solo|single|one[ -]node)\b`)
+	kubernetesVersion = lazyregexp.New(`(?i)(?:\bv|kubernetes )(1\.[3-9]\d)\b`)
 )
 
 func (d *drafter) read(s section) {
@@ -66,7 +70,7 @@ func (d *drafter) read(s section) {
 	case s.role == doing || s.role == prose && !d.exercise:
 		d.readSteps(s)
 	case s.role == expecting:
-		d.readClaims(s.text)
+		d.readOutcomes(s.text)
 	case s.role == topology:
 		words := wordsOf(blocksOf(s.text))
 		if !oneNode(words) {
@@ -92,7 +96,8 @@ func (d *drafter) read(s section) {
 // noteLeftOut tells the author of a section that gave no actions, if it has commands.
 func (d *drafter) noteLeftOut(s section, hasCommands func(block) bool) {
 	if blocks := blocksOf(s.text); slices.ContainsFunc(blocks, hasCommands) {
-		d.lab.Todo = append(d.lab.Todo, "This part has commands but is not under Do, so it was left out: "+shorten(wordsOf(blocks), 100))
+		d.lab.Todo = append(d.lab.Todo,
+			"This part has commands but is not under Do, so it was left out: "+text.ShortenProse(wordsOf(blocks), 100))
 	}
 }
 
@@ -119,7 +124,8 @@ func (d *drafter) readSteps(s section) {
 		markdown := c.markdown()
 		blocks := blocksOf(markdown)
 		// Unless the writer marked a step, prose that names a command is only prose.
-		inline := c.marked && (s.role == doing || !slices.ContainsFunc(blocks, block.isCommands)) || s.role == doing && len(chunks) == 1
+		inline := c.marked && (s.role == doing || !slices.ContainsFunc(blocks, block.isCommands)) ||
+			s.role == doing && len(chunks) == 1
 		step := &draftStep{script: script{name: slug(c.title, fmt.Sprintf("step-%d", len(d.steps)+1)), jobs: &d.jobs}}
 		step.read(blocks, inline)
 		if !c.marked && len(step.actions) == 0 {
@@ -153,8 +159,8 @@ func (d *drafter) takePending(more string) string {
 }
 
 var (
-	firstClause = lazy(`^.*?(?:[.?!:](?: |$)| [—–] |$)`)
-	question    = lazy(`(?:^|[.!?:—] +)((?:[^.!?:—]|[.:]\S)+\?)`)
+	firstClause = lazyregexp.New(`^.*?(?:[.?!:](?: |$)| [—–] |$)`)
+	question    = lazyregexp.New(`(?:^|[.!?:—] +)((?:[^.!?:—]|[.:]\S)+\?)`)
 )
 
 func (d *drafter) add(s *draftStep, title, markdown string, blocks []block) {
@@ -164,7 +170,7 @@ func (d *drafter) add(s *draftStep, title, markdown string, blocks []block) {
 	s.step = labs.Step{ID: d.ids.unique(s.name), Title: title, Text: d.takePending(markdown), Points: 1}
 	for _, b := range blocks {
 		if s.step.Title == "" {
-			s.step.Title = shorten(strings.TrimRight(firstClause().FindString(b.words), ".: —–"), 70)
+			s.step.Title = text.ShortenProse(strings.TrimRight(firstClause().FindString(b.words), ".: —–"), 70)
 		}
 		for rest := b.words; ; {
 			m := question().FindStringSubmatchIndex(rest)
@@ -182,8 +188,8 @@ func (d *drafter) add(s *draftStep, title, markdown string, blocks []block) {
 	d.steps = append(d.steps, s)
 }
 
-func (d *drafter) readClaims(markdown string) {
-	for _, c := range splitClaims(markdown) {
+func (d *drafter) readOutcomes(markdown string) {
+	for _, c := range splitOutcomes(markdown) {
 		// With one step since the last Expect section, there is no need to name it.
 		if len(c.steps) == 0 && len(d.batch) == 1 {
 			d.steps[len(d.steps)-1].expect(c.blocks)

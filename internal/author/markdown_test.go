@@ -30,7 +30,8 @@ func marshal(t *testing.T, lab *labs.Lab) []byte {
 func settle(t *testing.T, lab *labs.Lab) *grader.Grader {
 	t.Helper()
 	_, err := labs.Parse("draft.yaml", marshal(t, lab))
-	if problems, _ := errors.AsType[labs.Problems](err); len(problems) == 0 || !strings.HasPrefix(problems[0].Message, "still a draft") {
+	if problems, _ := errors.AsType[labs.Problems](err); len(problems) == 0 ||
+		!strings.HasPrefix(problems[0].Message, "still a draft") {
 		t.Fatalf("the draft was not refused as one: %v", err)
 	}
 	lab.Todo = nil
@@ -108,7 +109,8 @@ func TestNoCommandIsLostInSilence(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if draft := marshal(t, lab); len(lab.Steps) != steps || steps == 1 && !strings.Contains(strings.Join(lab.Todo, " "), "left out") {
+		if draft := marshal(t, lab); len(lab.Steps) != steps ||
+			steps == 1 && !strings.Contains(strings.Join(lab.Todo, " "), "left out") {
 			t.Errorf("%q gives\n%s", text, draft)
 		}
 	}
@@ -117,9 +119,12 @@ func TestNoCommandIsLostInSilence(t *testing.T) {
 func TestWholeCommandsInProse(t *testing.T) {
 	for code, want := range map[string]bool{
 		"kubectl get pods": true, "k get po -A": true, "kubectl version": true, "kubectl proxy --www=d &": true,
-		"kubectl apply -f a.yaml": true, "KUBECONFIG=x kubectl get ns": true, "./check.sh": true, "sudo crictl ps": true,
-		"kubectl": false, "kubectl run": false, "kubectl rollout undo": false, "kubectl apply -f": false, "set image": false,
-		"kubectl proxy": false, "ROUND=2": false, "ssh zain@10.10.10.180": false, ".spec.replicas": false, "kind: Pod": false,
+		"kubectl apply -f a.yaml": true, "KUBECONFIG=x kubectl get ns": true, "./check.sh": true,
+		"sudo crictl ps": true,
+		"kubectl":        false, "kubectl run": false, "kubectl rollout undo": false, "kubectl apply -f": false,
+		"set image":     false,
+		"kubectl proxy": false, "ROUND=2": false, "ssh zain@10.10.10.180": false, ".spec.replicas": false,
+		"kind: Pod": false,
 	} {
 		if got := isWholeCommand(code); got != want {
 			t.Errorf("isWholeCommand(%q) = %v", code, got)
@@ -199,13 +204,15 @@ func FuzzFromMarkdown(f *testing.F) {
 }
 
 func TestInlineCommandIsNeverDroppedUnmarked(t *testing.T) {
-	const text = "## Steps\n\n1. Run `kubectl get pods` and `kubectl get pods -o wide`:\n\n   ```sh\n   kubectl get pods -o wide\n   ```\n"
+	const text = "## Steps\n\n1. Run `kubectl get pods` and `kubectl get pods -o wide`:\n\n   ```sh\n" +
+		"   kubectl get pods -o wide\n   ```\n"
 	lab, err := FromMarkdown("a.md", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
 	step := lab.Steps[0]
-	if todo := strings.Join(step.Todo, "\n"); len(step.Do) != 1 || strings.Count(todo, "The prose has") != 1 || !strings.Contains(todo, `"kubectl get pods",`) {
+	if todo := strings.Join(step.Todo, "\n"); len(step.Do) != 1 || strings.Count(todo, "The prose has") != 1 ||
+		!strings.Contains(todo, `"kubectl get pods",`) {
 		t.Errorf("got:\n%s", marshal(t, lab))
 	}
 }

@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	isIdentifier = matching(`^[A-Za-z][A-Za-z0-9]*$`)
-	isPlainValue = matching(`^[\w ./:@%=-]{0,80}$`)
-	isCELKeyword = matching(`^(?:in|null|true|false)$`)
+	isIdentifier = lazyMatcher(`^[A-Za-z][A-Za-z0-9]*$`)
+	isPlainValue = lazyMatcher(`^[\w ./:@%=-]{0,80}$`)
+	isCELKeyword = lazyMatcher(`^(?:in|null|true|false)$`)
 )
 
 // suggestAsserts returns claims on the near and lasting fields of a JSON object,

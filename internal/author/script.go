@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -24,6 +26,11 @@ type script struct {
 	actions  []labs.Action
 	todo     []string
 	nameless []string // files whose names were made up
+}
+
+// notef leaves something for the author to settle.
+func (s *script) notef(format string, args ...any) {
+	s.todo = append(s.todo, fmt.Sprintf(format, args...))
 }
 
 // read turns Markdown into actions, in reading order. Inline code counts only if inline is set.
@@ -57,7 +64,7 @@ func (s *script) read(blocks []block, inline bool) {
 	s.applyUnread()
 }
 
-var saysExpect = lazy(`(?i)^expect(?:ed)?(?: output| result)?\s*[:—–-]`)
+var saysExpect = lazyregexp.New(`(?i)^expect(?:ed)?(?: output| result)?\s*[:—–-]`)
 
 // readInline takes the commands in prose, except those that a block spells out anyway.
 func (s *script) readInline(p passage, shown string) {
@@ -65,12 +72,15 @@ func (s *script) readInline(p passage, shown string) {
 		command := strings.TrimPrefix(strings.TrimSpace(span.code), "$ ")
 		if !isWholeCommand(command) || strings.Contains(shown, "\n"+command+"\n") || negated(p, span) {
 			continue
-		} else if strings.Contains(shown, command) {
-			s.todo = append(s.todo, fmt.Sprintf("The prose has %q, which was taken for a mention of a longer command. Add it if it is to be run too.", command))
+		}
+		if strings.Contains(shown, command) {
+			s.notef("The prose has %q, which was taken for a mention of a longer command. "+
+				"Add it if it is to be run too.", command)
 			continue
 		}
 		s.run(command)
-		const check = "Some commands come from running prose. Check that each is meant to be run, and that none is missing."
+		const check = "Some commands come from running prose. Check that each is meant to be run, " +
+			"and that none is missing."
 		if !slices.Contains(s.todo, check) {
 			s.todo = append(s.todo, check)
 		}
@@ -78,10 +88,10 @@ func (s *script) readInline(p passage, shown string) {
 }
 
 var (
-	killsJob = lazy(`^kill +(?:-\w+ +)?(?:%(\d*)|%%|\$!)$`)
-	keepsPID = lazy(`^(\w+)="?\$!"?$`)
-	killsPID = lazy(`^kill +(?:-\w+ +)?"?\$\{?(\w+)\}?"?$`)
-	jobKind  = lazy(`\b(?:proxy|port-forward|watch|logs)\b`)
+	killsJob = lazyregexp.New(`^kill +(?:-\w+ +)?(?:%(\d*)|%%|\$!)$`)
+	keepsPID = lazyregexp.New(`^(\w+)="?\$!"?$`)
+	killsPID = lazyregexp.New(`^kill +(?:-\w+ +)?"?\$\{?(\w+)\}?"?$`)
+	jobKind  = lazyregexp.New(`\b(?:proxy|port-forward|watch|logs)\b`)
 )
 
 func (s *script) runAll(b block) {
@@ -93,7 +103,8 @@ func (s *script) runAll(b block) {
 
 // followPID reads `PID=$!` and `kill $PID`, which cannot reach a job: it is no child of the lab's shell.
 func (s *script) followPID(command string) bool {
-	if m := keepsPID().FindStringSubmatch(command); m != nil && len(s.actions) > 0 && s.actions[len(s.actions)-1].Background != "" {
+	followsJob := len(s.actions) > 0 && s.actions[len(s.actions)-1].Background != ""
+	if m := keepsPID().FindStringSubmatch(command); m != nil && followsJob {
 		if s.jobs.byPID == nil {
 			s.jobs.byPID = map[string]string{}
 		}
@@ -128,11 +139,12 @@ func (s *script) run(command string) {
 		return
 	}
 	command, background := cutBackground(command)
-	a := labs.Action{Run: command, Todo: doubtsOf(command)}
+	a := labs.Action{Run: command, Todo: caveatsOf(command)}
 	first, _, _ := strings.Cut(command, "\n")
-	if endless := !background && neverEnds(first) && !strings.HasPrefix(first, "timeout "); endless {
+	if !background && neverEnds(first) && !strings.HasPrefix(first, "timeout ") {
 		background = true
-		a.Todo = append(a.Todo, "This does not end by itself, so it is drafted as a job. Add a `stop` where the text ends it.")
+		a.Todo = append(a.Todo,
+			"This does not end by itself, so it is drafted as a job. Add a `stop` where the text ends it.")
 	}
 	if background {
 		s.jobs.started++
@@ -143,12 +155,13 @@ func (s *script) run(command string) {
 }
 
 var (
-	fileName        = lazy(`(?:~/|\./|/)?[\w][\w./-]*\.(?:ya?ml|json|sh|py|txt|conf|toml|env|html|properties)\b`)
-	fileFlag        = lazy(`(?:-f|--filename)[ =]([\w~./][\w./-]*)`)
-	isManifest      = matching(`(?m)^(?:apiVersion|kind): `)
-	couldBeCommand  = matching(`^(?:[a-z][a-z0-9_-]*(?: |$|\(\))|\w+=|/\w|[({] ?\w)`)
-	isPlainLanguage = matching(`^(?:|text|txt|plain|plaintext|none|output|console|json|sh|bash|shell)$`)
-	saysSave        = matching(`(?i)\b(?:save|create|write|put|named|called|file)\b`)
+	fileName = lazyregexp.New(
+		`(?:~/|\./|/)?[\w][\w./-]*\.(?:ya?ml|json|sh|py|txt|conf|toml|env|html|properties)\b`)
+	fileFlag        = lazyregexp.New(`(?:-f|--filename)[ =]([\w~./][\w./-]*)`)
+	isManifest      = lazyMatcher(`(?m)^(?:apiVersion|kind): `)
+	couldBeCommand  = lazyMatcher(`^(?:[a-z][a-z0-9_-]*(?: |$|\(\))|\w+=|/\w|[({] ?\w)`)
+	isPlainLanguage = lazyMatcher(`^(?:|text|txt|plain|plaintext|none|output|console|json|sh|bash|shell)$`)
+	saysSave        = lazyMatcher(`(?i)\b(?:save|create|write|put|named|called|file)\b`)
 )
 
 // readCode takes code that is not commands: a file to save, or what the last command printed.
@@ -159,7 +172,8 @@ func (s *script) readCode(b block, before passage) {
 		name = fileName().FindString(first)
 	}
 	yaml := b.language == "yaml" || b.language == "yml" || b.language == "" && isManifest(content)
-	if all := fileName().FindAllString(before.words, -1); name == "" && len(all) > 0 && (yaml || saysSave(before.words) && !saysOutput(before.words)) {
+	isFile := yaml || saysSave(before.words) && !saysOutput(before.words)
+	if all := fileName().FindAllString(before.words, -1); name == "" && len(all) > 0 && isFile {
 		name = all[len(all)-1]
 	}
 	var last *labs.Action
@@ -174,16 +188,18 @@ func (s *script) readCode(b block, before passage) {
 		suggestShown(last, b.lines)
 	case name == "" && !yaml && b.language == "" && couldBeCommand(b.lines[0]):
 		s.runAll(b)
-		s.todo = append(s.todo, fmt.Sprintf("The code that starts %q was taken for commands. Check that it is.", shorten(b.lines[0], 50)))
+		s.notef("The code that starts %q was taken for commands. Check that it is.", text.ShortenProse(b.lines[0], 50))
 	case name == "" && !yaml && last != nil && isPlainLanguage(b.language):
 		suggestShown(last, b.lines)
 		last.Todo = append(last.Todo, "The code that follows this command was taken for its output. Check that it is.")
 	case name == "" && !yaml:
-		s.todo = append(s.todo, fmt.Sprintf("The code that starts %q is neither a command, a named file nor a command's output.", shorten(b.lines[0], 50)))
+		s.notef("The code that starts %q is neither a command, a named file nor a command's output.",
+			text.ShortenProse(b.lines[0], 50))
 	default:
 		a := labs.Action{Write: cmp.Or(strings.TrimPrefix(name, "~/"), unnamed), Content: content}
 		if yaml && !isManifest(content) || strings.Contains(content, "\n...\n") {
-			a.Todo = append(a.Todo, "This looks like part of a file. Write the whole file, or make the change with a command.")
+			a.Todo = append(a.Todo,
+				"This looks like part of a file. Write the whole file, or make the change with a command.")
 		}
 		s.actions = append(s.actions, a)
 	}
@@ -241,10 +257,14 @@ func (s *script) applyUnread() {
 		if len(s.nameless) == 0 || a.Write != s.nameless[0] {
 			continue
 		}
-		if s.nameless = s.nameless[1:]; isManifest(a.Content) {
+		s.nameless = s.nameless[1:]
+		if isManifest(a.Content) {
 			actions = append(actions, labs.Action{
-				Run:  "kubectl apply -f " + a.Write,
-				Todo: []string{"The text shows this manifest with no name and no command. Check that it is meant to be applied here."},
+				Run: "kubectl apply -f " + a.Write,
+				Todo: []string{
+					"The text shows this manifest with no name and no command. " +
+						"Check that it is meant to be applied here.",
+				},
 			})
 		}
 	}

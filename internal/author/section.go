@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // A role is what a section of an exercise is for.
@@ -20,9 +22,9 @@ const (
 )
 
 // roleOf knows a section by its label or heading.
-func roleOf(label string) role {
-	label = strings.ToLower(strings.Trim(label, " \t.:—–-0123456789"))
-	switch label {
+func roleOf(words string) role {
+	words = strings.ToLower(strings.Trim(words, " \t.:—–-0123456789"))
+	switch words {
 	case "do", "do this", "steps", "tasks", "procedure", "instructions", "walkthrough":
 		return doing
 	case "expect", "expected", "expectations", "expected results", "expected outcome", "what to expect":
@@ -45,33 +47,33 @@ type section struct {
 	text string // Markdown, without the label if the role is not prose
 }
 
-// A mark is a heading or a bold run-in label.
-type mark struct {
-	label      string
-	level      int // of a heading; labelLevel for a label
+// A label is a heading or a bold run-in label.
+type label struct {
+	words      string
+	level      int // of a heading; runInLevel for a run-in label
 	start, end int
 }
 
-const labelLevel = 7
+const runInLevel = 7
 
 var (
-	runInLabel = lazy(`^(?:\*\*|__)([^*_\n]{1,60})(?:\*\*|__)[ \t]*(?:[—–:.]|--? )?[ \t]*`)
+	runInLabel = lazyregexp.New(`^(?:\*\*|__)([^*_\n]{1,60})(?:\*\*|__)[ \t]*(?:[—–:.]|--? )?[ \t]*`)
 	// stepLabel is "Step 3", "Task 3:" and so on.
-	stepLabel   = lazy(`(?i)^(?:step|task|exercise|part)\s+(\d+)\b[\s.:)—–-]*`)
-	asideLabel  = lazy(`(?i)^(?:note|tip|hint|warning|caution|important|why|steps?\s+\d)`)
-	frontMatter = lazy(`(?s)\A---\n(\w+:.*?\n)---\n`)
-	titleKey    = lazy(`(?m)^title: *["']?(.+?)["']?$`)
+	stepLabel   = lazyregexp.New(`(?i)^(?:step|task|exercise|part)\s+(\d+)\b[\s.:)—–-]*`)
+	asideLabel  = lazyregexp.New(`(?i)^(?:note|tip|hint|warning|caution|important|why|steps?\s+\d)`)
+	frontMatter = lazyregexp.New(`(?s)\A---\n(\w+:.*?\n)---\n`)
+	titleKey    = lazyregexp.New(`(?m)^title: *["']?(.+?)["']?$`)
 )
 
-func (p page) marks() []mark {
-	var marks []mark
+func (p page) labels() []label {
+	var labels []label
 	var find func(ast.Node)
 	find = func(n ast.Node) {
 		top := n.Parent() == p.root
 		switch n := n.(type) {
 		case *ast.Heading:
 			if top {
-				marks = append(marks, mark{p.passage(n).words, n.Level, p.lineStart(n), p.end(n)})
+				labels = append(labels, label{p.passage(n).words, n.Level, p.lineStart(n), p.end(n)})
 			}
 		case *ast.Paragraph, *ast.TextBlock:
 			// With no blank line above it, a label is part of the paragraph or list item before.
@@ -80,7 +82,7 @@ func (p page) marks() []mark {
 				m := runInLabel().FindSubmatch(line.Value(p.source))
 				atMargin := line.Start == 0 || p.source[line.Start-1] == '\n'
 				if m != nil && atMargin && (top && i == 0 || roleOf(string(m[1])) != prose) {
-					marks = append(marks, mark{string(m[1]), labelLevel, line.Start, line.Start + len(m[0])})
+					labels = append(labels, label{string(m[1]), runInLevel, line.Start, line.Start + len(m[0])})
 				}
 			}
 		default:
@@ -90,7 +92,7 @@ func (p page) marks() []mark {
 		}
 	}
 	find(p.root)
-	return marks
+	return labels
 }
 
 // numbersGoOn reports whether some Markdown takes up a numbered list that began before it.
@@ -111,30 +113,32 @@ func splitSections(markdown string) (title string, sections []section) {
 			title = t[1]
 		}
 	}
-	marks := parsePage(markdown).marks()
+	labels := parsePage(markdown).labels()
 	from := 0
-	if len(marks) > 0 && marks[0].level == 1 && roleOf(marks[0].label) == prose && !stepLabel().MatchString(marks[0].label) {
-		sections = append(sections, section{prose, markdown[:marks[0].start]})
-		title, from, marks = marks[0].label, marks[0].end, marks[1:]
+	if len(labels) > 0 && labels[0].level == 1 && roleOf(labels[0].words) == prose &&
+		!stepLabel().MatchString(labels[0].words) {
+		sections = append(sections, section{prose, markdown[:labels[0].start]})
+		title, from, labels = labels[0].words, labels[0].end, labels[1:]
 	}
 	lastExpect := -1
-	for i, m := range marks {
-		if roleOf(m.label) == expecting {
+	for i, m := range labels {
+		if roleOf(m.words) == expecting {
 			lastExpect = i
 		}
 	}
 	current, level := prose, 0
-	for i, m := range marks {
-		next := roleOf(m.label)
+	for i, m := range labels {
+		next := roleOf(m.words)
 		if next == prose {
-			// A mark of no known role ends a section only if it ranks with that section's own.
-			within := m.level > level || m.level == labelLevel && asideLabel().MatchString(m.label)
-			if current == prose || within || current == doing && level == labelLevel && m.level == labelLevel && i < lastExpect {
+			// A label of no known role ends a section only if it ranks with that section's own.
+			within := m.level > level || m.level == runInLevel && asideLabel().MatchString(m.words)
+			if current == prose || within ||
+				current == doing && level == runInLevel && m.level == runInLevel && i < lastExpect {
 				continue
 			}
 			end := len(markdown)
-			if i+1 < len(marks) {
-				end = marks[i+1].start
+			if i+1 < len(labels) {
+				end = labels[i+1].start
 			}
 			if current == doing && numbersGoOn(markdown[m.start:end]) {
 				continue

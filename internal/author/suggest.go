@@ -5,17 +5,21 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/volatile"
 	"example.com/lab/labs"
 )
 
 var (
 	// gap is a placeholder of volatile.Mask, or what a writer puts for one.
-	gap           = lazy(`<[\w-]+>|\.\.\.|…|\s{2,}|\t`)
-	maskedName    = lazy(`-<(?:hash|id)>`)
-	isError       = matching(`(?m)^(?:Error from server|[Ee]rror: |The \S+ "[^"]*" is invalid)|unknown flag|no matches for kind|Required value|field is immutable|" not found$`)
-	isPassing     = matching(`^(?:Waiting for |Warning: |[IWE]\d{4} \d\d:|\W*$)`)
-	isVolatileKey = matching(`^\s*(?:- )?"?(?:uid|resourceVersion|generation|observedGeneration|\w*(?:Time|Timestamp|ID|At))"?:`)
+	gap        = lazyregexp.New(`<[\w-]+>|\.\.\.|…|\s{2,}|\t`)
+	maskedName = lazyregexp.New(`-<(?:hash|id)>`)
+	isError    = lazyMatcher(`(?m)^(?:Error from server|[Ee]rror: |The \S+ "[^"]*" is invalid)|unknown flag|` +
+		`no matches for kind|Required value|field is immutable|" not found$`)
+	isPassing     = lazyMatcher(`^(?:Waiting for |Warning: |[IWE]\d{4} \d\d:|\W*$)`)
+	isVolatileKey = lazyMatcher(
+		`^\s*(?:- )?"?(?:uid|resourceVersion|generation|observedGeneration|\w*(?:Time|Timestamp|ID|At))"?:`)
 )
 
 // hasGeneratedName reports whether a command names something like web-5c5f8cc7f-4dfzb.
@@ -27,7 +31,8 @@ func suggestText(output []string) *labs.Text {
 	const first, last, longest = 3, 2, 300
 	var lines []string
 	for _, line := range output {
-		if line = strings.TrimSpace(line); !isPassing(line) && !isVolatileKey(line) && len(line) <= longest {
+		line = strings.TrimSpace(line)
+		if !isPassing(line) && !isVolatileKey(line) && len(line) <= longest {
 			lines = append(lines, line)
 		}
 	}
@@ -75,7 +80,8 @@ func addLine(t *labs.Text, line string) {
 	// Mask also drops asides such as "(65s ago)", and then the pattern does not fit.
 	re, err := regexp.Compile(pattern.String() + regexp.QuoteMeta(masked[from:]))
 	known := func(p labs.Pattern) bool { return p.String() == re.String() }
-	if err == nil && strings.TrimSpace(stable+masked[from:]) != "" && re.MatchString(line) && !slices.ContainsFunc(t.Matches, known) {
+	if err == nil && strings.TrimSpace(stable+masked[from:]) != "" && re.MatchString(line) &&
+		!slices.ContainsFunc(t.Matches, known) {
 		t.Matches = append(t.Matches, labs.Pattern{Regexp: re})
 	}
 }
@@ -98,7 +104,8 @@ func addClaims(a *labs.Action, t *labs.Text, output []string) {
 		return
 	}
 	if a.Background != "" {
-		a.Todo = append(a.Todo, "Put this on the job's `stop`, as an `expect`: "+shorten(strings.Join(output, " "), 200))
+		a.Todo = append(a.Todo,
+			"Put this on the job's `stop`, as an `expect`: "+text.ShortenProse(strings.Join(output, " "), 200))
 		return
 	}
 	if a.Expect == nil {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -17,7 +18,10 @@ import (
 // expectations are what they printed, less the parts that differ between runs.
 func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 	lab := &labs.Lab{Format: labs.Format, ID: slug(t.Header.Lab, "my-lab")}
-	lab.Todo = []string{"Drafted from one run, mistakes included. Keep the claims that matter, give each step a `title` and a `text`, then prove the lab with `lab test --repeat 3`."}
+	lab.Todo = []string{
+		"Drafted from one run, mistakes included. Keep the claims that matter, " +
+			"give each step a `title` and a `text`, then prove the lab with `lab test --repeat 3`.",
+	}
 	if m := minorVersion().FindString(t.Header.Kubernetes); m != "" {
 		lab.Kubernetes = m
 	}
@@ -54,7 +58,7 @@ func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 	return lab, checkSize(lab)
 }
 
-var minorVersion = lazy(`\d+\.\d+`)
+var minorVersion = lazyregexp.New(`\d+\.\d+`)
 
 // actionsRun returns the tries of each action that counts, in order. A person's step may have
 // been checked many times, and each verify is listed once.
@@ -92,9 +96,11 @@ func actionOf(tries grader.Tries, person bool) (labs.Action, bool) {
 	case c.Job != "":
 		a = labs.Action{Stop: slug(c.Job, "job")}
 	case writes && !person:
-		return labs.Action{Write: path, Todo: []string{"A transcript does not hold what was written. Fill in `content`."}}, true
+		return labs.Action{
+			Write: path, Todo: []string{"A transcript does not hold what was written. Fill in `content`."},
+		}, true
 	case person:
-		a.Todo = doubtsOf(c.Text)
+		a.Todo = caveatsOf(c.Text)
 	case c.Merged:
 		a.TTY, a.Todo = true, []string{"A transcript holds no keystrokes. Add `send` if this needs any."}
 	}

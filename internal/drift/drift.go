@@ -70,8 +70,8 @@ type Difference struct {
 	After   []string `json:"after,omitempty"`
 }
 
-// note adds the difference between before and after to list, if there is one.
-func note(list *[]Difference, step string, kind Kind, command string, before, after []string) {
+// addDifference adds the difference between before and after to list, if there is one.
+func addDifference(list *[]Difference, step string, kind Kind, command string, before, after []string) {
 	d := Difference{step, kind, "changed", command, without(before, after), without(after, before)}
 	switch {
 	case len(d.Before)+len(d.After) == 0:
@@ -93,7 +93,8 @@ func without(a, b []string) []string {
 	}
 	var rest []string
 	for _, line := range a {
-		if count[line]--; count[line] < 0 {
+		count[line]--
+		if count[line] < 0 {
 			rest = append(rest, line)
 		}
 	}
@@ -106,7 +107,8 @@ func Compare(g *grader.Grader, transcripts ...*transcript.Transcript) (*Report, 
 	report := &Report{Graded: g != nil, Comparisons: []Comparison{}}
 	if g == nil {
 		var err error
-		if g, err = grader.Compile(outline(transcripts)); err != nil {
+		g, err = grader.Compile(outline(transcripts))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +120,7 @@ func Compare(g *grader.Grader, transcripts ...*transcript.Transcript) (*Report, 
 		order[s.ID] = i - len(g.Lab().Steps)
 	}
 
-	var previous *view
+	var previous *maskedRun
 	for i, t := range transcripts {
 		if err := g.Accepts(t); err != nil {
 			return nil, err
@@ -132,7 +134,7 @@ func Compare(g *grader.Grader, transcripts ...*transcript.Transcript) (*Report, 
 			}
 		}
 		report.Runs = append(report.Runs, run)
-		current := newView(g, t)
+		current := maskRun(g, t)
 		if i > 0 {
 			c := report.compare(i, previous, current)
 			for _, list := range [][]Difference{c.Differences, c.Timing} {
@@ -172,36 +174,38 @@ func label(all []*transcript.Transcript, i int) string {
 	return version
 }
 
-func (r *Report) compare(i int, a, b *view) Comparison {
+func (r *Report) compare(i int, a, b *maskedRun) Comparison {
 	from, to := r.Runs[i-1], r.Runs[i]
 	c := Comparison{from.Label, to.Label, from.Kubernetes == to.Kubernetes, []Difference{}, []Difference{}}
 	for _, s := range r.Steps {
 		if r.Graded {
-			note(&c.Differences, s.ID, Verdict, "", []string{string(s.Verdicts[i-1])}, []string{string(s.Verdicts[i])})
+			addDifference(&c.Differences, s.ID, Verdict, "", []string{string(s.Verdicts[i-1])},
+				[]string{string(s.Verdicts[i])})
 		}
 	}
-	note(&c.Differences, "the whole run", Verdict, "", []string{a.outcome}, []string{b.outcome})
-	for _, key := range slices.Concat(a.order, slices.DeleteFunc(slices.Clone(b.order), func(key slot) bool { return a.last[key] != nil })) {
+	addDifference(&c.Differences, "the whole run", Verdict, "", []string{a.outcome}, []string{b.outcome})
+	onlyInB := slices.DeleteFunc(slices.Clone(b.order), func(key actionKey) bool { return a.last[key] != nil })
+	for _, key := range slices.Concat(a.order, onlyInB) {
 		c.commands(key, a.last[key], b.last[key])
 	}
 	c.cluster(a.cluster, b.cluster)
 	return c
 }
 
-func (c *Comparison) commands(key slot, a, b *lastTry) {
+func (c *Comparison) commands(key actionKey, a, b *lastTry) {
 	step := cmp.Or(key.step, string(key.role))
 	if a == nil || b == nil {
-		note(&c.Differences, step, Command, key.text, a.ending(), b.ending())
+		addDifference(&c.Differences, step, Command, key.text, a.ending(), b.ending())
 		return
 	}
-	note(&c.Differences, step, Exit, key.text, a.ending(), b.ending())
-	note(&c.Differences, step, ErrorString, key.text, a.errors, b.errors)
+	addDifference(&c.Differences, step, Exit, key.text, a.ending(), b.ending())
+	addDifference(&c.Differences, step, ErrorString, key.text, a.errors, b.errors)
 	list := &c.Differences
 	if a.moving || b.moving {
 		list = &c.Timing
 	}
-	note(list, step, Output, key.text, a.lines, b.lines)
-	note(&c.Timing, step, Output, key.text, a.status, b.status)
+	addDifference(list, step, Output, key.text, a.lines, b.lines)
+	addDifference(&c.Timing, step, Output, key.text, a.status, b.status)
 }
 
 func (a *lastTry) ending() []string {
@@ -212,35 +216,4 @@ func (a *lastTry) ending() []string {
 		return []string{"exit " + strconv.Itoa(a.Exit)}
 	}
 	return []string{string(a.Ended)}
-}
-
-// cluster compares what the cluster reported over whole runs, since the step
-// in which an event lands is a matter of timing.
-func (c *Comparison) cluster(a, b []trouble) {
-	type group struct{ step, reason string }
-	var order []group
-	lines := map[group]*[2][]string{}
-	counts := map[group]bool{}
-	for side, runs := range [2][2][]trouble{{a, b}, {b, a}} {
-		other := newTroubleSet(runs[1])
-		for _, t := range runs[0] {
-			if other.has(t) {
-				continue
-			}
-			key := group{t.step, t.reason}
-			if lines[key] == nil {
-				lines[key], order = new([2][]string), append(order, key)
-			}
-			lines[key][side] = append(lines[key][side], t.text)
-			// Trouble that the lab is about, and that the other run never met, is news.
-			counts[key] = counts[key] || t.meant && !other.reasons[t.reason]
-		}
-	}
-	for _, key := range order {
-		list := &c.Timing
-		if key.reason != unanswered && (counts[key] || len(lines[key][0]) > 0 && len(lines[key][1]) > 0) {
-			list = &c.Differences
-		}
-		note(list, key.step, ErrorString, "", lines[key][0], lines[key][1])
-	}
 }

@@ -56,8 +56,14 @@ func TestCompare(t *testing.T) {
 		{`\nensure CRDs are installed first`, "", "old-api error changed"},
 		{`scaled\n","stderr":""`, `scaled\n","stderr":"Warning: new\n"`, "scale error appeared"},
 		{"deleted from default namespace", "deleted", "old-api output changed, teardown output changed"},
-		{"failed to resolve image", "failed to resolve reference", "run output changed, run error changed, break error changed"},
-		{`usage.\n","merged":false,"truncated":false,"exit":1`, `usage.\n","exit":2`, "refusals verdict changed, refusals exit changed"},
+		{
+			"failed to resolve image", "failed to resolve reference",
+			"run output changed, run error changed, break error changed",
+		},
+		{
+			`usage.\n","merged":false,"truncated":false,"exit":1`, `usage.\n","exit":2`,
+			"refusals verdict changed, refusals exit changed",
+		},
 		{`"text":"rm -rf`, `"text":"rm -r`, "teardown command vanished, teardown command appeared"},
 		{`"outcome":"finished"`, `"outcome":"interrupted"`, "the whole run verdict changed"},
 	} {
@@ -91,7 +97,8 @@ func TestEachRunIsComparedWithTheOneBefore(t *testing.T) {
 	for _, c := range r.Comparisons {
 		got = append(got, fmt.Sprintf("%s to %s: %d", c.From, c.To, len(c.Differences)))
 	}
-	if want := []string{"1.35.4 to 1.37.2 (run 2): 1", "1.37.2 (run 2) to 1.37.2 (run 3): 0"}; !slices.Equal(got, want) {
+	if want := []string{"1.35.4 to 1.37.2 (run 2): 1", "1.37.2 (run 2) to 1.37.2 (run 3): 0"}; !slices.Equal(got,
+		want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -121,7 +128,11 @@ func TestWhichOutputIsAMatterOfTiming(t *testing.T) {
 			t.Errorf("%s: got %t", text, a.moving)
 		}
 	}
-	a := lastTry{Command: &transcript.Command{Output: transcript.Output{Stdout: "Name: a\nEvents:\n  Normal  Pulled\n\nName: b\n  Port: none\n"}}}
+	a := lastTry{
+		Command: &transcript.Command{
+			Output: transcript.Output{Stdout: "Name: a\nEvents:\n  Normal  Pulled\n\nName: b\n  Port: none\n"},
+		},
+	}
 	if a.read(); !slices.Equal(a.lines, []string{"Name: a", "Name: b", "Port: none"}) {
 		t.Errorf("a description's lasting lines are %q", a.lines)
 	}

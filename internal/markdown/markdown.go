@@ -4,13 +4,13 @@ package markdown
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // Parsing costs the square of what each of these bounds.
@@ -23,14 +23,10 @@ const (
 )
 
 var (
-	containerMarks = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?:[ \t]|\n|$)))+`)
-	})
+	containerMarks = lazyregexp.New(`^(?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?:[ \t]|\n|$)))+`)
 	// A rule across the page, which looks like lists inside lists.
-	thematicBreak = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^ {0,3}(?:(?:- *){3,}|(?:\* *){3,})\n?$`)
-	})
-	tableRule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\s|:]*-[\s|:-]*$`) })
+	thematicBreak = lazyregexp.New(`^ {0,3}(?:(?:- *){3,}|(?:\* *){3,})\n?$`)
+	tableRule     = lazyregexp.New(`^[\s|:]*-[\s|:-]*$`)
 )
 
 // CheckLimits returns an error, which names a line, if the text is past a limit.

@@ -24,8 +24,12 @@ func TestCheckTellsALearnerWhatIsMissing(t *testing.T) {
 	r := g.Grade(&transcript.Transcript{
 		Header: transcript.Header{Mode: transcript.Person, LabDigest: lab.Digest},
 		Records: []transcript.Record{
-			{Command: &transcript.Command{Step: "refusals", Role: transcript.Do, Text: "k scale deploy update-demo --replicas 4", Calls: []transcript.Call{
-				{Program: "kubectl", Args: []string{"scale", "deploy", "update-demo", "--replicas", "4"}, Output: refused, Exit: 1},
+			{Command: &transcript.Command{Step: "refusals", Role: transcript.Do, Text: "k scale deploy update-demo " +
+				"--replicas 4", Calls: []transcript.Call{
+				{
+					Program: "kubectl", Args: []string{"scale", "deploy", "update-demo", "--replicas", "4"},
+					Output: refused, Exit: 1,
+				},
 			}}},
 			{Command: &transcript.Command{Step: "refusals", Role: transcript.Do, Text: "kubctl edit", Output: typo}},
 		},

@@ -25,7 +25,9 @@ func differ() *diffmatchpatch.DiffMatchPatch {
 
 func charDiff(want, got string) []diffmatchpatch.Diff {
 	if len(want)+len(got) > maxCharDiff {
-		return []diffmatchpatch.Diff{{Type: diffmatchpatch.DiffDelete, Text: want}, {Type: diffmatchpatch.DiffInsert, Text: got}}
+		return []diffmatchpatch.Diff{
+			{Type: diffmatchpatch.DiffDelete, Text: want}, {Type: diffmatchpatch.DiffInsert, Text: got},
+		}
 	}
 	d := differ()
 	return d.DiffCleanupSemantic(d.DiffMain(want, got, false))

@@ -19,7 +19,7 @@ import (
 )
 
 // glue stands for a space inside inline code, where a line break would spoil a
-// command that is to be copied. Safe has removed any that the text itself had.
+// command that is to be copied. text.Safe has removed any that the text itself had.
 const glue = "\x00"
 
 // Markdown writes a step's text for a terminal. Prose is wrapped; code never is.
@@ -182,7 +182,8 @@ func (m markdownPage) inline(parent ast.Node, style []color.Attribute) string {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch n := node.(type) {
 		case *ast.Text:
-			words(string(util.UnescapePunctuations(util.ResolveEntityNames(util.ResolveNumericReferences(n.Value(m.source))))))
+			resolved := util.ResolveEntityNames(util.ResolveNumericReferences(n.Value(m.source)))
+			words(string(util.UnescapePunctuations(resolved)))
 			if n.HardLineBreak() {
 				out.WriteByte('\n')
 			} else if n.SoftLineBreak() {

@@ -19,7 +19,8 @@ import (
 func grade(t *testing.T, action string, stdouts ...string) *grader.Result {
 	t.Helper()
 	lab, err := labs.Parse("demo.yaml", []byte("format: 1\nid: demo\ntitle: Demo\nsteps:\n"+
-		"- {id: one, title: Break the rollout, text: Go., hints: ['Is the tag right?'], verify: [{run: x, "+action+"}]}\n"))
+		"- {id: one, title: Break the rollout, text: Go., hints: ['Is the tag right?'], "+
+		"verify: [{run: x, "+action+"}]}\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +143,8 @@ func TestJUnit(t *testing.T) {
 	const action = `expect: {stdout: {equals: a}}`
 	cutShort := grade(t, action, "a")
 	cutShort.Verdict, cutShort.Reason = grader.Incomplete, "cut short"
-	text := render(t, func(w io.Writer) error { return JUnit(w, grade(t, action, "a"), grade(t, action, "<b>"), cutShort) })
+	text := render(t,
+		func(w io.Writer) error { return JUnit(w, grade(t, action, "a"), grade(t, action, "<b>"), cutShort) })
 	var got junitSuites
 	if err := xml.Unmarshal([]byte(text), &got); err != nil {
 		t.Fatal(err)
@@ -155,10 +157,14 @@ func TestJUnit(t *testing.T) {
 
 func TestMarkdown(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
-	source := "# Title\n\nSome *words* that go on\nuntil `kubectl get pods -l a=b` wraps, \\* &amp; <pod> [docs](https://k8s.io).\n\n" +
-		"1. Save:\n   ```yaml\n   a:\n     b: a line of code is never wrapped, however long\n   ```\n2. Then\n   - nested\n\n> Quoted\n\n| a | b |\n|---|---|\n| long | `c` |\n"
-	want := "Title\n\nSome words that go on until\n`kubectl get pods -l a=b` wraps, * &\n<pod> docs (https://k8s.io).\n\n" +
-		"1. Save:\na:\n  b: a line of code is never wrapped, however long\n2. Then\n   • nested\n\n│ Quoted\n\na     b\nlong  `c`\n"
+	source := "# Title\n\nSome *words* that go on\nuntil `kubectl get pods -l a=b` wraps, \\* &amp; " +
+		"<pod> [docs](https://k8s.io).\n\n" +
+		"1. Save:\n   ```yaml\n   a:\n     b: a line of code is never wrapped, however long\n   ```\n2. Then\n" +
+		"   - nested\n\n> Quoted\n\n| a | b |\n|---|---|\n| long | `c` |\n"
+	want := "Title\n\nSome words that go on until\n`kubectl get pods -l a=b` wraps, * &\n" +
+		"<pod> docs (https://k8s.io).\n\n" +
+		"1. Save:\na:\n  b: a line of code is never wrapped, however long\n2. Then\n   • nested\n\n│ Quoted\n\n" +
+		"a     b\nlong  `c`\n"
 	if got := render(t, func(w io.Writer) error { return Markdown(Terminal{w, 40}, source) }); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}

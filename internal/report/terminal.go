@@ -89,7 +89,8 @@ func (p *Page) Field(indent, label, value string, attributes ...color.Attribute)
 
 // Prose is Field for text that may be wrapped.
 func (p *Page) Prose(indent, label, value string, attributes ...color.Attribute) {
-	p.Field(indent, label, strings.Join(wrap(strings.Fields(text.Safe(value)), p.width-Columns(indent+label)), "\n"), attributes...)
+	p.Field(indent, label, strings.Join(wrap(strings.Fields(text.Safe(value)), p.width-Columns(indent+label)), "\n"),
+		attributes...)
 }
 
 // Indented writes what write puts on a narrower page, with indent before each line.

@@ -67,7 +67,8 @@ func (p *Page) heading(r *grader.Result) {
 	}
 	p.Line(p.Paint(text.SafeLine(strings.Join(facts, ", ")), color.Faint))
 	if r.LabChanged {
-		p.Prose("", "", "The lab file has changed since this transcript was made. It is graded as the file is now.", color.FgYellow)
+		p.Prose("", "", "The lab file has changed since this transcript was made. It is graded as the file is now.",
+			color.FgYellow)
 	}
 	p.Line()
 }
@@ -115,18 +116,18 @@ func (p *Page) step(s grader.StepResult) {
 
 // phase shows setup or teardown, which are worth a line only when they went wrong.
 func (p *Page) phase(name string, checks []grader.Check) {
-	if i := slices.IndexFunc(checks, func(c grader.Check) bool { return bad(c) && c.Tries > 0 }); i >= 0 {
+	if i := slices.IndexFunc(checks, func(c grader.Check) bool { return wentWrong(c) && c.Tries > 0 }); i >= 0 {
 		sign, tint := Sign(checks[i].Verdict)
 		p.Line(p.Paint(sign, tint), " ", name)
 		p.Checks(checks)
 	}
 }
 
-func bad(c grader.Check) bool { return c.Verdict == grader.Fail || c.Verdict == grader.Error }
+func wentWrong(c grader.Check) bool { return c.Verdict == grader.Fail || c.Verdict == grader.Error }
 
 // Checks writes why each check that did not pass failed.
 func (p *Page) Checks(checks []grader.Check) {
-	checks = slices.DeleteFunc(slices.Clone(checks), func(c grader.Check) bool { return !bad(c) })
+	checks = slices.DeleteFunc(slices.Clone(checks), func(c grader.Check) bool { return !wentWrong(c) })
 	for i := 0; i < len(checks); i++ {
 		if i > 0 {
 			p.Line()
@@ -166,12 +167,17 @@ func (p *Page) check(c grader.Check) {
 	shown := false // whether the output, or all that matters of it, is on the page
 	for i, m := range c.Mismatches {
 		p.mismatch(m)
-		shown = (i == 0 || shown) && (m.Claim == grader.ClaimEquals || m.Claim == grader.ClaimHolds || m.Actual == c.Output ||
-			m.Claim == grader.ClaimAssert && strings.HasPrefix(c.Output, "{") && strings.Contains(m.Want, "json"))
+		shown = (i == 0 || shown) && showsOutput(m, c.Output)
 	}
 	if c.Output != "" && !shown {
 		p.Field(Inset, "out   ", c.Output, color.Faint)
 	}
+}
+
+// showsOutput reports whether a mismatch says all that matters of a command's output.
+func showsOutput(m grader.Mismatch, output string) bool {
+	readsJSON := m.Claim == grader.ClaimAssert && strings.HasPrefix(output, "{") && strings.Contains(m.Want, "json")
+	return readsJSON || m.Claim == grader.ClaimEquals || m.Claim == grader.ClaimHolds || m.Actual == output
 }
 
 // command writes shell text as at a prompt, leaving out the middle of a long script.
@@ -239,7 +245,9 @@ func (p *Page) summary(r *grader.Result) {
 		verdict += " (partial)"
 	}
 	_, tint := Sign(r.Verdict)
-	p.Line(p.Paint(verdict, tint, color.Bold), fmt.Sprintf("  %s; score %s/%s; %s", strings.Join(facts, ", "), Points(r.Score), Points(r.MaxScore), text.Seconds(r.Seconds)))
+	score := "score " + Points(r.Score) + "/" + Points(r.MaxScore)
+	p.Line(p.Paint(verdict, tint, color.Bold), "  ", strings.Join(facts, ", "), "; ", score, "; ",
+		text.Seconds(r.Seconds))
 	if r.Partial != nil {
 		graded := fmt.Sprintf("steps %s to %s were", r.Partial.From, r.Partial.To)
 		if r.Partial.From == r.Partial.To {

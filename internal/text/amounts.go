@@ -8,14 +8,14 @@ import (
 )
 
 // Count writes a number with a noun whose plural ends in s: "1 step", "2 steps".
-func Count(n int, noun string) string { return Plural(n, noun, noun+"s") }
+func Count[N int | float64](n N, noun string) string { return Plural(n, noun, noun+"s") }
 
 // Plural is Count for any other words: "1 try", "2 tries".
-func Plural(n int, one, many string) string {
+func Plural[N int | float64](n N, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
-	return fmt.Sprintf("%d %s", n, many)
+	return fmt.Sprintf("%v %s", n, many)
 }
 
 // List joins names as a sentence does, and counts those past the limit: "a, b and 3 more".

@@ -38,7 +38,8 @@ func (e excess) plus(line []byte) (excess, error) {
 	if objects+count("{")+count("null") <= 0 && values+count(",")+count("[")+count("{") < 0 {
 		return e, nil // it pays for itself, even if the marks in its strings are counted
 	}
-	in := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	in := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true))
 	for {
 		token, err := in.ReadToken()
 		if err != nil { // the end, or damage that decoding will report

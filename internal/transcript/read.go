@@ -85,7 +85,8 @@ type parser struct {
 
 func (p *parser) parse(r io.Reader) error {
 	limited := &io.LimitedReader{R: r, N: MaxSize + 1}
-	lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(limited, 32<<10), unicode.BOMOverride(transform.Nop)))
+	decoded := transform.NewReader(bufio.NewReaderSize(limited, 32<<10), unicode.BOMOverride(transform.Nop))
+	lines := bufio.NewScanner(decoded)
 	lines.Buffer(make([]byte, 32<<10), MaxLine+len("\r\n"))
 	lines.Split(splitLines())
 	var torn error // forgiven if no line follows
@@ -179,9 +180,9 @@ func (p *parser) add(line []byte) error {
 	switch r.Type {
 	case typeCommand:
 		t.Records = append(t.Records, Record{Command: &r.Command})
-		return errors.Join(
-			oneOf("role", r.Role, Setup, Do, Verify, Teardown, Probe, CatchUp, Observe),
-			oneOf("ended", r.Ended, Exited, TimedOut, Started, Running, Stopped, Lost, Rebooted, Unanswered))
+		badRole := oneOf("role", r.Role, Setup, Do, Verify, Teardown, Probe, CatchUp, Observe)
+		badEnding := oneOf("ended", r.Ended, Exited, TimedOut, Started, Running, Stopped, Lost, Rebooted, Unanswered)
+		return errors.Join(badRole, badEnding)
 	case typeEvent:
 		t.Records = append(t.Records, Record{Event: &Event{r.Kind, r.Step, r.Question, r.Text, r.Time}})
 		return nil
@@ -213,11 +214,13 @@ func (p *parser) addHeader(line []byte) error {
 		return fault.WithHint(fmt.Errorf("%w: it is a JSON list, not one record a line", ErrForeign),
 			"if its records were gathered into one, `jq -c '.[]' FILE` undoes that")
 	case string(line) == "{":
-		return fault.WithHint(fmt.Errorf("%w: a record must be on one line", ErrForeign), "if it was pretty-printed, `jq -c . FILE` undoes that")
+		return fault.WithHint(fmt.Errorf("%w: a record must be on one line", ErrForeign),
+			"if it was pretty-printed, `jq -c . FILE` undoes that")
 	case lead.Type != typeHeader || lead.Format < 1:
 		return fmt.Errorf("%w: it does not start with a header record", ErrForeign)
 	case lead.Format > Format:
-		return fault.WithHint(fmt.Errorf("transcript format %d is newer than format %d, which this program reads", lead.Format, Format), "upgrade lab")
+		err := fmt.Errorf("transcript format %d is newer than format %d, which this program reads", lead.Format, Format)
+		return fault.WithHint(err, "upgrade lab")
 	}
 	if err := json.Unmarshal(line, &p.transcript.Header, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return damaged(err)
@@ -241,48 +244,4 @@ func damaged(err error) error {
 		return fmt.Errorf("damaged record: not valid JSON at byte %d", e.ByteOffset+1)
 	}
 	return errors.New("damaged record: not a JSON object")
-}
-
-// Step is the id of the step that the record belongs to, or empty.
-func (r Record) Step() string {
-	if r.Command != nil {
-		return r.Command.Step
-	}
-	return r.Event.Step
-}
-
-// Counted returns the records that no later rewind has undone.
-func (t *Transcript) Counted() []Record {
-	kept := make([]Record, 0, len(t.Records))
-	first := map[string]int{} // where in kept each step begins
-	var order []string
-	for _, r := range t.Records {
-		step := r.Step()
-		at, seen := first[step]
-		if r.Event != nil && r.Event.Kind == Rewind {
-			for seen && len(order) > 0 && first[order[len(order)-1]] >= at {
-				delete(first, order[len(order)-1])
-				order = order[:len(order)-1]
-				kept = kept[:at]
-			}
-			continue
-		}
-		if !seen {
-			first[step] = len(kept)
-			order = append(order, step)
-		}
-		kept = append(kept, r)
-	}
-	return kept
-}
-
-// Commands returns the commands among records that have one of the roles.
-func Commands(records []Record, roles ...Role) []*Command {
-	var commands []*Command
-	for _, r := range records {
-		if r.Command != nil && slices.Contains(roles, r.Command.Role) {
-			commands = append(commands, r.Command)
-		}
-	}
-	return commands
 }

@@ -59,19 +59,26 @@ func TestWriterAgreesWithItsFile(t *testing.T) {
 	c := &Command{
 		Step: "one", Role: Do, Try: 1, Text: "cat /bin/x", Ended: Exited, Start: time.Now(), Finish: time.Now(),
 		Output: Output{Stdout: "a\xff\xfeb\x00\x1b[0m\u2028", Stderr: "Authorization: Bearer abc.def"},
-		Calls:  []Call{{Program: "kubectl", Args: []string{"--token", "hunter2", "\xff"}, Files: []File{{"kubeconfig", "token: 0123456789abcdefXYZ"}}}},
+		Calls: []Call{
+			{
+				Program: "kubectl", Args: []string{"--token", "hunter2", "\xff"},
+				Files: []File{{"kubeconfig", "token: 0123456789abcdefXYZ"}},
+			},
+		},
 	}
 	if err := errors.Join(w.Event(Event{Kind: Begin, Step: "one"}), w.Command(c)); err != nil {
 		t.Fatal(err)
 	}
 	before := agrees(t, w)
-	if got := before.Records[1].Command; got.Output != c.Output || !reflect.DeepEqual(got.Calls[0].Args, c.Calls[0].Args) {
+	if got := before.Records[1].Command; got.Output != c.Output ||
+		!reflect.DeepEqual(got.Calls[0].Args, c.Calls[0].Args) {
 		t.Errorf("the caller holds %+v, but the file %+v", c, got)
 	}
 	if err := w.End(Finished, ""); err != nil {
 		t.Fatal(err)
 	}
-	if got := agrees(t, w); got.End == nil || got.Header.ID == "" || got.Header.Format != Format || got.Header.Started.IsZero() {
+	if got := agrees(t, w); got.End == nil || got.Header.ID == "" || got.Header.Format != Format ||
+		got.Header.Started.IsZero() {
 		t.Errorf("got %+v", got)
 	}
 	data := string(must[[]byte](t)(os.ReadFile(w.Path())))
@@ -122,7 +129,8 @@ func TestWriterCutsOutputToFit(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := w.Transcript().Records[0].Command
-	if w.size > MaxSize-3000 || got.Output != c.Output || !got.Truncated || !strings.HasPrefix(got.Stdout, "first") || !strings.HasSuffix(got.Stdout, "last") {
+	if w.size > MaxSize-3000 || got.Output != c.Output || !got.Truncated || !strings.HasPrefix(got.Stdout, "first") ||
+		!strings.HasSuffix(got.Stdout, "last") {
 		t.Errorf("truncated %t, %d bytes", got.Truncated, len(got.Stdout))
 	}
 }
@@ -211,7 +219,8 @@ func TestReadRefuses(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	long := io.MultiReader(strings.NewReader(sample[:strings.Index(sample, "\n")+1]), bytes.NewReader(make([]byte, MaxLine+3)))
+	long := io.MultiReader(strings.NewReader(sample[:strings.Index(sample, "\n")+1]),
+		bytes.NewReader(make([]byte, MaxLine+3)))
 	if _, err := Read(long); err == nil || !strings.Contains(err.Error(), "line 2: longer than") {
 		t.Errorf("a long line gave %v", err)
 	}

@@ -51,7 +51,8 @@ func Create(path string, h Header) (*Writer, error) {
 	}
 	h.Started = orNow(h.Started)
 	if path == "" {
-		name := fmt.Sprintf("%s-%s-%s.jsonl", filepath.Base(h.Lab), h.Started.Format("20060102-150405"), strings.ToLower(rand.Text()[:6]))
+		stamp, random := h.Started.Format("20060102-150405"), strings.ToLower(rand.Text()[:6])
+		name := fmt.Sprintf("%s-%s-%s.jsonl", filepath.Base(h.Lab), stamp, random)
 		path = filepath.Join(DefaultDir, name)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -180,7 +181,9 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	w.file = nil
-	return errors.Join(f.Sync(), f.Close())
+	syncErr := f.Sync()
+	closeErr := f.Close()
+	return errors.Join(syncErr, closeErr)
 }
 
 func (w *Writer) write(record any) error {

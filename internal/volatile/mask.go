@@ -4,38 +4,36 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
-	"sync"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // A phrase is volatile text that spans words.
 type phrase struct {
 	clue    string // text without it cannot match
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	with    string
 }
 
-var phrases = sync.OnceValue(func() []phrase {
-	const month = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
-	re := regexp.MustCompile
-	return []phrase{
-		{"<time>", re(`\b([IWEF])\d{4} <time> +\d+ ([\w.-]+):\d+\]`), "$1<time> $2]"},
-		{"<time>", re(`(?:[A-Z][a-z]{2},? )?(?:\d\d? ` + month + ` \d{4} |` + month + ` +\d\d? |<time> )?<time>(?: [-+]\d{4})?(?: (?:UTC|GMT))?(?: \d{4}\b)?`), "<time>"},
-		{"<age> ago)", re(` \(<age> ago\)`), ""},
-		{" over <age>)", re(` \(x\d+ over <age>\)`), ""},
-		{"line ", re(`(sh: (?:eval: |-c: )?)line \d+: `), "$1"},
-		{"port ", re(`\bport \d+`), "port <port>"},
-		{" ms", re(`\b\d+ (?:ms|milliseconds)\b`), "<age>"},
-		{"/TCP", re(`:3\d{4}/TCP`), ":<port>/TCP"},
-		{"esourceVersion", re(`(esourceVersion\W{1,5})\d+`), "$1<n>"},
-		{"/tmp/", re(`(/tmp/(?:tmp\.|kubectl-edit-))[\w<>]+`), "$1<id>"},
-	}
-})
+const month = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
+
+var phrases = []phrase{
+	{"<time>", lazyregexp.New(`\b([IWEF])\d{4} <time> +\d+ ([\w.-]+):\d+\]`), "$1<time> $2]"},
+	{"<time>", lazyregexp.New(`(?:[A-Z][a-z]{2},? )?(?:\d\d? ` + month + ` \d{4} |` + month + ` +\d\d? |<time> )?` +
+		`<time>(?: [-+]\d{4})?(?: (?:UTC|GMT))?(?: \d{4}\b)?`), "<time>"},
+	{"<age> ago)", lazyregexp.New(` \(<age> ago\)`), ""},
+	{" over <age>)", lazyregexp.New(` \(x\d+ over <age>\)`), ""},
+	{"line ", lazyregexp.New(`(sh: (?:eval: |-c: )?)line \d+: `), "$1"},
+	{"port ", lazyregexp.New(`\bport \d+`), "port <port>"},
+	{" ms", lazyregexp.New(`\b\d+ (?:ms|milliseconds)\b`), "<age>"},
+	{"/TCP", lazyregexp.New(`:3\d{4}/TCP`), ":<port>/TCP"},
+	{"esourceVersion", lazyregexp.New(`(esourceVersion\W{1,5})\d+`), "$1<n>"},
+	{"/tmp/", lazyregexp.New(`(/tmp/(?:tmp\.|kubectl-edit-))[\w<>]+`), "$1<id>"},
+}
 
 var (
-	timeWord = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[-+][\d:]+)?)?|\d\d:\d\d:\d\d(?:\.\d+)?)$`)
-	})
-	ageWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\d+(?:\.\d+)?(?:ms|[smhdy]))+$`) })
+	timeWord = lazyregexp.New(`^(?:\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[-+][\d:]+)?)?|\d\d:\d\d:\d\d(?:\.\d+)?)$`)
+	ageWord  = lazyregexp.New(`^(?:\d+(?:\.\d+)?(?:ms|[smhdy]))+$`)
 )
 
 // Mask replaces what differs between two runs of one lab with placeholders:
@@ -50,7 +48,8 @@ func Mask(text string) string {
 }
 
 func inWord(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '.' || b == ':' || b == '-' || b == '+'
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' ||
+		b == '.' || b == ':' || b == '-' || b == '+'
 }
 
 // maskLine goes word by word, as patterns over whole lines would cost more than all the rest of grading.
@@ -81,9 +80,9 @@ func maskLine(line string) string {
 		i += len(word)
 	}
 	line = string(out)
-	for _, p := range phrases() {
+	for _, p := range phrases {
 		if strings.Contains(line, p.clue) {
-			line = p.pattern.ReplaceAllString(line, p.with)
+			line = p.pattern().ReplaceAllString(line, p.with)
 		}
 	}
 	return line

@@ -22,7 +22,8 @@ func TestMask(t *testing.T) {
 			t.Errorf("Mask(%q) = %q, want %q", text, got, want)
 		}
 	}
-	for _, text := range []string{notFound, invalid, noFlag, history, "agnhost:2.53 nginx:1.16.1 v1.37.2 extensions/v1beta1 web-https --- cpu: 200m", "revision 1, 25%, --to-revision=3"} {
+	for _, text := range []string{notFound, invalid, noFlag, history, "agnhost:2.53 nginx:1.16.1 v1.37.2 " +
+		"extensions/v1beta1 web-https --- cpu: 200m", "revision 1, 25%, --to-revision=3"} {
 		if got := Mask(text); got != text {
 			t.Errorf("Mask(%q) = %q", text, got)
 		}

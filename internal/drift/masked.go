@@ -4,26 +4,26 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/volatile"
 )
 
-// A view is a transcript with all that differs from run to run taken out.
-type view struct {
+// A maskedRun is a transcript with all that differs from run to run taken out.
+type maskedRun struct {
 	outcome string
-	order   []slot
-	last    map[slot]*lastTry
-	cluster []trouble
+	order   []actionKey
+	last    map[actionKey]*lastTry
+	cluster []clusterError
 }
 
-// A slot names an action across runs.
-type slot struct {
+// An actionKey names an action across runs.
+type actionKey struct {
 	step string
 	role transcript.Role
 	text string
@@ -40,54 +40,15 @@ type lastTry struct {
 	room   int      // the bytes of paths that flatten may still write
 }
 
-// A trouble is something that the cluster reported.
-type trouble struct {
-	step, reason, text string
-	meant              bool
-}
-
-// Two reasons stand for several of the cluster's own.
-const (
-	pullFailed = "ErrImagePull"
-	// unanswered is a probe that met a container which was starting, ending or slow.
-	unanswered = "Unanswered"
-)
-
-// maxPulls is how many messages of failed pulls are searched for the message of another.
-const maxPulls = 100
-
-// A troubleSet is what the cluster reported in one run.
-type troubleSet struct {
-	texts, reasons map[string]bool
-	pulls          []string
-}
-
-func newTroubleSet(troubles []trouble) troubleSet {
-	set := troubleSet{texts: map[string]bool{}, reasons: map[string]bool{}}
-	for _, t := range troubles {
-		set.texts[t.text], set.reasons[t.reason] = true, true
-		if t.reason == pullFailed && len(set.pulls) < maxPulls {
-			set.pulls = append(set.pulls, t.text[:min(len(t.text), 4<<10)])
-		}
-	}
-	return set
-}
-
-// has allows for the kubelet's habit of wrapping one failed pull in several messages.
-func (s troubleSet) has(t trouble) bool {
-	wraps := func(pull string) bool { return strings.Contains(pull, t.text) }
-	return s.texts[t.text] || t.reason == pullFailed && slices.ContainsFunc(s.pulls, wraps)
-}
-
-func newView(g *grader.Grader, t *transcript.Transcript) *view {
-	v := &view{outcome: "cut short", last: map[slot]*lastTry{}}
+func maskRun(g *grader.Grader, t *transcript.Transcript) *maskedRun {
+	v := &maskedRun{outcome: "cut short", last: map[actionKey]*lastTry{}}
 	if t.End != nil {
 		v.outcome = string(t.End.Outcome)
 	}
-	seen := map[slot]int{}
+	seen := map[actionKey]int{}
 	for _, tries := range grader.GroupTries(transcript.Commands(t.Counted(), transcript.GradedRoles...)) {
 		c := tries.Last()
-		first := slot{step: c.Step, role: c.Role, text: c.Text}
+		first := actionKey{step: c.Step, role: c.Role, text: c.Text}
 		key := first
 		// What a person runs again, or has checked again, takes the place of what went before.
 		if t.Header.Mode == transcript.Scripted {
@@ -107,9 +68,9 @@ func newView(g *grader.Grader, t *transcript.Transcript) *view {
 		if e.Role != transcript.Observe {
 			continue
 		}
-		found := trouble{e.Step, e.Reason, normalise(e.Text), e.Expected}
+		found := clusterError{e.Step, e.Reason, normalise(e.Text), e.Expected}
 		if grader.IsImagePull(e.Reason + " " + e.Text) {
-			found.reason, found.meant = pullFailed, true
+			found.reason, found.expected = pullFailed, true
 		} else if noAnswer().MatchString(e.Text) {
 			found.reason = unanswered
 		}
@@ -152,7 +113,8 @@ func (a *lastTry) read() {
 		if errorLines[strings.TrimSpace(line)] || strings.HasPrefix(line, "Waiting for ") {
 			continue
 		}
-		if line = normalise(line); line != "" {
+		line = normalise(line)
+		if line != "" {
 			*list = append(*list, line)
 			a.moving = a.moving || inMotion().MatchString(line)
 		}
@@ -168,7 +130,10 @@ const (
 // readJSON takes the lines from stdout's fields, and reports whether it could.
 func (a *lastTry) readJSON() bool {
 	var value any
-	if !strings.HasPrefix(a.Stdout, "{") || len(a.Stdout) > maxJSON || json.Unmarshal([]byte(a.Stdout), &value) != nil {
+	if !strings.HasPrefix(a.Stdout, "{") || len(a.Stdout) > maxJSON {
+		return false
+	}
+	if err := json.Unmarshal([]byte(a.Stdout), &value); err != nil {
 		return false
 	}
 	a.room = maxGrowth * len(a.Stdout)
@@ -222,23 +187,18 @@ func nameOf(item any) string {
 }
 
 var (
-	inMotion = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:ContainerCreating|PodInitializing|Pending|Terminating|Init:\d)`)
-	})
-	noAnswer = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`probe (?:failed|errored).*(?:dial tcp|deadline exceeded|timed out|connection reset|EOF)`)
-	})
-	backOff = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`Back-off pulling image \\?"[^"]*"(?:: ErrImagePull: )?|^Error: (?:ErrImagePull|ImagePullBackOff)$`)
-	})
+	inMotion = lazyregexp.New(`\b(?:ContainerCreating|PodInitializing|Pending|Terminating|Init:\d)`)
+	noAnswer = lazyregexp.New(`probe (?:failed|errored).*(?:dial tcp|deadline exceeded|timed out|connection reset|EOF)`)
+	backOff  = lazyregexp.New(
+		`Back-off pulling image \\?"[^"]*"(?:: ErrImagePull: )?|^Error: (?:ErrImagePull|ImagePullBackOff)$`)
 )
 
 // normalise masks a line, evens out its spaces, and words a failed pull in one way.
-func normalise(text string) string {
-	if grader.IsImagePull(text) {
-		text = strings.ReplaceAll(backOff().ReplaceAllString(text, ""), "ImagePullBackOff", pullFailed)
+func normalise(line string) string {
+	if grader.IsImagePull(line) {
+		line = strings.ReplaceAll(backOff().ReplaceAllString(line, ""), "ImagePullBackOff", pullFailed)
 	}
-	return strings.Join(strings.Fields(volatile.Mask(text)), " ")
+	return text.OneLine(volatile.Mask(line))
 }
 
 // listsEvents reports whether a command line asks kubectl for events.

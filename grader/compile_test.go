@@ -11,13 +11,22 @@ import (
 
 func TestCompileReportsEveryProblem(t *testing.T) {
 	cases := []struct{ keys, message, hint string }{
-		{`do: [{run: x, capture: {first: (a)}, expect: {assert: "stdot == 'a'"}}]`, "undeclared reference to 'stdot'", "did you mean stdout?"},
+		{
+			`do: [{run: x, capture: {first: (a)}, expect: {assert: "stdot == 'a'"}}]`,
+			"undeclared reference to 'stdot'", "did you mean stdout?",
+		},
 		{`do: [{run: x, expect: {assert: "size(rows)"}}]`, "gives int, not true or false", "compare"},
 		{`do: [{run: x, expect: {assert: "size(rows) = 1"}}]`, "Syntax error", "=="},
 		{`do: [{run: x, expect: {assert: "rows[0].READY == 1"}}]`, "no matching overload", "int(…)"},
 		{`do: [{run: x, expect: {assert: "stdout.matches('(')"}}]`, "matches", "RE2"},
-		{`do: [{run: x, expect: {assert: "vars.frist == 'a'"}}]`, "vars.frist is not captured", "did you mean vars.first?"},
-		{`do: [{run: x, expect: {assert: "vars['late'] == 'a'"}}, {run: x, capture: {late: (a)}}]`, "vars.late is not captured before", "earlier"},
+		{
+			`do: [{run: x, expect: {assert: "vars.frist == 'a'"}}]`, "vars.frist is not captured",
+			"did you mean vars.first?",
+		},
+		{
+			`do: [{run: x, expect: {assert: "vars['late'] == 'a'"}}, {run: x, capture: {late: (a)}}]`,
+			"vars.late is not captured before", "earlier",
+		},
 		{`verify: [{run: x, expect: {assert: "vars.first == 'a'"}}]`, "which only a `do` captures", "`setup`"},
 		{`do: [{run: x, when: "exit == 0"}]`, "undeclared reference to 'exit'", "only kubernetes"},
 		{`do: [{run: x, when: "kubernetes.miner > 1"}]`, "no field miner", "minor"},
@@ -33,7 +42,8 @@ func TestCompileReportsEveryProblem(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	for i, tc := range cases {
-		if p := problems[i]; p.File != "demo.yaml" || p.Line != lab.Steps[i].Line || !strings.Contains(p.Message, tc.message) || !strings.Contains(p.Hint, tc.hint) {
+		if p := problems[i]; p.File != "demo.yaml" || p.Line != lab.Steps[i].Line ||
+			!strings.Contains(p.Message, tc.message) || !strings.Contains(p.Hint, tc.hint) {
 			t.Errorf("%s: got %+v", tc.keys, p)
 		}
 	}
@@ -68,9 +78,12 @@ func TestCallsOfAScript(t *testing.T) {
 }
 
 func TestAsked(t *testing.T) {
-	p := scripted(t, `do: [{run: "curl x | grep y", expect: &e {exit: 0}}, {run: wget x, capture: {n: (a)}}, {run: wget x, within: 1s, expect: *e}, `+
-		`{run: wget x, holds: 1s, expect: *e}, {run: wget x, solution_only: true, expect: *e}, {run: echo x, expect: *e}, `+
-		`{run: wget x, expect: {assert: "stdout == vars.n"}}], verify: [{run: wget x, expect: *e}]`)
+	p := scripted(t,
+		`do: [{run: "curl x | grep y", expect: &e {exit: 0}}, {run: wget x, capture: {n: (a)}}, {run: wget x, `+
+			`within: 1s, expect: *e}, `+
+			`{run: wget x, holds: 1s, expect: *e}, {run: wget x, solution_only: true, expect: *e}, {run: echo x, `+
+			`expect: *e}, `+
+			`{run: wget x, expect: {assert: "stdout == vars.n"}}], verify: [{run: wget x, expect: *e}]`)
 	for i, a := range p.lab.Steps[0].Do {
 		if p.Asked(&a) != (i == 0) {
 			t.Errorf("action %d: asked is %t", i, p.Asked(&a))

@@ -5,19 +5,6 @@ import (
 	"example.com/lab/labs"
 )
 
-// ScopeAfter returns the Scope that grading t ends with. Whoever goes on with t
-// then judges an attempt with the same captures as Grade will.
-func (g *Grader) ScopeAfter(t *transcript.Transcript) *Scope {
-	r := g.begin(t)
-	r.gradeSetup()
-	for _, s := range g.steps {
-		if r.log(s.ID).reached {
-			r.gradeStep(s)
-		}
-	}
-	return r.scope
-}
-
 // A Probe is a verify that was run before its step.
 type Probe struct {
 	Step   string

@@ -12,6 +12,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+
+	"example.com/lab/internal/text"
 )
 
 // maxValue is how much of one value a failure shows, in bytes.
@@ -67,6 +69,7 @@ func (x *explanation) value(source string) ref.Val {
 	return value
 }
 
+// add notes a fact, and reports whether it was new and there was room for it.
 func (x *explanation) add(fact string) bool {
 	if len(x.facts) == maxFacts || slices.Contains(x.facts, fact) {
 		return false
@@ -106,7 +109,7 @@ func (x *explanation) condition(e ast.Expr, want types.Bool) {
 			x.operand(arg)
 		}
 		if len(x.facts) == before && types.IsError(value) && before == 0 {
-			x.add(clip(fmt.Sprint(value), 2*maxValue))
+			x.add(text.Clip(fmt.Sprint(value), 2*maxValue))
 		}
 	}
 }
@@ -161,8 +164,11 @@ func (x *explanation) operand(e ast.Expr) {
 	case types.IsError(value):
 		x.add(fmt.Sprintf("%s has no value: %.400v", source, value))
 		return
-	case x.add(source+" is "+show(value)) && path && strings.HasPrefix(source, "json."):
-		x.observed = append(x.observed, x.facts[len(x.facts)-1])
+	}
+	fact := source + " is " + show(value)
+	added := x.add(fact)
+	if added && path && strings.HasPrefix(source, "json.") {
+		x.observed = append(x.observed, fact)
 	}
 	if !path && function != "size" && function != "int" && function != "string" {
 		for _, arg := range args {
@@ -189,7 +195,7 @@ func (x *explanation) missing(e ast.Expr) {
 			keys = append(keys, fmt.Sprint(it.Next()))
 		}
 		slices.Sort(keys)
-		fact += fmt.Sprintf(" (%s has %s)", x.text(parent), clip(strings.Join(keys, ", "), maxValue))
+		fact += fmt.Sprintf(" (%s has %s)", x.text(parent), text.Clip(strings.Join(keys, ", "), maxValue))
 	}
 	x.add(fact)
 }
@@ -229,7 +235,7 @@ func show(value ref.Val) string {
 	if weight(value) > maxCost/8 {
 		return "too large to show"
 	}
-	return clip(types.Format(value), maxValue)
+	return text.Clip(types.Format(value), maxValue)
 }
 
 func quote(s string) string {
@@ -241,12 +247,3 @@ func quote(s string) string {
 	}
 	return strconv.Quote(s)
 }
-
-func clip(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	return strings.ToValidUTF8(s[:n], "") + "…"
-}
-
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -163,7 +164,8 @@ func (c *compiler) expression(source labs.Expr, when bool) *expression {
 // fits adds to the size of the lab's CEL, and reports whether that is still within its limit.
 func (c *compiler) fits(size, line int) bool {
 	if c.size <= maxCEL && c.size+size > maxCEL {
-		c.problem(line, fmt.Sprintf("the asserts and `when`s come to more than %d KiB, the limit for a lab", maxCEL>>10),
+		c.problem(line,
+			fmt.Sprintf("the asserts and `when`s come to more than %d KiB, the limit for a lab", maxCEL>>10),
 			"split it into several labs")
 	}
 	c.size += size
@@ -203,11 +205,13 @@ func (c *compiler) closestVariable(name string) string {
 	if len(c.captured) > most || len(c.problems) > most {
 		return ""
 	}
-	return closest(name, slices.Sorted(maps.Keys(c.captured)))
+	return text.Nearest(name, slices.Sorted(maps.Keys(c.captured)))
 }
 
+// askable reports whether a person can be held to a.
 func (a *action) askable() bool {
-	if a.role != transcript.Do || a.Expect == nil || a.Within > 0 || a.Holds > 0 || a.SolutionOnly || len(a.script.calls) == 0 {
+	polled := a.Within > 0 || a.Holds > 0
+	if a.role != transcript.Do || a.Expect == nil || polled || a.SolutionOnly || len(a.script.calls) == 0 {
 		return false
 	}
 	// A person cannot be held to a value that only the solution gathers.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # course.sh prepare|run|teardown|key: runs a course's labs in CI, from the course's own folder.
-# docs/ci.md describes the settings. The exit status of run is the worst of its labs'.
+# docs/author/ci.md describes the settings. The exit status of run is the worst of its labs'.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(realpath -m "${LAB_CI_DIR:-.lab}")

@@ -61,7 +61,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 }
 
 func TestReferenceNamesEveryKey(t *testing.T) {
-	page, err := os.ReadFile("../docs/lab-format.md")
+	page, err := os.ReadFile("../docs/author/lab-format.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +69,7 @@ func TestReferenceNamesEveryKey(t *testing.T) {
 	check = func(typ reflect.Type) {
 		for _, f := range fieldsOf(typ) {
 			if !strings.Contains(string(page), "`"+f.key+"`") {
-				t.Errorf("docs/lab-format.md does not name the key %s of %s", f.key, typ.Name())
+				t.Errorf("docs/author/lab-format.md does not name the key %s of %s", f.key, typ.Name())
 			}
 			if inner := structOf(f.typ); inner != nil {
 				check(inner)

@@ -8,7 +8,9 @@ umask 022
 mkdir -p "$prefix"/{bin,share/{bash-completion/completions,zsh/site-functions,fish/vendor_completions.d,doc/lab,lab}}
 install -m 755 "$lab" "$prefix/bin/lab"
 install -m 755 "$checkout/scripts/deps.sh" "$prefix/share/lab/"
-install -m 644 "$checkout"/docs/*.* "$prefix/share/doc/lab/"
+for page in "$checkout"/docs/*.* "$checkout"/docs/*/*.*; do
+	install -D -m 644 "$page" "$prefix/share/doc/lab/${page#"$checkout"/docs/}"
+done
 "$lab" completion bash >"$prefix/share/bash-completion/completions/lab"
 "$lab" completion zsh >"$prefix/share/zsh/site-functions/_lab"
 "$lab" completion fish >"$prefix/share/fish/vendor_completions.d/lab.fish"

@@ -165,7 +165,7 @@ func TestStarterIsSound(t *testing.T) {
 // The manual's examples are put together as it tells a reader to.
 func TestExamplesInTheManualAreSound(t *testing.T) {
 	examples := func(page string) [][]string {
-		data, err := os.ReadFile(filepath.Join("../../docs", page))
+		data, err := os.ReadFile(filepath.Join("../../docs/author", page))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -175,7 +175,7 @@ func TestExamplesInTheManualAreSound(t *testing.T) {
 	for _, file := range []string{
 		reference[0][1],
 		"id: l\n" + reference[1][1] + "steps:\n- id: s\n  do:\n  " + strings.ReplaceAll(reference[2][1], "\n", "\n  "),
-		strings.Replace(starter, "teardown:", examples("writing-a-lab.md")[0][1]+"teardown:", 1),
+		strings.Replace(starter, "teardown:", examples("README.md")[0][1]+"teardown:", 1),
 	} {
 		lab, err := labs.Parse("example.yaml", []byte(file))
 		if err == nil {

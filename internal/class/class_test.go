@@ -101,13 +101,15 @@ func scripted() []byte { return must(os.ReadFile(root + "/grader/testdata/deploy
 func TestABadFileIsARowAndNeverAZero(t *testing.T) {
 	mailed := append([]byte("\uFEFF"), bytes.ReplaceAll(by("ana", exact), []byte("\n"), []byte("\r\n\r\n"))...)
 	all := files{
-		"renamed.txt": mailed, "cut.jsonl": by("ben", exact)[:len(exact)/2], "empty.jsonl": nil, "notes.pdf": []byte("%PDF-1.7"),
+		"renamed.txt": mailed, "cut.jsonl": by("ben", exact)[:len(exact)/2], "empty.jsonl": nil,
+		"notes.pdf":      []byte("%PDF-1.7"),
 		"damaged.jsonl":  bytes.Replace(by("cy", exact), []byte(`{"type":"command"`), []byte(`{"typ`), 1),
 		"other.jsonl":    bytes.Replace(by("di", exact), []byte(`"lab":"deployment-rollback"`), []byte(`"lab":"x"`), 1),
 		"solution.jsonl": scripted(), "eve_12_345_report.pdf": []byte("%PDF-1.7"),
 	}
 	c := classOf(t, all, class.Rules{})
-	expect(t, c, "ana graded 10", "ben partial", "damaged unreadable", "empty unreadable", "eve unreadable", "other unreadable", "solution scripted")
+	expect(t, c, "ana graded 10", "ben partial", "damaged unreadable", "empty unreadable", "eve unreadable",
+		"other unreadable", "solution scripted")
 	if got := strings.Join(c.Warnings(), "\n"); !strings.Contains(got, "Ignored, as not transcripts (1): notes.pdf") {
 		t.Error(got)
 	}
@@ -129,7 +131,8 @@ func TestResubmissions(t *testing.T) {
 	later := func(transcript []byte) []byte { return bytes.ReplaceAll(transcript, []byte(`"20`), []byte(`"21`)) }
 	all := files{
 		"ana_1_100_t.jsonl": by("a", exact), "ana_LATE_1_200_t-1.jsonl": later(by("a", wrong)),
-		"ben_2_300_t.jsonl": by("b", exact), "ben_2_400_left.jsonl": later(by("b", exact))[:5000], "ben_2_500_x.jsonl": []byte("x"),
+		"ben_2_300_t.jsonl": by("b", exact), "ben_2_400_left.jsonl": later(by("b", exact))[:5000],
+		"ben_2_500_x.jsonl": []byte("x"),
 		"ben_3_600_t.jsonl": by("c", wrong),
 	}
 	expect(t, classOf(t, all, class.Rules{}), "ana graded 7", "ben (2) graded 10", "ben (3) graded 7")
@@ -138,7 +141,8 @@ func TestResubmissions(t *testing.T) {
 
 func TestRosters(t *testing.T) {
 	canvas := must(roster.Read(csv(t, "STUDENT;id;SIS User ID;SIS Login ID;Section\n    Points Possible;;;;\n"+
-		"Núñez, Ana;1.0;007;ana;A\nOkafor, Ben;2;;ben;A\nLi, Cy;3;0042;cy;A\nRoy, Di;4;;di;A\nStudent, Test;9;;0f3a;A\n")))
+		"Núñez, Ana;1.0;007;ana;A\nOkafor, Ben;2;;ben;A\nLi, Cy;3;0042;cy;A\nRoy, Di;4;;di;A\n"+
+		"Student, Test;9;;0f3a;A\n")))
 	c := classOf(t, files{
 		"nunezana_1_100_t.jsonl":   by("ben", wrong), // what Canvas says outranks the header
 		"mail.jsonl":               by("42", exact),
@@ -149,7 +153,8 @@ func TestRosters(t *testing.T) {
 	if got := flags(c); got != "ana: nunezana_1_100_t.jsonl was recorded under the name of ben" {
 		t.Error(got)
 	}
-	if got := c.Warnings(); !slices.Equal(got[:2], []string{"Not on the roster (1): okaforben", "Nothing handed in (1): ben"}) {
+	want := []string{"Not on the roster (1): okaforben", "Nothing handed in (1): ben"}
+	if got := c.Warnings(); !slices.Equal(got[:2], want) {
 		t.Error(got)
 	}
 
@@ -158,17 +163,22 @@ func TestRosters(t *testing.T) {
 		"Jo Kim_12_assignsubmission_file/t.jsonl":           by("jo2", wrong),
 		"Jo Kim_13_assignsubmission_file_t.jsonl":           by("y", exact),
 	}
-	gradebook := must(roster.Read(csv(t, "First name,Last name,Email address\nAna,Núñez,ana@x.edu\nJo,Kim,jo1@x.edu\nJo,Kim,jo2@x.edu\n")))
-	expect(t, classOf(t, moodle, class.Rules{Roster: gradebook}), "ana@x.edu graded 10", "Jo Kim graded 10", "jo1@x.edu missing", "jo2@x.edu graded 7")
-	worksheet := must(roster.Read(csv(t, "Identifier,Full name,Email address,Grade\nParticipant 11,Ana Núñez,ana@x.edu,\nParticipant 13,Jo Kim,jo1@x.edu,\nParticipant 12,Jo Kim,jo2@x.edu,\n")))
-	expect(t, classOf(t, moodle, class.Rules{Roster: worksheet}), "ana@x.edu graded 10", "jo1@x.edu graded 10", "jo2@x.edu graded 7")
+	gradebook := must(roster.Read(csv(t, "First name,Last name,Email address\nAna,Núñez,ana@x.edu\n"+
+		"Jo,Kim,jo1@x.edu\nJo,Kim,jo2@x.edu\n")))
+	expect(t, classOf(t, moodle, class.Rules{Roster: gradebook}), "ana@x.edu graded 10", "Jo Kim graded 10",
+		"jo1@x.edu missing", "jo2@x.edu graded 7")
+	worksheet := must(roster.Read(csv(t, "Identifier,Full name,Email address,Grade\n"+
+		"Participant 11,Ana Núñez,ana@x.edu,\nParticipant 13,Jo Kim,jo1@x.edu,\nParticipant 12,Jo Kim,jo2@x.edu,\n")))
+	expect(t, classOf(t, moodle, class.Rules{Roster: worksheet}), "ana@x.edu graded 10", "jo1@x.edu graded 10",
+		"jo2@x.edu graded 7")
 }
 
 func TestHonestWorkFromOneSavedClusterIsNotFlagged(t *testing.T) {
 	// Real attempts from one saved cluster have the very same pod names.
 	c := classOf(t, files{"a_1_100_t": exact, "b_2_100_t": sloppy, "c_3_100_t": wrong}, class.Rules{})
 	a, b := c.Learners[0].Traces, c.Learners[2].Traces
-	if len(a.UIDs) == 0 || !slices.ContainsFunc(a.Pods, func(pod string) bool { return slices.Contains(b.Pods, pod) }) || flags(c) != "" {
+	inBoth := func(pod string) bool { return slices.Contains(b.Pods, pod) }
+	if len(a.UIDs) == 0 || !slices.ContainsFunc(a.Pods, inBoth) || flags(c) != "" {
 		t.Errorf("%v\n%v\n%s", a, b, flags(c))
 	}
 }
@@ -179,9 +189,10 @@ func TestCopiesAreFlagged(t *testing.T) {
 	for want, copied := range map[string][]byte{
 		"the attempt id, object UIDs and command times": slices.Concat(header, []byte("\n"), rest),
 		"object UIDs and command times":                 slices.Concat(newHeader, []byte("\n"), rest),
-		"pod names":                                     bytes.Replace(by("ben", exact), []byte(`"cluster":"`), []byte(`"cluster":"x`), 1),
+		"pod names":                                     elsewhere(by("ben", exact)),
 	} {
-		got := flags(classOf(t, files{"ana_1_100_t": exact, "ana_1_200_again": exact, "ben_2_100_t": copied}, class.Rules{}))
+		got := flags(classOf(t, files{"ana_1_100_t": exact, "ana_1_200_again": exact, "ben_2_100_t": copied},
+			class.Rules{}))
 		if want := fmt.Sprintf("ana: shares %s with ben\nben: shares %[1]s with ana", want); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
@@ -190,9 +201,11 @@ func TestCopiesAreFlagged(t *testing.T) {
 
 func TestOnlyUIDsOfNewObjectsAreTraces(t *testing.T) {
 	const objects = `items:\n- metadata:\n    creationTimestamp: \"2027-01-01T09:00:00Z\"\n    uid: old\n` +
-		`- involvedObject:\n    uid: node\n  metadata:\n    creationTimestamp: \"2027-01-01T10:05:00Z\"\n    ownerReferences:\n    - kind: Node\n      uid: node\n    uid: new\n` +
+		`- involvedObject:\n    uid: node\n  metadata:\n    creationTimestamp: \"2027-01-01T10:05:00Z\"\n` +
+		`    ownerReferences:\n    - kind: Node\n      uid: node\n    uid: new\n` +
 		`- involvedObject:\n    uid: node\n`
-	e := entries(t, files{"t.jsonl": []byte(`{"type":"header","format":1,"mode":"person","lab":"deployment-rollback","started":"2027-01-01T10:00:00Z"}
+	e := entries(t, files{"t.jsonl": []byte(`{"type":"header","format":1,"mode":"person","lab":"deployment-rollback",` +
+		`"started":"2027-01-01T10:00:00Z"}
 {"type":"command","step":"run","role":"do","ended":"exit","stdout":"` + objects + `"}`)})
 	if got := e[0].Traces.UIDs; !slices.Equal(got, []string{"new 2027-01-01T10:05:00Z"}) {
 		t.Error(got)
@@ -200,7 +213,10 @@ func TestOnlyUIDsOfNewObjectsAreTraces(t *testing.T) {
 }
 
 func TestOverrides(t *testing.T) {
-	all := entries(t, files{"ana_1_100_t": by("a", wrong), "ben_2_100_t": by("cy", exact), "cut.jsonl": by("di", exact)[:len(exact)/2], "eve.jsonl": nil})
+	all := entries(t, files{
+		"ana_1_100_t": by("a", wrong), "ben_2_100_t": by("cy", exact), "cut.jsonl": by("di", exact)[:len(exact)/2],
+		"eve.jsonl": nil,
+	})
 	apply := func(rows string) (*class.Class, error) {
 		lab := class.Outline(compiled())
 		overrides, err := class.ReadOverrides(csv(t, "Learner;Item;Points;Out of;Comment;Answer\n"+rows), lab)
@@ -209,19 +225,24 @@ func TestOverrides(t *testing.T) {
 		}
 		return class.New(lab, all, class.Rules{Overrides: overrides})
 	}
-	c := must(apply("ana;proxy/looked;0\nANA;break;0,5\n1;10;1\nana;adjust;-2;;late\nben;proxy/looked;1.5;2;;an earlier answer\ndi;total;6\neve;total;0\ncy;total;1\n"))
+	c := must(apply("ana;proxy/looked;0\nANA;break;0,5\n1;10;1\nana;adjust;-2;;late\n" +
+		"ben;proxy/looked;1.5;2;;an earlier answer\ndi;total;6\neve;total;0\ncy;total;1\n"))
 	expect(t, c, "ana graded 6.5", "ben graded 11.5", "di graded 6", "eve unreadable 0")
-	if c.MaxScore != 12 || len(c.Unused) != 1 || flags(c) != "ben: the answer to proxy/looked has changed since it was marked" {
+	if c.MaxScore != 12 || len(c.Unused) != 1 ||
+		flags(c) != "ben: the answer to proxy/looked has changed since it was marked" {
 		t.Errorf("max %v, unused %v, flags %s", c.MaxScore, c.Unused, flags(c))
 	}
 	// Ana has answered this too, so her mark waits for it.
 	expect(t, must(apply("ben;proxy/looked;1;2\n")), "ana partial", "ben graded 11", "di partial", "eve unreadable")
-	if c = must(apply("ana;5;1\nana;7;1\nana;10;1\n")); c.Learners[0].Verdict != grader.Pass || all[0].Result.Score != 7 {
+	c = must(apply("ana;5;1\nana;7;1\nana;10;1\n"))
+	if c.Learners[0].Verdict != grader.Pass || all[0].Result.Score != 7 {
 		t.Errorf("verdict %s, own score %v", c.Learners[0].Verdict, all[0].Result.Score)
 	}
 	for rows, want := range map[string]string{
-		"ana;brake;1": `:2: the lab has no item "brake"`, "ana;break;10": "takes from 0 to 1", "ana;break;NaN": "not a number",
-		"ana;total;1,000": "thousands", "ana;break;1\n1;7;0": ":3: line 2 already has break", ";break;1": "no learner", "ana;break;1;2": "only a written answer",
+		"ana;brake;1": `:2: the lab has no item "brake"`, "ana;break;10": "takes from 0 to 1",
+		"ana;break;NaN":   "not a number",
+		"ana;total;1,000": "thousands", "ana;break;1\n1;7;0": ":3: line 2 already has break", ";break;1": "no learner",
+		"ana;break;1;2":                        "only a written answer",
 		"ana;run/state;1;2\nben;run/state;1;3": "an earlier row has 2", "ana;run/state;3;2": "takes from 0 to 2",
 	} {
 		if _, err := apply(rows); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
@@ -231,8 +252,10 @@ func TestOverrides(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	s := classOf(t, files{"a": by("a", exact), "b": by("b", wrong), "c": by("c", wrong), "d.jsonl": nil}, class.Rules{}).Summarize()
-	if s.Worked != 3 || s.Steps[0].Passed != 3 || s.Steps[6].Passed != 1 || s.Steps[6].Failed != 2 || s.Steps[6].Median <= 0 {
+	s := classOf(t, files{"a": by("a", exact), "b": by("b", wrong), "c": by("c", wrong), "d.jsonl": nil},
+		class.Rules{}).Summarize()
+	if s.Worked != 3 || s.Steps[0].Passed != 3 || s.Steps[6].Passed != 1 || s.Steps[6].Failed != 2 ||
+		s.Steps[6].Median <= 0 {
 		t.Errorf("%+v", s.Steps)
 	}
 	if first, last := s.Errors[0], s.Errors[len(s.Errors)-1]; len(first.Learners) != 3 || len(last.Learners) >= 3 {
@@ -247,6 +270,7 @@ func BenchmarkGeneratedClass(b *testing.B) {
 	}
 	batch := must(handin.Find(dir))
 	for b.Loop() {
-		must(class.New(class.Outline(compiled()), must(class.Grading{Grader: compiled()}.Grade(b.Context(), batch.Files)), class.Rules{}))
+		must(class.New(class.Outline(compiled()),
+			must(class.Grading{Grader: compiled()}.Grade(b.Context(), batch.Files)), class.Rules{}))
 	}
 }

@@ -43,9 +43,11 @@ const (
 	canvasRoster = "Student,ID,SIS User ID,SIS Login ID,Section\n" +
 		"\"Núñez, Ana\",1,20231001,ana,A\n\"Roy, Ben\",2,20231002,ben,A\n\"Park, Cy\",3,20231003,cy,A\n"
 	canvasGroups = "name,canvas_user_id,user_id,login_id,sections,group_name,canvas_group_id,group_id\n" +
-		"\"Núñez, Ana\",1,20231001,ana,A,Team Red,70,\n\"Roy, Ben\",2,20231002,ben,A,Team Red,70,\n\"Park, Cy\",3,20231003,cy,A,,,\n"
+		"\"Núñez, Ana\",1,20231001,ana,A,Team Red,70,\n\"Roy, Ben\",2,20231002,ben,A,Team Red,70,\n" +
+		"\"Park, Cy\",3,20231003,cy,A,,,\n"
 	groupWorksheet = "Identifier,Full name,Username,Status,Group,Grade\n" +
-		"Participant 7,Ana Núñez,ana,,Red_1/2,\nParticipant 8,Ben Roy,ben,,Red_1/2,\nParticipant 9,Cy Park,cy,,Default group,\n"
+		"Participant 7,Ana Núñez,ana,,Red_1/2,\nParticipant 8,Ben Roy,ben,,Red_1/2,\n" +
+		"Participant 9,Cy Park,cy,,Default group,\n"
 	worksheet = "Identifier,Full name,Username,Grade\nParticipant 7,Ana Núñez,ana,\nParticipant 8,Ben Roy,ben,\n"
 	stamped   = "deployment-rollback-20270102-103917-abcdef.jsonl"
 	stamped2  = "deployment-rollback-20270103-103917-bcdefg.jsonl"
@@ -72,7 +74,9 @@ func TestWhoseMarkItIs(t *testing.T) {
 			want:  []string{"tp_1_2023_a graded 10", "tp_1_2024_b graded 7"}, flag: "as if one Canvas user",
 		},
 		"a rule, and a roster": {
-			files:  files{"tp_1_20231001_x.jsonl": unsigned("a", exact), "tp_1_2027_Ben_Roy.jsonl": unsigned("b", wrong)},
+			files: files{
+				"tp_1_20231001_x.jsonl": unsigned("a", exact), "tp_1_2027_Ben_Roy.jsonl": unsigned("b", wrong),
+			},
 			roster: plainRoster, want: both,
 		},
 		"a rule whose number is someone's id in Canvas": {
@@ -85,14 +89,18 @@ func TestWhoseMarkItIs(t *testing.T) {
 		},
 		"one learner's name with another's id, in Canvas's download": {
 			files:  files{"nunezana_1_900_t": by("ana", exact), "royben_3_901_t": by("ben", wrong)},
-			roster: canvasRoster, want: []string{"ana graded 10", "ben missing", "cy missing", "royben graded 7"}, flag: "3 is the id of cy",
+			roster: canvasRoster, want: []string{"ana graded 10", "ben missing", "cy missing", "royben graded 7"},
+			flag: "3 is the id of cy",
 		},
 		"Canvas's download, and a roster of logins": {
 			files:  files{"nunezana_1_900_t": by("ana", exact), "royben_2_901_t": by("ben", wrong)},
 			roster: "Login\nana\nben\ncy\n", want: both,
 		},
 		"a stranger in Canvas's download who signs as a learner": {
-			files:  files{"nunezana_1_900_t": by("ana", exact), "royben_2_901_t": by("ben", wrong), "lee_44_902_t": signedAs("ben", "x", exact)},
+			files: files{
+				"nunezana_1_900_t": by("ana", exact), "royben_2_901_t": by("ben", wrong),
+				"lee_44_902_t": signedAs("ben", "x", exact),
+			},
 			roster: canvasRoster, want: append(both, "lee graded 10"),
 		},
 		"two files of one user in Canvas": {
@@ -106,7 +114,8 @@ func TestWhoseMarkItIs(t *testing.T) {
 		},
 		"the manual's name, twice": {
 			files: files{"bo/" + stamped: signedAs("ada", "a", exact), "di/" + stamped: signedAs("ada", "b", wrong)},
-			want:  []string{"ada (bo/" + stamped + ") graded 10", "ada (di/" + stamped + ") graded 7"}, flag: "are kept apart",
+			want:  []string{"ada (bo/" + stamped + ") graded 10", "ada (di/" + stamped + ") graded 7"},
+			flag:  "are kept apart",
 		},
 		"one name on two machines": {
 			files: files{"a": signedAs("sam", "a", exact), "b": elsewhere(signedAs("sam", "b", wrong))},
@@ -114,7 +123,9 @@ func TestWhoseMarkItIs(t *testing.T) {
 		},
 		"one name on two machines, while others have handed in nothing": {
 			files:  files{"a": signedAs("ana", "a", exact), "b": elsewhere(signedAs("ana", "b", wrong))},
-			roster: "Login\nana\nben\n", want: []string{"ana missing", "ana (a) graded 10", "ana (b) graded 7", "ben missing"},
+			roster: "Login\nana\nben\n", want: []string{
+				"ana missing", "ana (a) graded 10", "ana (b) graded 7", "ben missing",
+			},
 			flag: "are kept apart",
 		},
 		"one name on two machines, with nobody else it could be": {
@@ -123,7 +134,8 @@ func TestWhoseMarkItIs(t *testing.T) {
 		},
 		"a header alone does not replace a learner's own file": {
 			files:  files{"ben.jsonl": by("ben", wrong), "b": elsewhere(signedAs("ben", "b", exact))},
-			roster: "Login\nana\nben\n", want: []string{"ana missing", "ben graded 7", "ben (b) graded 10"}, flag: "are kept apart",
+			roster: "Login\nana\nben\n", want: []string{"ana missing", "ben graded 7", "ben (b) graded 10"},
+			flag: "are kept apart",
 		},
 		"a second attempt": {
 			files: files{stamped: signedAs("ana", "a", exact), stamped2: signedAs("ana", "b", exact)},
@@ -192,35 +204,44 @@ func TestWhoseMarkItIs(t *testing.T) {
 		},
 		"Moodle's groups": {
 			files: files{
-				"Red 12_9_assignsubmission_file/t": by("ben", exact), "Default group_assignsubmission_file/t": by("cy", wrong),
+				"Red 12_9_assignsubmission_file/t":      by("ben", exact),
+				"Default group_assignsubmission_file/t": by("cy", wrong),
 			},
 			roster: groupWorksheet, want: []string{"ana graded 10", "ben graded 10", "cy graded 7"},
 		},
 		"an older Moodle's groups": {
 			files: files{
-				"Red 12-Ana Núñez_7_assignsubmission_file_/t": by("ben", exact), "Red 12-Ben Roy_8_assignsubmission_file_/t": by("ben", exact),
+				"Red 12-Ana Núñez_7_assignsubmission_file_/t": by("ben", exact),
+				"Red 12-Ben Roy_8_assignsubmission_file_/t":   by("ben", exact),
 			},
 			roster: groupWorksheet, want: []string{"ana graded 10", "ben graded 10", "cy missing"},
 		},
 		"a Moodle group that the roster lacks": {
 			files:  files{"Blue_7_assignsubmission_file/t": by("ben", exact)},
-			roster: worksheet, want: []string{"ana missing", "ben missing", "Blue graded 10"}, flag: "7 is the id of ana",
+			roster: worksheet, want: []string{"ana missing", "ben missing", "Blue graded 10"},
+			flag: "7 is the id of ana",
 		},
 		"another assignment's worksheet": {
 			files:  files{"Ben Roy_7_assignsubmission_file/t": unsigned("b", exact)},
-			roster: worksheet, want: []string{"ana missing", "ben missing", "Ben Roy graded 10"}, flag: "another assignment's",
+			roster: worksheet, want: []string{"ana missing", "ben missing", "Ben Roy graded 10"},
+			flag: "another assignment's",
 		},
 		"a name that only holds another": {
 			files:  files{"Diana Núñezova_7_assignsubmission_file/t": unsigned("b", exact)},
-			roster: worksheet + "Total,,,17\n```\n", want: []string{"ana missing", "ben missing", "Diana Núñezova graded 10"}, flag: "7 is the id of ana",
+			roster: worksheet + "Total,,,17\n```\n",
+			want:   []string{"ana missing", "ben missing", "Diana Núñezova graded 10"}, flag: "7 is the id of ana",
 		},
 		"blind marking": {
 			files:  files{"Participant_8_assignsubmission_file/t": unsigned("b", exact)},
 			roster: worksheet, want: []string{"ana missing", "ben graded 10"},
 		},
 		"names that Excel has lost": {
-			files:  files{"Łukasz Nuñez_7_assignsubmission_file/t": unsigned("a", exact), "山田_8_assignsubmission_file/t": unsigned("b", wrong)},
-			roster: "Identifier,Full name,Username\nParticipant 7,?ukasz Nu\xf1ez,ana\nParticipant 8,??,ben\n", want: both[:2],
+			files: files{
+				"Łukasz Nuñez_7_assignsubmission_file/t": unsigned("a", exact),
+				"山田_8_assignsubmission_file/t":           unsigned("b", wrong),
+			},
+			roster: "Identifier,Full name,Username\nParticipant 7,?ukasz Nu\xf1ez,ana\nParticipant 8,??,ben\n",
+			want:   both[:2],
 		},
 		"Canvas's groups": {
 			files:  files{"teamred_2_900_t": by("ana", exact), "parkcy_3_901_t": by("cy", wrong)},
@@ -232,7 +253,8 @@ func TestWhoseMarkItIs(t *testing.T) {
 		},
 		"a Canvas group's file from an outsider": {
 			files:  files{"teamred_3_900_t": by("cy", exact)},
-			roster: canvasRoster, groups: canvasGroups, want: []string{"ana missing", "ben missing", "cy missing", "teamred graded 10"},
+			roster: canvasRoster, groups: canvasGroups,
+			want: []string{"ana missing", "ben missing", "cy missing", "teamred graded 10"},
 			flag: "who is not in that group",
 		},
 	} {
@@ -273,8 +295,9 @@ func TestOneUpload(t *testing.T) {
 
 func TestOverridesForAGroup(t *testing.T) {
 	rules := class.Rules{
-		Roster:    must(roster.Read(csv(t, groupWorksheet))),
-		Overrides: must(class.ReadOverrides(csv(t, "learner,item,points\nRed 1/2,7.0,1\nben,break,0.5\n"), class.Outline(compiled()))),
+		Roster: must(roster.Read(csv(t, groupWorksheet))),
+		Overrides: must(class.ReadOverrides(csv(t, "learner,item,points\nRed 1/2,7.0,1\nben,break,0.5\n"),
+			class.Outline(compiled()))),
 	}
 	c := classOf(t, files{"Red 12_9_assignsubmission_file/t": by("ben", wrong)}, rules)
 	expect(t, c, "ana graded 8", "ben graded 7.5", "cy missing")
@@ -315,7 +338,8 @@ func TestGradingEndsWithItsContext(t *testing.T) {
 		cancel()
 		<-t.Context().Done()
 	})
-	if _, err := (class.Grading{Grader: compiled()}).Grade(ctx, []handin.File{stuck}); !errors.Is(err, context.Canceled) {
+	_, err := class.Grading{Grader: compiled()}.Grade(ctx, []handin.File{stuck})
+	if !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }

@@ -191,13 +191,14 @@ func (p pile) flagDifferences() {
 // difference says why two transcripts might be different people's, or returns "".
 func difference(a, b *Row) string {
 	corroborated := a.corroborated && b.corroborated
+	bothSigned := a.signed() != "" && b.signed() != ""
 	switch {
 	case b.Result.Attempt == a.Result.Attempt && b.Result.Attempt != "":
 	case b.Group != a.Group || b.Group != "" && b.Owner.ID != a.Owner.ID:
 		return "they are not one group's hand-in"
 	case pile{a, b}.hasNamesakes():
 		return "the LMS gave them different ids"
-	case b.Person == nil && b.signed() != "" && a.signed() != "" && naming.IDKey(b.signed()) != naming.IDKey(a.signed()):
+	case b.Person == nil && bothSigned && naming.IDKey(b.signed()) != naming.IDKey(a.signed()):
 		return fmt.Sprintf("they were recorded as %s and %s", a.signed(), b.signed())
 	case corroborated && (b.Person != nil || b.Owner.System != ""):
 	case b.Traces.Cluster != a.Traces.Cluster:

@@ -34,20 +34,28 @@ steps:
 
 // claimed generates a transcript in which each step's lines, whatever they do, are said to have passed it.
 func claimed(lab *labs.Lab, steps ...[]transcript.Command) *transcript.Transcript {
-	t := &transcript.Transcript{Header: transcript.Header{Mode: transcript.Person, Lab: lab.ID, LabDigest: lab.Digest}, End: &transcript.End{Outcome: transcript.Finished}}
+	t := &transcript.Transcript{
+		Header: transcript.Header{Mode: transcript.Person, Lab: lab.ID, LabDigest: lab.Digest},
+		End:    &transcript.End{Outcome: transcript.Finished},
+	}
 	clock := time.Now()
 	for i, lines := range steps {
 		id := lab.Steps[i].ID
-		t.Records = append(t.Records, transcript.Record{Event: &transcript.Event{Kind: transcript.Begin, Step: id, Time: clock}})
+		t.Records = append(t.Records, transcript.Record{
+			Event: &transcript.Event{Kind: transcript.Begin, Step: id, Time: clock},
+		})
 		verify := transcript.Command{Role: transcript.Verify, Text: "cat " + id, Output: transcript.Output{Stdout: id}}
 		for _, c := range append(lines, verify) {
-			if clock = clock.Add(time.Minute); c.Role == "" {
+			clock = clock.Add(time.Minute)
+			if c.Role == "" {
 				c.Role = transcript.Do
 			}
 			c.Step, c.Try, c.Ended, c.Start, c.Finish = id, 1, transcript.Exited, clock, clock
 			t.Records = append(t.Records, transcript.Record{Command: &c})
 		}
-		t.Records = append(t.Records, transcript.Record{Event: &transcript.Event{Kind: transcript.Done, Step: id, Time: clock}})
+		t.Records = append(t.Records, transcript.Record{
+			Event: &transcript.Event{Kind: transcript.Done, Step: id, Time: clock},
+		})
 	}
 	return t
 }
@@ -71,10 +79,14 @@ func local(t *testing.T) Replayer {
 	}
 	quick := pace{pause: time.Millisecond, watch: time.Minute, patience: time.Minute}
 	return Replayer{
-		Grader: g, Record: filepath.Join(t.TempDir(), "t"), Timeout: 2 * time.Minute, Disk: 8 << 20, OnStep: func(string) {}, paces: []pace{quick, quick},
+		Grader: g, Record: filepath.Join(t.TempDir(), "t"), Timeout: 2 * time.Minute, Disk: 8 << 20,
+		OnStep: func(string) {}, paces: []pace{quick, quick},
 		Up: func(context.Context) (Guest, error) {
 			agent := shelltest.Start(t)
-			return Guest{shell.New(agent.Dial), transcript.Header{Mode: transcript.Person, Lab: lab.ID, LabDigest: lab.Digest}, []string{agent.Home}, func() error { agent.Stop(); return nil }}, nil
+			return Guest{
+				shell.New(agent.Dial), transcript.Header{Mode: transcript.Person, Lab: lab.ID, LabDigest: lab.Digest},
+				[]string{agent.Home}, func() error { agent.Stop(); return nil },
+			}, nil
 		},
 	}
 }
@@ -90,30 +102,58 @@ func findings(r *Result) string {
 func TestFindings(t *testing.T) {
 	t.Parallel()
 	const differs = "differs it passes as handed in, but not when its commands are run again"
+	const unread = "`one` was changed in an editor, and no recorded call read it"
 	saved := filepath.Join(t.TempDir(), "saved.txt")
-	inEditor := []transcript.Command{{Text: "vi " + saved}, {Text: "cp " + saved + " one", Calls: []transcript.Call{{Files: []transcript.File{{Path: saved, Content: "one\n"}}}}}}
+	inEditor := []transcript.Command{
+		{Text: "vi " + saved},
+		{
+			Text: "cp " + saved + " one", Calls: []transcript.Call{
+				{Files: []transcript.File{{Path: saved, Content: "one\n"}}},
+			},
+		},
+	}
 	for name, c := range map[string]struct {
 		one, two []transcript.Command
 		want     string
 	}{
-		"honest":             {typed("if then", "w=two", "cat >one <<END\n\tone\nEND", "tr -d '\t' <one >1; mv 1 one; lab check", "exit"), typed("echo $w >two"), "confirmed | confirmed"},
-		"forged":             {typed("echo one >one"), typed("echo 2 >two"), "confirmed | " + differs},
-		"editor, then read":  {inEditor, typed("true"), "confirmed | " + differs},
-		"editor, never read": {typed("nano one"), typed("cp one two"), "unverified `one` was changed in an editor, and no recorded call read it | unverified in step one, `one` was changed in an editor, and no recorded call read it"},
-		"nested shell":       {typed("echo one >one"), typed("sudo -iu root"), "confirmed | unverified `sudo -iu root` started another shell, whose lines are replayed in the first"},
+		"honest": {
+			typed("if then", "w=two", "cat >one <<END\n\tone\nEND", "tr -d '\t' <one >1; mv 1 one; lab check", "exit"),
+			typed("echo $w >two"), "confirmed | confirmed",
+		},
+		"forged":            {typed("echo one >one"), typed("echo 2 >two"), "confirmed | " + differs},
+		"editor, then read": {inEditor, typed("true"), "confirmed | " + differs},
+		"editor, never read": {
+			typed("nano one"), typed("cp one two"), "unverified " + unread + " | unverified in step one, " + unread,
+		},
+		"nested shell": {
+			typed("echo one >one"), typed("sudo -iu root"),
+			"confirmed | unverified `sudo -iu root` started another shell, whose lines are replayed in the first",
+		},
 		"reboot": {
 			typed("echo one >one"), typed("false && reboot"),
 			"confirmed | unverified `false && reboot` restarts the guest, which a replay does not",
 		},
-		"keystrokes":   {typed("echo one >one"), typed("cat > two"), "confirmed | unverified `cat > two` took keystrokes, which are not recorded"},
-		"a pod's name": {typed("echo one >one"), typed("cp web-5c5f8cc7f-dsjpj two"), "confirmed | unverified `cp web-5c5f8cc7f-dsjpj two` names something that is called otherwise in each guest"},
-		"interrupted":  {[]transcript.Command{{Text: "echo one >one"}, {Text: "sleep 1000", Exit: 130}}, typed("echo two >two"), "confirmed | confirmed"},
-		"caught up":    {[]transcript.Command{{Text: "mkdir two"}, {Role: transcript.CatchUp, Text: "x"}}, typed("[[ $WORD = $(<one) ]] && echo two >two"), "unclaimed | confirmed"},
+		"keystrokes": {
+			typed("echo one >one"), typed("cat > two"),
+			"confirmed | unverified `cat > two` took keystrokes, which are not recorded",
+		},
+		"a pod's name": {typed("echo one >one"), typed("cp web-5c5f8cc7f-dsjpj two"),
+			"confirmed | unverified `cp web-5c5f8cc7f-dsjpj two` " +
+				"names something that is called otherwise in each guest"},
+		"interrupted": {
+			[]transcript.Command{{Text: "echo one >one"}, {Text: "sleep 1000", Exit: 130}}, typed("echo two >two"),
+			"confirmed | confirmed",
+		},
+		"caught up": {
+			[]transcript.Command{{Text: "mkdir two"}, {Role: transcript.CatchUp, Text: "x"}},
+			typed("[[ $WORD = $(<one) ]] && echo two >two"), "unclaimed | confirmed",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := local(t)
-			if found := r.Replay(t.Context(), claimed(r.Grader.Lab(), c.one, c.two)); findings(found) != c.want {
+			found := r.Replay(t.Context(), claimed(r.Grader.Lab(), c.one, c.two))
+			if findings(found) != c.want {
 				t.Errorf("got  %s\nwant %s", findings(found), c.want)
 			}
 		})
@@ -122,7 +162,9 @@ func TestFindings(t *testing.T) {
 
 func TestBounds(t *testing.T) {
 	t.Parallel()
-	for line, want := range map[string]string{"head -c 9M /dev/zero >big; sleep 1000": "wrote more than 8 MiB", "sleep 1000": "took longer than 1s"} {
+	for line, want := range map[string]string{
+		"head -c 9M /dev/zero >big; sleep 1000": "wrote more than 8 MiB", "sleep 1000": "took longer than 1s",
+	} {
 		r := local(t)
 		if line == "sleep 1000" {
 			r.Timeout = time.Second
@@ -136,11 +178,17 @@ func TestBounds(t *testing.T) {
 
 func TestASecondTerminalStartsWhereItBegan(t *testing.T) {
 	at := func(step, text string, start, finish int64, ended transcript.Ending) transcript.Record {
-		return transcript.Record{Command: &transcript.Command{Step: step, Role: transcript.Do, Text: text, Start: time.Unix(start, 0), Finish: time.Unix(finish, 0), Ended: ended}}
+		return transcript.Record{
+			Command: &transcript.Command{
+				Step: step, Role: transcript.Do, Text: text, Start: time.Unix(start, 0), Finish: time.Unix(finish, 0),
+				Ended: ended,
+			},
+		}
 	}
 	var got []string
 	for _, c := range plan(&transcript.Transcript{Records: []transcript.Record{
-		at("one", "curl", 10, 11, transcript.Exited), at("two", "loop", 20, 25, transcript.Running), at("two", "ls", 26, 27, transcript.Exited),
+		at("one", "curl", 10, 11, transcript.Exited), at("two", "loop", 20, 25, transcript.Running),
+		at("two", "ls", 26, 27, transcript.Exited),
 		at("two", "loop", 20, 30, transcript.Exited), at("two", "proxy", 5, 40, transcript.Exited),
 	}}) {
 		if c.start != nil {
@@ -149,7 +197,11 @@ func TestASecondTerminalStartsWhereItBegan(t *testing.T) {
 			got = append(got, "end "+c.end.Text)
 		}
 	}
-	if want := []string{"one proxy true", "one curl false", "end curl", "two loop true", "two ls false", "end ls", "end loop", "end proxy"}; !slices.Equal(got, want) {
+	want := []string{
+		"one proxy true", "one curl false", "end curl", "two loop true", "two ls false", "end ls", "end loop",
+		"end proxy",
+	}
+	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }

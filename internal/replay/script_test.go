@@ -44,13 +44,17 @@ func TestLinesAreReadAsBashReadsThem(t *testing.T) {
 		},
 		"takes keys": {
 			script.takesKeys,
-			[]string{"cat > f", "sudo tee f", "sudo vi f", "python3", "k exec -it p -- sh", "k exec -i -t p -- /bin/bash"},
+			[]string{
+				"cat > f", "sudo tee f", "sudo vi f", "python3", "k exec -it p -- sh", "k exec -i -t p -- /bin/bash",
+			},
 			[]string{"cat a > f", "cat >f <<E\na\nE", "a | tee f", "vi f", "python3 a.py", "k exec -it p -- sh -c ls"},
 		},
 		"only looks": {
 			script.onlyLooks,
 			[]string{"k -n a get po 2>&1 | grep 'a>b'", "kubectl rollout history deploy/a", `curl -s "x?a=1&b=2"`},
-			[]string{"k get po >f", "k get po -o name | xargs k delete", "k get po; rm f", "curl -X POST x", "k logs p &"},
+			[]string{
+				"k get po >f", "k get po -o name | xargs k delete", "k get po; rm f", "curl -X POST x", "k logs p &",
+			},
 		},
 	} {
 		for _, line := range slices.Concat(test.yes, test.no) {

@@ -93,7 +93,8 @@ func writeTable(p *report.Page, c *class.Class) {
 		}
 		_, tint := report.Sign(row.Verdict)
 		outcome := p.Paint(text.SafeLine(row.Outcome()), tint)
-		p.Line(tableRow(widths, text.SafeLine(row.Learner), outcome, scoreOf(c, row), signs, p.Paint(took, color.Faint)))
+		name := text.SafeLine(row.Learner)
+		p.Line(tableRow(widths, name, outcome, scoreOf(c, row), signs, p.Paint(took, color.Faint)))
 		writeRemarks(p, row)
 	}
 }
@@ -193,7 +194,9 @@ func tableRow(widths []int, cells ...string) string {
 }
 
 func writeCommonErrors(p *report.Page, summary class.Summary) {
-	common := slices.DeleteFunc(slices.Clone(summary.Errors), func(t *class.CommonError) bool { return t.Expected || t.Transient || t.Number == 0 })
+	common := slices.DeleteFunc(slices.Clone(summary.Errors), func(e *class.CommonError) bool {
+		return e.Expected || e.Transient || e.Number == 0
+	})
 	if len(common) == 0 {
 		return
 	}

@@ -18,10 +18,11 @@ import (
 // Canvas writes a gradebook import. The class's roster is a gradebook export.
 func (m Import) Canvas(w io.Writer, c *class.Class) error {
 	h := c.Roster.Header
-	columns, header := present(h,
-		"Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section")
+	columns, header := present(h, "Student", "LastName", "FirstName", "ID",
+		"SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section")
 	if h.Column("Student", "LastName") < 0 || h.Column("ID") < 0 || h.Column("Section") < 0 {
-		return fault.WithHint(fault.Inputf("%s lacks the Student, ID or Section column that Canvas needs", c.Roster.File),
+		return fault.WithHint(
+			fault.Inputf("%s lacks the Student, ID or Section column that Canvas needs", c.Roster.File),
 			"in Canvas, use Grades > Export, with the language set to English")
 	}
 	column, err := m.canvasColumn(c)

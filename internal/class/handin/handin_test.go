@@ -87,13 +87,15 @@ func TestZips(t *testing.T) {
 	got := list(t, zipped(t,
 		"../up.jsonl", "up", "__MACOSX/._a", "", "folder/", "", `Ana_1_assignsubmission_file\t.jsonl`, "windows",
 		"ben_2_200_mine.zip", zipped(t, "cy_3_300_t.jsonl", "inner", ".DS_Store", "", "z.zip", "deeper"),
-		"di_4_400_big.jsonl", strings.Repeat("\n", freeSize+1), "eve_5_500_bad.zip", "no zip", "fay_6_600_many.zip", zipped(t, crowd...)))
+		"di_4_400_big.jsonl", strings.Repeat("\n", freeSize+1),
+		"eve_5_500_bad.zip", "no zip", "fay_6_600_many.zip", zipped(t, crowd...)))
 	want := []string{
 		"../up.jsonl||up", "Ana_1_assignsubmission_file/t.jsonl|Ana|windows",
 		"ben_2_200_mine.zip/cy_3_300_t.jsonl|ben|inner",
 		"ben_2_200_mine.zip/z.zip|ben|an archive inside a learner's archive, which is not opened: ",
 		"di_4_400_big.jsonl|di|unpacks to more than 200 times its size, the limit for a zip",
-		"eve_5_500_bad.zip|eve|zip: not a valid zip file", "fay_6_600_many.zip|fay|more than 100 files, the limit for this archive",
+		"eve_5_500_bad.zip|eve|zip: not a valid zip file",
+		"fay_6_600_many.zip|fay|more than 100 files, the limit for this archive",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
@@ -146,11 +148,14 @@ func gzipped(content string) string {
 func TestOtherArchives(t *testing.T) {
 	work := tarred(t, "./t/a.jsonl", "one", "./t/._a.jsonl", "", "b.jsonl", "two")
 	got := list(t, zipped(t,
-		"a_1_100_w.tar-1.gz", gzipped(work), "b.tar", tarred(t, "t", "plain"), "c.jsonl.gz", gzipped("alone"), "d.7z", "7z",
+		"a_1_100_w.tar-1.gz", gzipped(work), "b.tar", tarred(t, "t", "plain"), "c.jsonl.gz", gzipped("alone"),
+		"d.7z", "7z",
 		"e.tgz", gzipped(work)[:60], "f.gz", gzipped(strings.Repeat("\n", MaxInnerSize+1))))
 	want := []string{
-		"a_1_100_w.tar-1.gz/b.jsonl|a|two", "a_1_100_w.tar-1.gz/t/a.jsonl|a|one", "b.tar/t||plain", "c.jsonl.gz/c.jsonl||alone",
-		"d.7z||an archive of a kind that is not opened: unpack it, or use z", "e.tgz||a damaged archive: unexpected EOF",
+		"a_1_100_w.tar-1.gz/b.jsonl|a|two", "a_1_100_w.tar-1.gz/t/a.jsonl|a|one", "b.tar/t||plain",
+		"c.jsonl.gz/c.jsonl||alone",
+		"d.7z||an archive of a kind that is not opened: unpack it, or use z",
+		"e.tgz||a damaged archive: unexpected EOF",
 		"f.gz||larger than 32 MiB, the limit for a learner's archive",
 	}
 	if !slices.Equal(got, want) {

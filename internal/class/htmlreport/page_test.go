@@ -2,7 +2,6 @@ package htmlreport
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -42,7 +41,10 @@ func generatedPage(t *testing.T) string {
 	for _, old := range []string{`"role":"do","attempt":1,"text":"`, `"question":"looked","text":"`} {
 		hostile = bytes.ReplaceAll(hostile, []byte(old), []byte(old+markup))
 	}
-	if err := cmp.Or(classtest.Write("../../..", dir, 3), os.WriteFile(filepath.Join(dir, "hostile"), hostile, 0o600)); err != nil {
+	if err := classtest.Write("../../..", dir, 3); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "hostile"), hostile, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	g := must(grader.Compile(must(labs.Load("../../../" + classtest.Lab))))
@@ -134,7 +136,8 @@ func TestInChromium(t *testing.T) {
 	page.Keyboard.MustType(slices.Repeat([]input.Key{input.Tab}, 7)...)
 	page.Keyboard.MustType(input.Enter)
 	shows("dialog[open]", markup, "$ "+markup)
-	page.Keyboard.MustType(input.Escape, input.ArrowDown, input.ArrowDown, input.ArrowDown, input.End, input.ArrowLeft, input.ArrowLeft, input.ArrowLeft, input.Enter)
+	page.Keyboard.MustType(input.Escape, input.ArrowDown, input.ArrowDown, input.ArrowDown, input.End, input.ArrowLeft,
+		input.ArrowLeft, input.ArrowLeft, input.Enter)
 	shows("dialog[open] h2", classtest.Name(2), "7/10")
 	shows("dialog[open] > details[open]", "7. Break the rollout", "want  ", "got   ", "$ kubectl set image")
 	page.Keyboard.MustType(input.Escape)
@@ -146,13 +149,16 @@ func TestInChromium(t *testing.T) {
 
 	var backgrounds []string
 	for _, scheme := range []string{"light", "dark"} {
-		if err := (proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}).Call(page); err != nil {
+		if err := (proto.EmulationSetEmulatedMedia{
+			Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		}).Call(page); err != nil {
 			t.Fatal(err)
 		}
 		backgrounds = append(backgrounds, value("getComputedStyle(document.documentElement).backgroundColor"))
 	}
 	page.MustElement("#theme").MustClick()
-	if chosen := value("getComputedStyle(document.documentElement).backgroundColor"); backgrounds[0] == backgrounds[1] || chosen != backgrounds[0] {
+	chosen := value("getComputedStyle(document.documentElement).backgroundColor")
+	if backgrounds[0] == backgrounds[1] || chosen != backgrounds[0] {
 		t.Errorf("light and dark are %q, and the button gives %s", backgrounds, chosen)
 	}
 	if got := value(`[...faults, ...performance.getEntriesByType("resource").map(r => r.name)]`); got != "" {

@@ -45,7 +45,8 @@ func (r *Roster) bearsName(p *Person, o handin.Owner) bool {
 	}
 	if o.System == handin.Moodle && !r.Western {
 		given := naming.Parts(o.Name)
-		return !slices.ContainsFunc(naming.Parts(p.Name), func(part string) bool { return !slices.Contains(given, part) })
+		isMissing := func(part string) bool { return !slices.Contains(given, part) }
+		return !slices.ContainsFunc(naming.Parts(p.Name), isMissing)
 	}
 	// Canvas runs the words together.
 	own := p.Name
@@ -53,7 +54,8 @@ func (r *Roster) bearsName(p *Person, o handin.Owner) bool {
 		// Letters that the code page lacks were lost or are misread.
 		own = strings.Map(func(letter rune) rune { return min(letter, unicode.MaxASCII) }, own)
 	}
-	return !slices.ContainsFunc(naming.Words(own), func(word string) bool { return !strings.Contains(name, naming.Key(word)) })
+	isMissing := func(word string) bool { return !strings.Contains(name, naming.Key(word)) }
+	return !slices.ContainsFunc(naming.Words(own), isMissing)
 }
 
 // matching returns the people whom both the id and the name in a file's name mean,
@@ -89,7 +91,8 @@ func (r *Roster) namedIn(name string) []*Person {
 
 // MayBe reports whether the person might call themselves so, as Sam Roy might "sam".
 func (p *Person) MayBe(signed string) bool {
-	return naming.Resembles(p.Name, signed) || slices.ContainsFunc(p.IDs, func(id string) bool { return naming.Resembles(id, signed) })
+	return naming.Resembles(p.Name, signed) ||
+		slices.ContainsFunc(p.IDs, func(id string) bool { return naming.Resembles(id, signed) })
 }
 
 // Knows reports whether the name that an LMS gave a file is that of a person or a group on the roster.

@@ -110,7 +110,8 @@ func Read(path string, isHeader func(Header) bool) (*Sheet, error) {
 		if errors.Is(err, io.EOF) {
 			return s, nil
 		} else if err != nil {
-			return nil, fault.WithHint(fault.Inputf("%s: %w", path, err), `put a cell that holds a " in quotes, and double it`)
+			return nil, fault.WithHint(fault.Inputf("%s: %w", path, err),
+				`put a cell that holds a " in quotes, and double it`)
 		}
 		line, _ := rest.FieldPos(0)
 		row := Row{line, clean(cells)}

@@ -19,20 +19,24 @@ func read(t *testing.T, text string) (*Sheet, error) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Full name\tID\r\nSá, Ana\t7\r\n")
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16, err := encoder.String("Full name\tID\r\nSá, Ana\t7\r\n")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
-		"Full name,ID\n\"Sá, Ana\",7\n", "\uFEFF\"FULL_NAME\";id\r\n\r\nSá, Ana ; 7\r\n;\r\n", "sep=;\rSpring class\rFull name;ID\rSá, Ana;7", utf16,
+		"Full name,ID\n\"Sá, Ana\",7\n", "\uFEFF\"FULL_NAME\";id\r\n\r\nSá, Ana ; 7\r\n;\r\n",
+		"sep=;\rSpring class\rFull name;ID\rSá, Ana;7", utf16,
 		"Full name,ID\r\n\"S\xe1, Ana\",7\r\n",
 	} {
-		if s, err := read(t, text); err != nil || len(s.Rows) != 1 || !slices.Equal(s.Rows[0].Cells, []string{"Sá, Ana", "7"}) {
+		if s, err := read(t, text); err != nil || len(s.Rows) != 1 ||
+			!slices.Equal(s.Rows[0].Cells, []string{"Sá, Ana", "7"}) {
 			t.Errorf("%q: %v, %v", text, s, err)
 		}
 	}
 	for text, want := range map[string]string{
-		"PK\x03\x04\x00": "a workbook", "a,b\n": "no header", "Full name,ID\nSá, Ana,7\n": ":2: 3 cells", "Full name,ID\n\"Ana,7\nBen,8\n": "line 2",
+		"PK\x03\x04\x00": "a workbook", "a,b\n": "no header", "Full name,ID\nSá, Ana,7\n": ":2: 3 cells",
+		"Full name,ID\n\"Ana,7\nBen,8\n": "line 2",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %s", text, err, want)
@@ -46,7 +50,8 @@ func TestNoFormulas(t *testing.T) {
 	if err := Write(&text, [][]string{append([]string{"Full name"}, make([]string, 7)...), cells}); err != nil {
 		t.Fatal(err)
 	}
-	if want := `'=1+1,'+A1,'-2+3,'@SUM(A1),"a;=1",-2.5,-,"say ""hi"""` + "\r\n"; !strings.HasSuffix(text.String(), want) {
+	want := `'=1+1,'+A1,'-2+3,'@SUM(A1),"a;=1",-2.5,-,"say ""hi"""` + "\r\n"
+	if !strings.HasSuffix(text.String(), want) {
 		t.Errorf("got %q", text.String())
 	}
 	if s, err := read(t, text.String()); err != nil || !slices.Equal(s.Rows[0].Cells, cells) {

@@ -65,7 +65,7 @@ lint: go actionlint
 
 actionlint: go
 	@scripts/deps.sh lint
-	ci/lint.sh go run $(ACTIONLINT)
+	scripts/lint-action.sh go run $(ACTIONLINT)
 
 # Each fuzz target in turn, from its seeds.
 fuzz: go
@@ -80,9 +80,9 @@ vuln: go
 
 # Under sudo it installs what `make build` made: root may have no Go, and should own nothing here.
 install: $(if $(and $(SUDO_USER),$(wildcard bin/lab)),,build)
-	packaging/install.sh bin/lab '$(DESTDIR)$(PREFIX)'
+	scripts/install.sh bin/lab '$(DESTDIR)$(PREFIX)'
 
 dist: go
 	@scripts/deps.sh dist
 	GOOS=linux GOARCH=amd64 go build -trimpath $(STAMP) -o dist/lab ./cmd/lab
-	packaging/dist.sh dist/lab '$(VERSION)' dist
+	scripts/dist.sh dist/lab '$(VERSION)' dist

@@ -1,5 +1,5 @@
 #!/bin/bash
-# lint.sh ACTIONLINT...: checks the action, and the example workflow against its inputs.
+# lint-action.sh ACTIONLINT...: checks the action, and the example workflow against its inputs.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 project=$(mktemp -d)

@@ -26,10 +26,10 @@ tar -C "$root" --transform "s/^usr/$name/" --sort=name --mtime="@$SOURCE_DATE_EP
 # The package has dependencies in place of the script, and Debian's zsh looks elsewhere.
 rm -r "$root/usr/share/lab"
 mv "$root"/usr/share/zsh/{site-functions,vendor-completions}
-depends=$("$here/../scripts/deps.sh" --list run | paste -sd,)
+depends=$("$here/deps.sh" --list run | paste -sd,)
 mkdir "$root/DEBIAN"
 (cd "$root" && find usr -type f -exec md5sum {} + | sort -k2) >"$root/DEBIAN/md5sums"
-cat - "$here/control" >"$root/DEBIAN/control" <<END
+cat - "$here/deb-control" >"$root/DEBIAN/control" <<END
 Version: $version
 Depends: ${depends//,/, }
 Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)

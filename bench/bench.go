@@ -21,6 +21,7 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/program"
 )
 
@@ -61,6 +62,8 @@ func main() {
 	}
 }
 
+var processorModel = lazyregexp.New(`(?s).*?model name\s*: ([^\n]*).*`)
+
 func run(lab, only string, guests int) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -69,22 +72,26 @@ func run(lab, only string, guests int) (err error) {
 		return err
 	}
 	b := &bench{guests: guests}
-	if b.lab, err = filepath.Abs(lab); err != nil {
+	b.lab, err = filepath.Abs(lab)
+	if err != nil {
 		return err
 	}
 	cache, err := os.UserCacheDir() // not /tmp, which may be memory
 	if err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp(cache, "lab-bench-"); err != nil {
+	b.dir, err = os.MkdirTemp(cache, "lab-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() {
-		err = errors.Join(err, program.Run(b.command(context.Background(), "teardown", "--all", "--force")), os.RemoveAll(b.dir))
+		teardownErr := program.Run(b.command(context.Background(), "teardown", "--all", "--force"))
+		removeErr := os.RemoveAll(b.dir)
+		err = errors.Join(err, teardownErr, removeErr)
 	}()
 	cpuinfo, _ := os.ReadFile("/proc/cpuinfo") // only a label
 	fmt.Printf("%d cores of %s\n\n| what | measured | baseline | target | met |\n|---|---|---|---|---|\n",
-		runtime.NumCPU(), regexp.MustCompile(`(?s).*?model name\s*: ([^\n]*).*`).ReplaceAll(cpuinfo, []byte("$1")))
+		runtime.NumCPU(), processorModel().ReplaceAll(cpuinfo, []byte("$1")))
 	for _, s := range suites {
 		if wanted.MatchString(s.name) {
 			if err := s.run(ctx, b); err != nil {
@@ -123,7 +130,8 @@ func median(n int, measure func() (time.Duration, error)) (time.Duration, error)
 	times := make([]time.Duration, n)
 	for i := range times {
 		var err error
-		if times[i], err = measure(); err != nil {
+		times[i], err = measure()
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -158,6 +166,9 @@ func brief(d time.Duration) string {
 	}
 	return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 }
+
+// gigabytes is in the decimal units that the targets use.
+func gigabytes(bytes int64) string { return fmt.Sprintf("%.2f GB", float64(bytes)/1e9) }
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
 

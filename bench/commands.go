@@ -56,11 +56,13 @@ func (b *bench) scaling(ctx context.Context, command, extension string, runs int
 		if err != nil {
 			return err
 		}
-		if took[i], err = median(runs, func() (time.Duration, error) { return b.time(ctx, command, path) }); err != nil {
+		took[i], err = median(runs, func() (time.Duration, error) { return b.time(ctx, command, path) })
+		if err != nil {
 			return err
 		}
 	}
-	b.row("`lab "+command+"`, 500 generated steps", brief(took[1]), "5 steps: "+brief(took[0]), "at most 100x", ratio(took[1], took[0]) <= 100)
+	b.row("`lab "+command+"`, 500 generated steps", brief(took[1]), "5 steps: "+brief(took[0]),
+		"at most 100x", ratio(took[1], took[0]) <= 100)
 	return nil
 }
 

@@ -72,21 +72,25 @@ func benchGrading(ctx context.Context, b *bench) error {
 	b.row("`lab grade`, 1,000 transcripts generated from real ones", fmt.Sprintf("%s, %d MB", brief(table), peak),
 		"`jq empty`: "+brief(jq), "at most 2x, under 200 MB", ratio(table, jq) <= 2 && peak < 200)
 
-	roster, err := b.write("generated-roster.csv", "Student,ID,SIS Login ID,Section,Email\n"+numbered(size, "Generated %[1]d,%[1]d,generated-%05[1]d,A,%[1]d@example.com\n"))
+	roster, err := b.write("generated-roster.csv", "Student,ID,SIS Login ID,Section,Email\n"+
+		numbered(size, "Generated %[1]d,%[1]d,generated-%05[1]d,A,%[1]d@example.com\n"))
 	if err != nil {
 		return err
 	}
 	for _, args := range [][]string{
-		{"--format", "json"}, {"--format", "junit"}, {"--format", "csv"}, {"--format", "html"}, {"--format", "overrides"},
+		{"--format", "json"}, {"--format", "junit"}, {"--format", "csv"}, {"--format", "html"},
+		{"--format", "overrides"},
 		{"--format", "canvas", "--roster", roster}, {"--format", "moodle", "--roster", roster}, {"--feedback", "DIR"},
 	} {
 		took, err := grade(1, append(args, dir)...)
 		if err != nil {
 			return err
 		}
-		b.row(fmt.Sprintf("the same with `%s %s`", args[0], args[1]), fmt.Sprintf("%s, %d MB", brief(took), peak), "", "under 200 MB", peak < 200)
+		b.row(fmt.Sprintf("the same with `%s %s`", args[0], args[1]), fmt.Sprintf("%s, %d MB", brief(took), peak),
+			"", "under 200 MB", peak < 200)
 	}
-	if one, err = grade(21, files[0], "--format", "gradescope"); err != nil {
+	one, err = grade(21, files[0], "--format", "gradescope")
+	if err != nil {
 		return err
 	}
 	b.row("`lab grade --format gradescope`, one transcript", brief(one), "", "under 50 ms", one < 50*time.Millisecond)
@@ -99,6 +103,7 @@ func benchGrading(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.row("`lab grade`, 10,000 generated transcripts", fmt.Sprintf("%s, %d MB", brief(many), peak), "1,000: "+brief(table), "about 10x (at most 12x)", ratio(many, table) <= 12)
+	b.row("`lab grade`, 10,000 generated transcripts", fmt.Sprintf("%s, %d MB", brief(many), peak),
+		"1,000: "+brief(table), "about 10x (at most 12x)", ratio(many, table) <= 12)
 	return nil
 }

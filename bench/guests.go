@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,7 +36,8 @@ func (b *bench) script(ctx context.Context, text string) (time.Duration, error) 
 type start struct{ up, pod time.Duration }
 
 func (b *bench) start(ctx context.Context, args ...string) (s start, err error) {
-	if s.up, err = b.time(ctx, args...); err == nil {
+	s.up, err = b.time(ctx, args...)
+	if err == nil {
 		s.pod, err = b.script(ctx, firstPod)
 	}
 	return s, err
@@ -65,7 +65,9 @@ func benchCluster(ctx context.Context, b *bench) error {
 		if err != nil {
 			return err
 		}
-		ups, pods, teardowns = append(ups, saved.up), append(pods, saved.up+saved.pod), append(teardowns, teardown)
+		ups = append(ups, saved.up)
+		pods = append(pods, saved.up+saved.pod)
+		teardowns = append(teardowns, teardown)
 	}
 	b.row("`lab up --fresh`", brief(fresh.up), "", "about 80 s", fresh.up < 88*time.Second)
 	b.faster("`lab up`, saved cluster", middle(ups), "`--fresh`", fresh.up, 25)
@@ -85,14 +87,16 @@ func benchCluster(ctx context.Context, b *bench) error {
 
 func (b *bench) faster(what string, took time.Duration, baseline string, baselineTook time.Duration, times float64) {
 	got := ratio(baselineTook, took)
-	b.row(what, fmt.Sprintf("%s, %.1fx faster", brief(took), got), baseline+": "+brief(baselineTook), fmt.Sprintf("%gx faster", times), got >= times)
+	b.row(what, fmt.Sprintf("%s, %.1fx faster", brief(took), got), baseline+": "+brief(baselineTook),
+		fmt.Sprintf("%gx faster", times), got >= times)
 }
 
 // qemu returns the processor time and the resident bytes of the bench's one guest.
 func (b *bench) qemu() (cpu time.Duration, resident int64, err error) {
 	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
 	for _, process := range processes {
-		if cmdline, _ := os.ReadFile(process + "/cmdline"); !bytes.Contains(cmdline, []byte("qemu-system")) || !bytes.Contains(cmdline, []byte(b.dir)) {
+		cmdline, _ := os.ReadFile(process + "/cmdline") // it may have ended
+		if !bytes.Contains(cmdline, []byte("qemu-system")) || !bytes.Contains(cmdline, []byte(b.dir)) {
 			continue
 		}
 		stat, err := os.ReadFile(process + "/stat")
@@ -100,10 +104,9 @@ func (b *bench) qemu() (cpu time.Duration, resident int64, err error) {
 			return 0, 0, err
 		}
 		fields := strings.Fields(string(stat))
-		user, err1 := strconv.ParseInt(fields[13], 10, 64)
-		system, err2 := strconv.ParseInt(fields[14], 10, 64)
-		pages, err3 := strconv.ParseInt(fields[23], 10, 64)
-		return time.Duration(user+system) * 10 * time.Millisecond, pages * int64(os.Getpagesize()), errors.Join(err1, err2, err3)
+		var user, system, pages int64
+		_, err = fmt.Sscan(fields[13]+" "+fields[14]+" "+fields[23], &user, &system, &pages)
+		return time.Duration(user+system) * 10 * time.Millisecond, pages * int64(os.Getpagesize()), err
 	}
 	return 0, 0, errors.New("the guest's QEMU is not running")
 }
@@ -113,15 +116,21 @@ func (b *bench) idle(ctx context.Context) error {
 	if err := wait.Sleep(ctx, settle); err != nil {
 		return err
 	}
-	before, _, err1 := b.qemu()
-	err2 := wait.Sleep(ctx, window)
-	after, resident, err3 := b.qemu()
-	if err := errors.Join(err1, err2, err3); err != nil {
+	before, _, err := b.qemu()
+	if err != nil {
+		return err
+	}
+	if err := wait.Sleep(ctx, window); err != nil {
+		return err
+	}
+	after, resident, err := b.qemu()
+	if err != nil {
 		return err
 	}
 	share := 100 * ratio(after-before, window)
 	b.row("idle guest", fmt.Sprintf("%.0f%% of a core", share), "", "under 30%", share < 30)
-	b.row("host memory of a restored guest that has run a pod", fmt.Sprintf("%.2f GB", float64(resident)/1e9), "", "under 2.5 GB", resident < 2.5e9)
+	b.row("host memory of a restored guest that has run a pod", gigabytes(resident),
+		"", "under 2.5 GB", resident < 2.5e9)
 	return nil
 }
 
@@ -132,13 +141,15 @@ func (b *bench) sharedSSH(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	// The shared connection ends with the guest.
-	path, err := b.write("ssh-config", config+"  ControlMaster auto\n  ControlPersist 60\n  ControlPath /tmp/lab-bench-%C\n")
+	config += "  ControlMaster auto\n  ControlPersist 60\n  ControlPath /tmp/lab-bench-%C\n"
+	path, err := b.write("ssh-config", config)
 	return []string{"-F", path, "zain@10.10.10.180"}, err
 }
 
 func benchRunner(ctx context.Context, b *bench) error {
 	const commands = 500
-	path, err := b.write("true.yaml", "format: 1\nid: generated\nsteps:\n  - id: all\n    do:\n"+strings.Repeat("      - run: 'true'\n", commands))
+	path, err := b.write("true.yaml", "format: 1\nid: generated\nsteps:\n  - id: all\n    do:\n"+
+		strings.Repeat("      - run: 'true'\n", commands))
 	if err != nil {
 		return err
 	}
@@ -169,7 +180,8 @@ func benchRunner(ctx context.Context, b *bench) error {
 			total += time.Since(start)
 		}
 	}
-	b.faster("runner, for each of 500 `true`", step[1].Sub(step[0])/commands, "`ssh`, shared connection", total/commands, 5)
+	each := step[1].Sub(step[0]) / commands
+	b.faster("runner, for each of 500 `true`", each, "`ssh`, shared connection", total/commands, 5)
 	if _, err := b.time(ctx, "teardown"); err != nil {
 		return err
 	}
@@ -195,9 +207,10 @@ func benchExercise(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.row("`lab run deployment-rollback`, from nothing up to nothing left", fmt.Sprintf("%s, %.2fx", brief(run), ratio(run, script)),
+	b.row("`lab run deployment-rollback`, from nothing up to nothing left",
+		fmt.Sprintf("%s, %.2fx", brief(run), ratio(run, script)),
 		"`by-hand.sh` on a guest that is up: "+brief(script), "within 1.1x", ratio(run, script) <= 1.1)
 	b.row("the same", brief(run), "", "about 120 s", run < 132*time.Second)
-	b.row("host memory of a guest after the ten steps", fmt.Sprintf("%.2f GB", float64(resident)/1e9), "", "", false)
+	b.row("host memory of a guest after the ten steps", gigabytes(resident), "", "", false)
 	return nil
 }

@@ -42,7 +42,8 @@ func (c *console) press(keys, want string) (time.Duration, error) {
 		return 0, err
 	}
 	buf := make([]byte, 64<<10)
-	for kept := 0; ; {
+	kept := 0
+	for {
 		n, err := c.Read(buf[kept:])
 		shown := buf[:kept+n]
 		if bytes.Contains(shown, []byte(want)) {
@@ -97,9 +98,13 @@ func benchRecording(ctx context.Context, b *bench) (err error) {
 			time.Sleep(20 * time.Millisecond)
 			return took, err
 		}},
-		{"`cat` of 100 MB", "within 1.5x", 1, func(c *console) (time.Duration, error) { return c.run("cat /tmp/large") }},
+		{"`cat` of 100 MB", "within 1.5x", 1, func(c *console) (time.Duration, error) {
+			return c.run("cat /tmp/large")
+		}},
 		{"a line that runs `true`", "", 21, func(c *console) (time.Duration, error) { return c.run("true") }},
-		{"a line that runs `kubectl get nodes`", "", 11, func(c *console) (time.Duration, error) { return c.run("kubectl get nodes") }},
+		{"a line that runs `kubectl get nodes`", "", 11, func(c *console) (time.Duration, error) {
+			return c.run("kubectl get nodes")
+		}},
 	} {
 		var times [2][]time.Duration
 		for range m.times { // in turn, so that both meet the same noise

@@ -30,7 +30,8 @@ func benchSharing(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.row("`lab image export`", fmt.Sprintf("%s, %d MB", brief(export), info.Size()/1e6), "", "under 500 MB", info.Size() < 500e6)
+	b.row("`lab image export`", fmt.Sprintf("%s, %d MB", brief(export), info.Size()/1e6),
+		"", "under 500 MB", info.Size() < 500e6)
 	b.row("`lab image import`, into an empty cache", brief(imported), "", "under 30 s", imported < 30*time.Second)
 	return nil
 }

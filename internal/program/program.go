@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/text"
 )
 
 // Find returns the path of a program, which may be in an sbin folder that a user's PATH lacks.
@@ -64,12 +65,7 @@ func Run(cmd *exec.Cmd) error {
 // to follow an error's first line.
 func Tail(output string) string {
 	const most = 20
-	output = strings.TrimSpace(strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (r < ' ' || r >= 0x7f && r < 0xa0) {
-			return -1
-		}
-		return r
-	}, output))
+	output = strings.TrimSpace(text.WithoutControls(output))
 	if output == "" {
 		return ""
 	}

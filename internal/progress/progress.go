@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"example.com/lab/internal/text"
 )
 
 const (
@@ -173,23 +175,23 @@ func (s *screen) draw(lines string) {
 	}
 }
 
-func (s *screen) write(text string) {
-	_, _ = io.WriteString(s.w, text) // progress is not worth failing for
+func (s *screen) write(output string) {
+	_, _ = io.WriteString(s.w, output) // progress is not worth failing for
 }
 
 func (s *screen) liveLine() string {
-	line := []rune(s.status())
-	if width, _, err := term.GetSize(int(s.terminal.Fd())); err == nil && width > 1 && len(line) >= width {
-		line = line[:width-1]
+	width, _, err := term.GetSize(int(s.terminal.Fd()))
+	if err != nil || width <= 1 {
+		return s.status()
 	}
-	return string(line)
+	return text.Head(s.status(), width-1)
 }
 
 // status names the running stages, each with its age.
 func (s *screen) status() string {
 	var parts []string
 	for _, st := range s.running {
-		parts = append(parts, st.name+" "+brief(time.Since(st.start))+st.outlook())
+		parts = append(parts, st.name+" "+text.Duration(time.Since(st.start).Truncate(time.Second))+st.outlook())
 	}
 	return strings.Join(parts, "; ")
 }
@@ -202,10 +204,5 @@ func (st *stage) outlook() string {
 	case time.Since(st.start) > st.usual:
 		return " (longer than usual)"
 	}
-	return " (usually under " + brief(st.usual) + ")"
-}
-
-// brief writes whole seconds, and "3m" for "3m0s".
-func brief(d time.Duration) string {
-	return strings.Replace(d.Truncate(time.Second).String(), "m0s", "m", 1)
+	return " (usually under " + text.Duration(st.usual) + ")"
 }

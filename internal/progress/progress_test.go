@@ -16,7 +16,8 @@ type timedLog struct {
 }
 
 func (l *timedLog) Write(p []byte) (int, error) {
-	l.lines = append(l.lines, fmt.Sprintf("%.0f %s", time.Since(l.start).Seconds(), strings.TrimSuffix(string(p), "\n")))
+	line := strings.TrimSuffix(string(p), "\n")
+	l.lines = append(l.lines, fmt.Sprintf("%.0f %s", time.Since(l.start).Seconds(), line))
 	return len(p), nil
 }
 

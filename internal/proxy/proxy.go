@@ -16,10 +16,11 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"net/url"
-	"regexp"
-	"strings"
 	"syscall"
 	"time"
+
+	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 )
 
 var errForbidden = errors.New("lab does not let a guest reach the host's loopback or link-local addresses")
@@ -59,7 +60,8 @@ func splice(a net.Conn, fromA io.Reader, b net.Conn, fromB io.Reader) {
 
 func forbidden(a netip.Addr) bool {
 	a = a.Unmap()
-	return a.IsLoopback() || a.IsLinkLocalUnicast() || a.IsMulticast() || a.IsUnspecified() || a.Is4() && a.As4()[0] == 0
+	thisNetwork := a.Is4() && a.As4()[0] == 0
+	return thisNetwork || a.IsLoopback() || a.IsLinkLocalUnicast() || a.IsMulticast() || a.IsUnspecified()
 }
 
 // guarded checks the address that it is about to connect to, so a name cannot resolve to
@@ -93,14 +95,23 @@ func (p Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodConnect:
 		tunnel(w, r, upstream)
 	default:
-		transport := &http.Transport{DialContext: guarded.DialContext, DisableKeepAlives: true, DisableCompression: true}
-		if upstream != nil {
-			transport.Proxy, transport.DialContext = http.ProxyURL(upstream), trusted.DialContext
-		}
-		forward := httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: transport, ErrorHandler: refuse}
-		forward.ServeHTTP(w, r)
+		forward(w, r, upstream)
 	}
 }
+
+// forward makes a plain request for the guest, through upstream if there is one.
+func forward(w http.ResponseWriter, r *http.Request, upstream *url.URL) {
+	transport := &http.Transport{DialContext: guarded.DialContext, DisableKeepAlives: true, DisableCompression: true}
+	if upstream != nil {
+		transport.Proxy, transport.DialContext = http.ProxyURL(upstream), trusted.DialContext
+	}
+	relay := httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: transport, ErrorHandler: refuse}
+	relay.ServeHTTP(w, r)
+}
+
+// No top-level domain starts with a digit: this is an address in a spelling, such as
+// 127.1 or 0x7f000001, that another proxy might read.
+var numericHost = lazyregexp.New(`(^|\.)\d[^.]*\.?$`)
 
 // checkName guards a request that another proxy will make. A name that only that proxy
 // can resolve is left to it.
@@ -114,9 +125,7 @@ func checkName(ctx context.Context, host string) error {
 			return errForbidden
 		}
 	}
-	// No top-level domain starts with a digit: this is an address in a spelling, such as
-	// 127.1 or 0x7f000001, that the other proxy might read.
-	if len(addresses) == 0 && regexp.MustCompile(`(^|\.)\d[^.]*\.?$`).MatchString(host) {
+	if len(addresses) == 0 && numericHost().MatchString(host) {
 		return errForbidden
 	}
 	return nil
@@ -132,7 +141,7 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Method == http.MethodConnect {
 		if conn, _, hijackErr := http.NewResponseController(w).Hijack(); hijackErr == nil {
 			defer conn.Close()
-			fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Length: 0\r\n\r\n", status, strings.Join(strings.Fields(err.Error()), " "))
+			fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Length: 0\r\n\r\n", status, text.OneLine(err.Error()))
 			return
 		}
 	}
@@ -165,7 +174,8 @@ func connect(ctx context.Context, address string, upstream *url.URL) (conn net.C
 	if port == "" {
 		port = upstream.Scheme
 	}
-	switch via := net.JoinHostPort(upstream.Hostname(), port); upstream.Scheme {
+	via := net.JoinHostPort(upstream.Hostname(), port)
+	switch upstream.Scheme {
 	case "http":
 		conn, err = trusted.DialContext(ctx, "tcp", via)
 	case "https":
@@ -176,16 +186,21 @@ func connect(ctx context.Context, address string, upstream *url.URL) (conn net.C
 	if err != nil {
 		return nil, nil, err
 	}
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{},
+	}
 	if user := upstream.User; user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		credentials := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
 	closeConn := conn.Close
-	defer context.AfterFunc(ctx, func() { _ = closeConn() })() // a silent proxy is waited for until the guest gives up
+	stop := context.AfterFunc(ctx, func() { _ = closeConn() }) // a silent proxy is waited for until the guest gives up
+	defer stop()
 	reader := bufio.NewReader(conn)
 	var response *http.Response
-	if err = request.Write(conn); err == nil {
+	err = request.Write(conn)
+	if err == nil {
 		response, err = http.ReadResponse(reader, request)
 	}
 	if err == nil && response.StatusCode != http.StatusOK {

@@ -53,7 +53,8 @@ func through(upstream *url.URL) Proxy {
 
 func TestForbidden(t *testing.T) {
 	for address, want := range map[string]bool{
-		"127.0.0.1": true, "127.9.9.9": true, "::1": true, "::ffff:127.0.0.1": true, "0.0.0.0": true, "0.1.2.3": true, "::": true,
+		"127.0.0.1": true, "127.9.9.9": true, "::1": true, "::ffff:127.0.0.1": true,
+		"0.0.0.0": true, "0.1.2.3": true, "::": true,
 		"169.254.1.1": true, "fe80::1": true, "224.0.0.1": true, "192.0.2.1": false, "2001:db8::1": false,
 	} {
 		if got := forbidden(netip.MustParseAddr(address)); got != want {

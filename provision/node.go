@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/remote"
 	"example.com/lab/internal/wait"
@@ -166,13 +167,11 @@ func (n *Node) dialInside(ctx context.Context, network, address string) (net.Con
 // DialAgent connects to the agent that owns the node's shells.
 func (n *Node) DialAgent(ctx context.Context) (conn net.Conn, err error) {
 	err = n.awaitAnswer(ctx, "reach the guest's agent", func(ctx context.Context) error {
-		conn, err = n.dialInside(ctx, "unix", agentSocket)
+		conn, err = n.dialInside(ctx, "unix", wire.Socket)
 		return err
 	})
 	return conn, err
 }
-
-const agentSocket = "/run/lab/agent.sock"
 
 // Run runs a command on the node and returns what it printed.
 func (n *Node) Run(ctx context.Context, command string, stdin io.Reader) (string, error) {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/lab/grader"
-	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/guest-images/agent/yesno"
 	"example.com/lab/internal/attempt"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
@@ -111,7 +111,7 @@ func confirm(ctx context.Context, question string) bool {
 		return false
 	}
 	answer := make(chan bool, 1)
-	go func() { answer <- wire.Confirm(os.Stdin, os.Stderr, question) }()
+	go func() { answer <- yesno.Ask(os.Stdin, os.Stderr, question) }()
 	select {
 	case yes := <-answer:
 		return yes

@@ -19,13 +19,15 @@ import (
 
 	"example.com/lab/guest-images/agent/shim"
 	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/guest-images/agent/yesno"
 )
 
 func main() {
 	// All the work here is passing bytes on. More threads would only wake one
 	// another, and each switch is dear in an emulated guest.
 	runtime.GOMAXPROCS(1)
-	if self, _ := os.Executable(); filepath.Base(os.Args[0]) != "lab" && filepath.Base(os.Args[0]) != filepath.Base(self) {
+	self, _ := os.Executable() // without it, only the name "lab" counts
+	if name := filepath.Base(os.Args[0]); name != "lab" && name != filepath.Base(self) {
 		os.Exit(shim.Run(os.Args))
 	}
 	status, err := run(os.Args[1:])
@@ -51,7 +53,7 @@ func run(args []string) (int, error) {
 }
 
 func printReply(op wire.Op) error {
-	conn, reply, err := wire.Visit(wire.Request{Op: op})
+	conn, reply, err := wire.DialLocal(wire.Request{Op: op})
 	if err != nil {
 		return err
 	}
@@ -64,7 +66,8 @@ func printReply(op wire.Op) error {
 // ask has the host carry out a learner's command, and any that it then offers.
 func ask(args []string) (int, error) {
 	columns, _, _ := term.GetSize(1)
-	conn, _, err := wire.Visit(wire.Request{Op: wire.Ask, Question: &wire.Question{Args: args, Columns: max(0, columns)}})
+	question := &wire.Question{Args: args, Columns: max(0, columns)}
+	conn, _, err := wire.DialLocal(wire.Request{Op: wire.Ask, Question: question})
 	if err != nil {
 		return 0, err
 	}
@@ -80,8 +83,8 @@ func ask(args []string) (int, error) {
 		}
 		fmt.Fprint(os.Stderr, answer.Stderr)
 	}
-	accepted := answer.Offer != nil && term.IsTerminal(0) && wire.Confirm(os.Stdin, os.Stderr, answer.Offer.Text)
-	conn.Leave()
+	accepted := answer.Offer != nil && term.IsTerminal(0) && yesno.Ask(os.Stdin, os.Stderr, answer.Offer.Text)
+	conn.CloseAndWait()
 	if accepted {
 		return ask(answer.Offer.Args)
 	}

@@ -23,22 +23,22 @@ import (
 	"example.com/lab/guest-images/agent/wire"
 )
 
-// spoolSize is how many replies are kept for a host that may ask again. It has
+// keepReplies is how many replies are kept for a host that may ask again. It has
 // at most a few requests open at once.
-const spoolSize = 32
+const keepReplies = 32
 
 type server struct {
-	epoch   string
-	shells  *script.Shells
-	people  *terminal.Terminals
-	cluster *cluster.Reader
+	epoch     string
+	shells    *script.Shells
+	terminals *terminal.Terminals
+	cluster   *cluster.Reader
 
-	mu    sync.Mutex
-	spool [spoolSize]*spooled
-	count int
+	mu      sync.Mutex
+	replies [keepReplies]*keptReply
+	count   int
 }
 
-type spooled struct {
+type keptReply struct {
 	id    string
 	reply func() wire.Reply // does the work once, and waits for it
 }
@@ -57,7 +57,7 @@ func serve(args []string) error {
 		return err
 	}
 	account.Set("LAB_SOCKET=" + *socket)
-	family, err := proc.NewFamily(account)
+	reaper, err := proc.NewReaper(account)
 	if err != nil {
 		return err
 	}
@@ -70,16 +70,18 @@ func serve(args []string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	s := &server{epoch: rand.Text(), cluster: &cluster.Reader{Kubeconfig: filepath.Join(account.Home, ".kube", "config")}}
+	s := &server{epoch: rand.Text(), cluster: &cluster.Reader{}}
+	s.cluster.Kubeconfig = filepath.Join(account.Home, ".kube", "config")
 	if *user != "" {
 		// A lab may well have its learner switch contexts in the other one.
 		s.cluster.Kubeconfig = "/etc/kubernetes/admin.conf"
 	}
-	if s.shells, err = script.New(family, dir); err != nil {
+	s.shells, err = script.New(reaper, dir)
+	if err != nil {
 		return err
 	}
 	defer s.shells.Reset()
-	s.people = terminal.New(family, s.shells, dir, s.epoch, *user != "")
+	s.terminals = terminal.New(reaper, s.shells, dir, s.epoch, *user != "")
 
 	listener, err := listen(*socket, account)
 	if err != nil {
@@ -93,7 +95,7 @@ func serve(args []string) error {
 		} else if err != nil {
 			return err
 		}
-		go s.converse(wire.NewConn(conn))
+		go s.serveConn(wire.NewConn(conn))
 	}
 }
 
@@ -108,7 +110,7 @@ func listen(path string, account *proc.Account) (net.Listener, error) {
 	return listener, account.Own(path)
 }
 
-func (s *server) converse(conn *wire.Conn) {
+func (s *server) serveConn(conn *wire.Conn) {
 	defer conn.Close()
 	err := conn.Send(wire.Hello{Version: wire.Version, Epoch: s.epoch})
 	for err == nil {
@@ -116,7 +118,7 @@ func (s *server) converse(conn *wire.Conn) {
 		if conn.Receive(&req) != nil {
 			return
 		}
-		if takeOver := s.dialogue(req.Op); takeOver != nil {
+		if takeOver := s.streamHandler(req.Op); takeOver != nil {
 			if err := takeOver(conn, req); err != nil {
 				_ = conn.Send(wire.Reply{Error: err.Error()}) // the last word in any case
 			}
@@ -126,17 +128,17 @@ func (s *server) converse(conn *wire.Conn) {
 	}
 }
 
-// dialogue returns the handler of an operation that keeps its connection.
-func (s *server) dialogue(op wire.Op) func(*wire.Conn, wire.Request) error {
+// streamHandler returns the handler of an operation that keeps its connection.
+func (s *server) streamHandler(op wire.Op) func(*wire.Conn, wire.Request) error {
 	switch op {
 	case wire.Attach:
-		return s.people.Attach
+		return s.terminals.Attach
 	case wire.Ask:
-		return s.people.Ask
+		return s.terminals.Ask
 	case wire.Record:
-		return s.people.Record
+		return s.terminals.Record
 	case wire.Hooks:
-		return s.people.Hooks
+		return s.terminals.Hooks
 	}
 	return nil
 }
@@ -155,12 +157,12 @@ func (s *server) once(req wire.Request) func() wire.Reply {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, earlier := range s.spool {
+	for _, earlier := range s.replies {
 		if earlier != nil && earlier.id == req.ID {
 			return earlier.reply
 		}
 	}
-	s.spool[s.count%spoolSize] = &spooled{req.ID, reply}
+	s.replies[s.count%keepReplies] = &keptReply{req.ID, reply}
 	s.count++
 	return reply
 }
@@ -179,15 +181,15 @@ func (s *server) do(req wire.Request) (wire.Reply, error) {
 		s.shells.Reset()
 		return wire.Reply{}, nil
 	case wire.Lines:
-		return s.people.Lines(req)
+		return s.terminals.Lines(req)
 	case wire.Prompt:
-		return wire.Reply{}, s.people.SetPrompt(req.Text)
+		return wire.Reply{}, s.terminals.SetPrompt(req.Text)
 	case wire.Say:
-		return wire.Reply{}, s.people.Say(req)
-	case wire.Lend:
-		return s.people.Lend(req.Terminal, req.Shell)
-	case wire.Return:
-		return wire.Reply{}, s.people.Return(req.Terminal, req.Shell)
+		return wire.Reply{}, s.terminals.Say(req)
+	case wire.CopyStateToShell:
+		return s.terminals.CopyStateToShell(req.Terminal, req.Shell)
+	case wire.CopyStateToTerminal:
+		return wire.Reply{}, s.terminals.CopyStateToTerminal(req.Terminal, req.Shell)
 	}
 	return wire.Reply{}, fmt.Errorf("unknown operation %q", req.Op)
 }

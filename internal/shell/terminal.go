@@ -160,10 +160,10 @@ func (c *Client) Say(ctx context.Context, terminal int, answer wire.Answer) erro
 // CopyStateToShell gives the main shell the directory, variables and functions that a
 // terminal had at its last `lab next`.
 func (c *Client) CopyStateToShell(ctx context.Context, terminal int) error {
-	return c.do(ctx, wire.Request{Op: wire.Lend, Terminal: terminal, Shell: string(Main)})
+	return c.do(ctx, wire.Request{Op: wire.CopyStateToShell, Terminal: terminal, Shell: string(Main)})
 }
 
 // CopyStateToTerminal gives a terminal, at its next prompt, the state of the main shell.
 func (c *Client) CopyStateToTerminal(ctx context.Context, terminal int) error {
-	return c.do(ctx, wire.Request{Op: wire.Return, Terminal: terminal, Shell: string(Main)})
+	return c.do(ctx, wire.Request{Op: wire.CopyStateToTerminal, Terminal: terminal, Shell: string(Main)})
 }

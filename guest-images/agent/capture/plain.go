@@ -52,7 +52,8 @@ func (t *Plain) Write(p []byte) (int, error) {
 			if !t.fullScreen {
 				t.text = append(t.text, rest[:n]...)
 			}
-			if rest = rest[n:]; len(rest) == 0 {
+			rest = rest[n:]
+			if len(rest) == 0 {
 				break
 			}
 		}

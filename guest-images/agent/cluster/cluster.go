@@ -32,7 +32,8 @@ type Reader struct {
 	server string
 }
 
-// An observation is a line of output, with the fields of the transcript's.
+// An observation is a line of output, with the fields of transcript.Observation, which the agent cannot
+// import. A test holds the two together.
 type observation struct {
 	Kind    string `json:"kind"`
 	UID     string `json:"uid"`

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -95,4 +96,14 @@ func (a *Account) ReplaceFile(path string, content []byte) error {
 		return err
 	}
 	return os.Rename(next, path)
+}
+
+// With returns env with each NAME=value in place of any other of that name.
+func With(env []string, settings ...string) []string {
+	env = slices.Clone(env)
+	for _, setting := range settings {
+		name, _, _ := strings.Cut(setting, "=")
+		env = slices.DeleteFunc(env, func(s string) bool { return strings.HasPrefix(s, name+"=") })
+	}
+	return append(env, settings...)
 }

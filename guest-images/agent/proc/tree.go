@@ -21,27 +21,27 @@ const (
 	tick      = 10 * time.Millisecond // the unit of times in /proc
 )
 
-// A Mark is a moment in the order in which processes start.
-type Mark struct {
+// A Moment is a place in the order in which processes start.
+type Moment struct {
 	ticks int64 // since boot, so setting the clock does not move it
 	pid   int   // the newest process, for those that start within one tick
 }
 
-// Now marks the present.
-func Now() Mark {
+// Now returns the present.
+func Now() Moment {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // every supported kernel has it
 	load, _ := os.ReadFile("/proc/loadavg")
 	pid, _ := strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
-	return Mark{now.Nano() / int64(tick), pid}
+	return Moment{now.Nano() / int64(tick), pid}
 }
 
 type entry struct {
-	Mark
+	Moment
 	parent, session int
 }
 
-func (m Mark) after(o Mark) bool { return m.ticks > o.ticks || m.ticks == o.ticks && m.pid > o.pid }
+func (m Moment) after(o Moment) bool { return m.ticks > o.ticks || m.ticks == o.ticks && m.pid > o.pid }
 
 // stat describes a process that is still alive.
 func stat(pid int) (entry, bool) {
@@ -50,25 +50,28 @@ func stat(pid int) (entry, bool) {
 	if len(fields) < 20 || fields[0] == "Z" {
 		return entry{}, false
 	}
-	e := entry{Mark: Mark{pid: pid}}
+	e := entry{Moment: Moment{pid: pid}}
 	e.parent, _ = strconv.Atoi(fields[1])
 	e.session, _ = strconv.Atoi(fields[3])
 	e.ticks, _ = strconv.ParseInt(fields[19], 10, 64)
 	return e, true
 }
 
-// Lineage lists a process, its parent, that one's parent, and so on.
-func Lineage(pid int) []int {
+// Ancestry lists a process, its parent, that one's parent, and so on.
+func Ancestry(pid int) []int {
 	pids := []int{pid}
-	for e, ok := stat(pid); ok && e.parent > 1 && !slices.Contains(pids, e.parent); e, ok = stat(e.parent) {
+	for {
+		e, alive := stat(pids[len(pids)-1])
+		if !alive || e.parent <= 1 || slices.Contains(pids, e.parent) {
+			return pids
+		}
 		pids = append(pids, e.parent)
 	}
-	return pids
 }
 
-// members lists the family's processes that root picks, each followed by all
-// of its descendants.
-func members(root func(entry) bool) []entry {
+// descendants lists the processes below the agent that root picks, each followed by all
+// that are below it.
+func descendants(root func(entry) bool) []entry {
 	below := map[int][]entry{}
 	names, _ := os.ReadDir("/proc")
 	for _, name := range names {
@@ -97,16 +100,16 @@ func members(root func(entry) bool) []entry {
 
 // end asks the trees that root picks to stop, then kills what is left.
 func end(root func(entry) bool) {
-	victims := members(root)
+	victims := descendants(root)
 	signalAll(victims, unix.SIGTERM)
 	signalAll(victims, unix.SIGCONT)
 	await(victims, termGrace)
 	// A victim whose parent died first may no longer be in a tree that root picks.
 	again := func(e entry) bool {
-		return root(e) || slices.ContainsFunc(victims, func(v entry) bool { return v.Mark == e.Mark })
+		return root(e) || slices.ContainsFunc(victims, func(v entry) bool { return v.Moment == e.Moment })
 	}
 	for deadline := time.Now().Add(killGrace); len(victims) > 0 && time.Now().Before(deadline); {
-		victims = members(again)
+		victims = descendants(again)
 		signalAll(victims, unix.SIGKILL)
 		await(victims, time.Until(deadline))
 	}
@@ -122,7 +125,7 @@ func await(victims []entry, limit time.Duration) {
 	deadline := time.Now().Add(limit)
 	for _, victim := range victims {
 		for time.Now().Before(deadline) {
-			if e, alive := stat(victim.pid); !alive || e.Mark != victim.Mark {
+			if e, alive := stat(victim.pid); !alive || e.Moment != victim.Moment {
 				break
 			}
 			time.Sleep(tick)
@@ -130,23 +133,23 @@ func await(victims []entry, limit time.Duration) {
 	}
 }
 
-// EndCommand ends what the shell has started since the mark, and spares the
+// EndCommand ends what the shell has started since that moment, and spares the
 // shell and its older jobs. A daemon that has left its session and lost its
-// parent since the mark is taken to be the command's.
-func (f *Family) EndCommand(shell *Process, since Mark) {
+// parent since that moment is taken to be the command's.
+func (r *Reaper) EndCommand(shell *Process, since Moment) {
 	self := os.Getpid()
 	end(func(e entry) bool {
 		if e.pid == shell.PID || !e.after(since) {
 			return false
 		}
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		return e.parent == shell.PID || e.parent == self && (e.session == shell.PID || f.children[e.session] == nil)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return e.parent == shell.PID || e.parent == self && (e.session == shell.PID || r.children[e.session] == nil)
 	})
 }
 
 // EndSession ends p and all that it started, even if p itself has exited.
-func (f *Family) EndSession(p *Process) { end(func(e entry) bool { return e.session == p.PID }) }
+func (r *Reaper) EndSession(p *Process) { end(func(e entry) bool { return e.session == p.PID }) }
 
-// EndAll ends the whole family.
-func (f *Family) EndAll() { end(func(entry) bool { return true }) }
+// EndAll ends every process below the agent.
+func (r *Reaper) EndAll() { end(func(entry) bool { return true }) }

@@ -19,7 +19,7 @@ const terminalRows, terminalColumns = 50, 200
 // A job is a command in a bash and a session of its own.
 type job struct {
 	bash    *proc.Process
-	began   proc.Mark
+	began   proc.Moment
 	output  *output
 	streams []*capture.Stream
 	files   []string
@@ -29,7 +29,7 @@ type job struct {
 // saves there the state that results.
 func (s *Shells) startJob(state string, req wire.Request, keep string) (*job, error) {
 	text := s.newPath("text")
-	if err := s.family.WriteFile(text, []byte(strings.ReplaceAll(req.Text, "\x00", ""))); err != nil {
+	if err := s.reaper.WriteFile(text, []byte(strings.ReplaceAll(req.Text, "\x00", ""))); err != nil {
 		return nil, err
 	}
 	from, env, err := s.inherit(state, s.newPath("state"))
@@ -40,7 +40,7 @@ func (s *Shells) startJob(state string, req wire.Request, keep string) (*job, er
 	args := []string{"--norc", "-c", string(jobScript), "bash", s.Driver(), from, text, keep}
 
 	if req.TTY {
-		master, slave, err := s.family.Terminal(terminalRows, terminalColumns)
+		master, slave, err := s.reaper.Terminal(terminalRows, terminalColumns)
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +49,7 @@ func (s *Shells) startJob(state string, req wire.Request, keep string) (*job, er
 		stream := capture.Copy(&capture.Plain{W: io.MultiWriter(j.output.stdout(), typist)}, master)
 		go typist.work(stream.Over())
 		j.streams = append(j.streams, stream)
-		j.bash, err = s.family.Bash(args, env, slave, slave, slave)
+		j.bash, err = s.reaper.Bash(args, env, slave, slave, slave)
 		return j, err
 	}
 	var pipes []*os.File
@@ -62,7 +62,7 @@ func (s *Shells) startJob(state string, req wire.Request, keep string) (*job, er
 		pipes = append(pipes, pipe)
 		j.streams = append(j.streams, capture.Copy(w, r))
 	}
-	j.bash, err = s.family.Bash(args, proc.With(env, "TERM=dumb"), s.null, pipes[0], pipes[1])
+	j.bash, err = s.reaper.Bash(args, proc.With(env, "TERM=dumb"), s.null, pipes[0], pipes[1])
 	return j, err
 }
 
@@ -85,12 +85,12 @@ func (j *job) look() wire.Reply {
 	return wire.Reply{Output: j.output.snapshot(), Ended: wire.Running}
 }
 
-func (j *job) stop(family *proc.Family) wire.Reply {
+func (j *job) stop(reaper *proc.Reaper) wire.Reply {
 	ended := wire.Stopped
 	if j.bash.Ended() {
 		ended = wire.Exited
 	}
-	family.EndSession(j.bash)
+	reaper.EndSession(j.bash)
 	<-j.bash.Done
 	capture.Finish(lateOutput, j.streams...)
 	j.removeFiles()

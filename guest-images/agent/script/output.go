@@ -53,7 +53,7 @@ func (s *Shells) openFIFO(w io.Writer) (*fifo, error) {
 	if err := unix.Mkfifo(path, 0o600); err != nil {
 		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
 	}
-	if err := s.family.Own(path); err != nil {
+	if err := s.reaper.Own(path); err != nil {
 		return nil, err
 	}
 	r, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)

@@ -42,7 +42,7 @@ type shell struct {
 	*Shells
 	state string // the file that __lab_save writes
 
-	turn  sync.Mutex         // held while a request uses the shell
+	inUse sync.Mutex         // held while a request uses the shell
 	abort context.CancelFunc // of the newest such request; guarded by Shells.mu
 
 	bash     *proc.Process
@@ -86,7 +86,7 @@ func (s *shell) ensure() error {
 	defer stdout.Close()
 	s.statuses = make(chan status, 4)
 	go readStatuses(replies, s.statuses)
-	s.bash, err = s.family.Bash([]string{"--norc", "--noprofile", "--noediting", "-i", "-s", s.Driver()},
+	s.bash, err = s.reaper.Bash([]string{"--norc", "--noprofile", "--noediting", "-i", "-s", s.Driver()},
 		proc.With(env, "TERM=dumb", "HISTFILE="), stdin, stdout, s.null)
 	if err != nil {
 		return err
@@ -97,7 +97,8 @@ func (s *shell) ensure() error {
 
 func readStatuses(replies *os.File, statuses chan<- status) {
 	defer replies.Close()
-	for lines := bufio.NewReader(replies); ; {
+	lines := bufio.NewReader(replies)
+	for {
 		line, err := lines.ReadSlice('\n')
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return
@@ -140,10 +141,12 @@ func (s *shell) run(ctx context.Context, text string, home bool) (wire.Reply, er
 	if err := s.ensure(); err != nil {
 		return wire.Reply{}, err
 	}
-	if s.exposed = s.exposed || exposing().MatchString(text); s.exposed {
+	s.exposed = s.exposed || exposing().MatchString(text)
+	if s.exposed {
 		s.save()
 	}
-	if s.unsaved = !s.exposed && time.Since(s.saved) < saveEvery; !s.unsaved {
+	s.unsaved = !s.exposed && time.Since(s.saved) < saveEvery
+	if !s.unsaved {
 		s.saved = time.Now()
 	}
 	output := newOutput(false)
@@ -160,12 +163,14 @@ func (s *shell) run(ctx context.Context, text string, home bool) (wire.Reply, er
 
 	prelude := ""
 	if home {
-		prelude = `\builtin cd -- ` + wire.Quote(s.family.Home) + "; "
+		prelude = `\builtin cd -- ` + wire.Quote(s.reaper.Home) + "; "
 	}
 	s.number++
 	began := proc.Now()
-	s.typef(`%s__lab_text=%s __lab_running=1; __lab_return "$__lab_status"; \builtin source "$__lab_eval" </dev/null >%s 2>%s`+"\n"+`__lab_done $? %d %t`,
-		prelude, wire.Quote(strings.ReplaceAll(text, "\x00", "")), wire.Quote(stdout.path), wire.Quote(stderr.path), s.number, !s.unsaved)
+	s.typef(`%s__lab_text=%s __lab_running=1; __lab_return "$__lab_status"; `+
+		`\builtin source "$__lab_eval" </dev/null >%s 2>%s`+"\n"+`__lab_done $? %d %t`,
+		prelude, wire.Quote(strings.ReplaceAll(text, "\x00", "")),
+		wire.Quote(stdout.path), wire.Quote(stderr.path), s.number, !s.unsaved)
 	exit, ok := s.await(ctx)
 	stdout.close()
 	stderr.close()
@@ -181,22 +186,22 @@ func (s *shell) run(ctx context.Context, text string, home bool) (wire.Reply, er
 
 // interrupt ends the running command. A bash that will not drop it is killed,
 // and the next one starts from the state before the command.
-func (s *shell) interrupt(began proc.Mark) {
+func (s *shell) interrupt(began proc.Moment) {
 	// A command that had not quite started misses the first try.
 	for range abortTries {
 		s.bash.Signal(unix.SIGVTALRM)
-		s.family.EndCommand(s.bash, began)
-		if s.settle(strconv.Itoa(timedOutStatus)) {
+		s.reaper.EndCommand(s.bash, began)
+		if s.setStatusAndSave(strconv.Itoa(timedOutStatus)) {
 			return
 		}
 	}
 	s.bash.Signal(unix.SIGKILL)
 	<-s.bash.Done
-	s.family.EndCommand(s.bash, began)
+	s.reaper.EndCommand(s.bash, began)
 }
 
-// settle has bash set $? and save its state, and reports whether it did so in time.
-func (s *shell) settle(status string) bool {
+// setStatusAndSave has bash set $? and save its state, and reports whether it did so in time.
+func (s *shell) setStatusAndSave(status string) bool {
 	s.number++
 	s.typef("__lab_done %s %d true", status, s.number)
 	ctx, cancel := context.WithTimeout(context.Background(), abortGrace)
@@ -209,7 +214,7 @@ func (s *shell) settle(status string) bool {
 // save brings the state's file up to date, and returns its path.
 func (s *shell) save() string {
 	if s.unsaved && s.bash != nil {
-		s.settle(`"$__lab_status"`)
+		s.setStatusAndSave(`"$__lab_status"`)
 	}
 	return s.state
 }
@@ -218,7 +223,7 @@ func (s *shell) save() string {
 // have a terminal, and then brings that one's state back.
 func (s *shell) runOnTerminal(ctx context.Context, req wire.Request) (wire.Reply, error) {
 	after := s.state + ".terminal"
-	if err := s.family.WriteFile(after, nil); err != nil {
+	if err := s.reaper.WriteFile(after, nil); err != nil {
 		return wire.Reply{}, err
 	}
 	j, err := s.startJob(s.save(), req, after)
@@ -230,17 +235,17 @@ func (s *shell) runOnTerminal(ctx context.Context, req wire.Request) (wire.Reply
 	case <-j.bash.Done:
 	case <-ctx.Done():
 		capture.Finish(0, j.streams...)
-		s.family.EndCommand(j.bash, j.began)
-		s.family.EndSession(j.bash)
+		s.reaper.EndCommand(j.bash, j.began)
+		s.reaper.EndSession(j.bash)
 		return wire.Reply{Output: j.output.snapshot(), Exit: timedOutStatus, Ended: wire.TimedOut}, nil
 	}
 	capture.Finish(lateOutput, j.streams...)
-	_, err = s.adopt(ctx, after, j.bash.Status)
+	_, err = s.mergeState(ctx, after, j.bash.Status)
 	return wire.Reply{Output: j.output.snapshot(), Exit: j.bash.Status, Ended: wire.Exited}, err
 }
 
-// adopt adds the state saved in a file to the shell's own, and sets $?.
-func (s *shell) adopt(ctx context.Context, saved string, exit int) (wire.Reply, error) {
+// mergeState adds the state saved in a file to the shell's own, and sets $?.
+func (s *shell) mergeState(ctx context.Context, saved string, exit int) (wire.Reply, error) {
 	from, _, err := s.inherit(saved, s.state+".adopted")
 	if err != nil {
 		return wire.Reply{}, err

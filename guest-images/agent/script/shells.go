@@ -32,7 +32,7 @@ const driverFile = "driver.bash"
 
 // Shells is all of the scripted shells and jobs. It is safe for concurrent use.
 type Shells struct {
-	family *proc.Family
+	reaper *proc.Reaper
 	dir    string
 	null   *os.File
 	files  atomic.Int64
@@ -43,10 +43,10 @@ type Shells struct {
 }
 
 // New returns Shells that keep their files in dir, which the account can enter.
-func New(family *proc.Family, dir string) (*Shells, error) {
-	s := &Shells{family: family, dir: dir, shells: map[string]*shell{}, jobs: map[string]*job{}}
+func New(reaper *proc.Reaper, dir string) (*Shells, error) {
+	s := &Shells{reaper: reaper, dir: dir, shells: map[string]*shell{}, jobs: map[string]*job{}}
 	for name, content := range map[string][]byte{driverFile: driverScript, "eval.bash": evalScript} {
-		if err := family.WriteFile(s.path(name), content); err != nil {
+		if err := reaper.WriteFile(s.path(name), content); err != nil {
 			return nil, err
 		}
 	}
@@ -67,9 +67,9 @@ func (s *Shells) newPath(kind string) string {
 func (s *Shells) inherit(saved, path string) (file string, env []string, err error) {
 	state := loadable(saved)
 	if state == nil {
-		env = s.family.Env()
+		env = s.reaper.Env()
 	}
-	return path, env, s.family.WriteFile(path, state)
+	return path, env, s.reaper.WriteFile(path, state)
 }
 
 // State returns bash text that recreates the named shell's directory,
@@ -86,14 +86,14 @@ func (s *Shells) State(name string) ([]byte, error) {
 // Driver is the path of the file that defines __lab_save, for other shells to source.
 func (s *Shells) Driver() string { return s.path(driverFile) }
 
-// Adopt adds to the named shell the state that another bash saved in a file.
-func (s *Shells) Adopt(name, saved string) (wire.Reply, error) {
+// MergeState adds to the named shell the state that another bash saved in a file.
+func (s *Shells) MergeState(name, saved string) (wire.Reply, error) {
 	ctx, sh, release, err := s.take(context.Background(), name)
 	if err != nil {
 		return wire.Reply{}, err
 	}
 	defer release()
-	return sh.adopt(ctx, saved, 0)
+	return sh.mergeState(ctx, saved, 0)
 }
 
 // take gives the caller the named shell until it calls release. A command that
@@ -103,7 +103,7 @@ func (s *Shells) take(ctx context.Context, name string) (_ context.Context, _ *s
 	sh := s.shells[name]
 	if sh == nil {
 		sh = &shell{Shells: s, state: s.newPath("state"), abort: func() {}}
-		if err := s.family.WriteFile(sh.state, nil); err != nil {
+		if err := s.reaper.WriteFile(sh.state, nil); err != nil {
 			s.mu.Unlock()
 			return nil, nil, nil, err
 		}
@@ -113,8 +113,11 @@ func (s *Shells) take(ctx context.Context, name string) (_ context.Context, _ *s
 	sh.abort()
 	sh.abort = cancel
 	s.mu.Unlock()
-	sh.turn.Lock()
-	return ctx, sh, func() { cancel(); sh.turn.Unlock() }, nil
+	sh.inUse.Lock()
+	return ctx, sh, func() {
+		cancel()
+		sh.inUse.Unlock()
+	}, nil
 }
 
 // Run runs a command and waits for it.
@@ -144,8 +147,9 @@ func (s *Shells) Start(req wire.Request) (wire.Reply, error) {
 		return wire.Reply{}, err
 	}
 	defer release()
-	if old := s.job(req.Job, true); old != nil {
-		old.stop(s.family)
+	old := s.job(req.Job, true)
+	if old != nil {
+		old.stop(s.reaper)
 	}
 	j, err := s.startJob(sh.save(), req, "")
 	if err != nil {
@@ -175,7 +179,7 @@ func (s *Shells) Job(req wire.Request) wire.Reply {
 	case j == nil:
 		return wire.Reply{Ended: wire.Exited}
 	case req.Op == wire.Stop:
-		return j.stop(s.family)
+		return j.stop(s.reaper)
 	}
 	return j.look()
 }
@@ -190,14 +194,14 @@ func (s *Shells) Reset() {
 	}
 	s.mu.Unlock()
 	for _, sh := range shells {
-		sh.turn.Lock()
+		sh.inUse.Lock()
 		if sh.bash != nil {
 			sh.bash.Signal(unix.SIGKILL) // an interactive bash disregards SIGTERM
 		}
 		sh.close()
-		sh.turn.Unlock()
+		sh.inUse.Unlock()
 	}
-	s.family.EndAll()
+	s.reaper.EndAll()
 	for _, j := range jobs {
 		j.removeFiles()
 	}

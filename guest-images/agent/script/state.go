@@ -13,8 +13,9 @@ import (
 func owned(name string) bool {
 	switch name {
 	case "_", "BASH", "BASHOPTS", "BASHPID", "COLUMNS", "COMP_WORDBREAKS", "DIRSTACK", "EPOCHREALTIME", "EPOCHSECONDS",
-		"EUID", "FUNCNAME", "GROUPS", "HISTCMD", "HISTFILE", "HISTFILESIZE", "HISTSIZE", "LAB_TERMINAL", "LINENO", "LINES", "PIPESTATUS",
-		"PPID", "PROMPT_COMMAND", "PS0", "PS1", "PS2", "RANDOM", "SHELLOPTS", "SHLVL", "SRANDOM", "TERM", "UID":
+		"EUID", "FUNCNAME", "GROUPS", "HISTCMD", "HISTFILE", "HISTFILESIZE", "HISTSIZE", "LAB_TERMINAL", "LINENO",
+		"LINES", "PIPESTATUS", "PPID", "PROMPT_COMMAND", "PS0", "PS1", "PS2", "RANDOM", "SHELLOPTS", "SHLVL",
+		"SRANDOM", "TERM", "UID":
 		return true
 	}
 	return strings.HasPrefix(name, "BASH_") || strings.HasPrefix(name, "__lab_")

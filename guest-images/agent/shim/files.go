@@ -36,9 +36,7 @@ func namedFiles(args []string) []wire.File {
 		} else if !joined && len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
 			flag, arg = arg[:2], arg[2:]
 		}
-		if slices.ContainsFunc([]string{"key", "cert", "token", "kubeconfig", "netrc", "password"}, func(word string) bool {
-			return strings.HasPrefix(flag, "--") && strings.Contains(flag, word)
-		}) {
+		if namesCredential(flag) {
 			continue
 		}
 		for path := range strings.SplitSeq(arg[strings.LastIndexAny(arg, "=@")+1:], ",") {
@@ -55,17 +53,31 @@ func namedFiles(args []string) []wire.File {
 	total := 0
 	for _, path := range paths {
 		path, _ = filepath.Abs(path)
-		// Files in /proc have no size, and reading one can block or use it up.
-		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxFile || info.Mode()&0o044 == 0 && !underHome(path) ||
-			slices.ContainsFunc(files, func(f wire.File) bool { return f.Path == path }) {
+		if !worthKeeping(path) || slices.ContainsFunc(files, func(f wire.File) bool { return f.Path == path }) {
 			continue
 		}
 		if content, err := os.ReadFile(path); err == nil && isText(content) && total+len(content) <= maxFiles {
-			files, total = append(files, wire.File{Path: path, Content: content}), total+len(content)
+			files = append(files, wire.File{Path: path, Content: content})
+			total += len(content)
 		}
 	}
 	return files
+}
+
+func namesCredential(flag string) bool {
+	words := []string{"key", "cert", "token", "kubeconfig", "netrc", "password"}
+	inFlag := func(word string) bool { return strings.Contains(flag, word) }
+	return strings.HasPrefix(flag, "--") && slices.ContainsFunc(words, inFlag)
+}
+
+// worthKeeping reports whether path is a small regular file, and no private one of the system's.
+func worthKeeping(path string) bool {
+	info, err := os.Stat(path)
+	// Files in /proc have no size, and reading one can block or use it up.
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxFile {
+		return false
+	}
+	return info.Mode()&0o044 != 0 || underHome(path)
 }
 
 // underHome reports whether a file is a person's own work rather than the system's or a tool's.
@@ -108,5 +120,6 @@ func watchInput(cmd *exec.Cmd, args []string) (func() []wire.File, error) {
 }
 
 func namesStdin(arg string) bool {
-	return arg == "-" || arg == "-f-" || strings.HasSuffix(arg, "=-") || strings.HasSuffix(arg, "@-") || strings.HasSuffix(arg, "/dev/stdin")
+	return arg == "-" || arg == "-f-" ||
+		strings.HasSuffix(arg, "=-") || strings.HasSuffix(arg, "@-") || strings.HasSuffix(arg, "/dev/stdin")
 }

@@ -14,7 +14,9 @@ func TestNamedFiles(t *testing.T) {
 	if err := os.Mkdir("dir", 0o755); err != nil {
 		t.Fatal(err)
 	}
-	for name, content := range map[string]string{"a": "a", "b": "b", "dir/c": "c", "binary": "\x00", "large": strings.Repeat("x", maxFile+1), ".private": "p"} {
+	for name, content := range map[string]string{
+		"a": "a", "b": "b", "dir/c": "c", "binary": "\x00", "large": strings.Repeat("x", maxFile+1), ".private": "p",
+	} {
 		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -35,7 +37,8 @@ func TestNamedFiles(t *testing.T) {
 	} {
 		var got []string
 		for _, f := range namedFiles(strings.Fields(args)) {
-			if got = append(got, string(f.Content)); !filepath.IsAbs(f.Path) {
+			got = append(got, string(f.Content))
+			if !filepath.IsAbs(f.Path) {
 				t.Errorf("%s: the path is %s", args, f.Path)
 			}
 		}

@@ -41,8 +41,10 @@ type relay struct {
 func newRelay(to *os.File) (r *relay, err error) {
 	r = &relay{to: to, kept: capture.Ends{Keep: keepStream}}
 	r.record = &r.kept
-	if r.terminal = to == os.Stdout && term.IsTerminal(1); r.terminal {
-		if r.out, r.in, err = proc.Terminal(0, 0); err == nil {
+	r.terminal = to == os.Stdout && term.IsTerminal(1)
+	if r.terminal {
+		r.out, r.in, err = proc.Terminal(0, 0)
+		if err == nil {
 			_, err = term.MakeRaw(int(r.in.Fd())) // the real terminal turns newlines, once
 		}
 		r.record = &capture.Plain{W: &r.kept}

@@ -52,11 +52,12 @@ func RunPath(path string, args []string) int {
 	}
 	call.Files = namedFiles(call.Args)
 	status, err := run(&exec.Cmd{Path: path, Args: argv}, call, agent)
-	if call.Exit = proc.Status(status); err != nil {
+	call.Exit = proc.Status(status)
+	if err != nil {
 		call.Exit = cannotRun(name, err)
 	}
 	_ = agent.Send(call) // the person's command has run either way
-	agent.Leave()
+	agent.CloseAndWait()
 
 	// Bash breaks out of a loop only if the program itself died of Ctrl-C.
 	if sig := status.Signal(); sig == unix.SIGINT || sig == unix.SIGTERM || sig == unix.SIGHUP || sig == unix.SIGKILL {
@@ -92,10 +93,10 @@ func isSelf(path string) bool {
 // announce returns the connection on which to report the call, or nil if it is
 // not to be recorded: it is the Tab key's doing, or no person's at all.
 func announce(call *wire.Call) *wire.Conn {
-	if len(call.Args) > 0 && (strings.HasPrefix(call.Args[0], "__complete") || call.Args[0] == "completion" && forPrompt()) {
+	if len(call.Args) > 0 && isCompletion(call.Args[0]) {
 		return nil
 	}
-	agent, reply, err := wire.Visit(wire.Request{Op: wire.Record, Call: call})
+	agent, reply, err := wire.DialLocal(wire.Request{Op: wire.Record, Call: call})
 	if err != nil {
 		return nil
 	}
@@ -104,6 +105,11 @@ func announce(call *wire.Call) *wire.Conn {
 		return nil
 	}
 	return agent
+}
+
+// isCompletion reports whether a sub-command is run for the Tab key.
+func isCompletion(command string) bool {
+	return strings.HasPrefix(command, "__complete") || command == "completion" && forPrompt()
 }
 
 // forPrompt reports whether the shell runs this for itself, rather than as a job.
@@ -125,7 +131,8 @@ func interactive(program string, args []string) bool {
 	case "man", "top", "ssh", "nsenter", "chroot", "unshare":
 		return true
 	}
-	return has("edit", "edit-last-applied") || has("exec", "run", "attach", "debug") && has("-t", "-it", "-ti", "-itq", "-qit", "--tty", "--tty=true")
+	wantsTTY := has("-t", "-it", "-ti", "-itq", "-qit", "--tty", "--tty=true")
+	return has("edit", "edit-last-applied") || has("exec", "run", "attach", "debug") && wantsTTY
 }
 
 // run runs cmd between this process's standard files, and fills in call's output.
@@ -149,7 +156,9 @@ func run(cmd *exec.Cmd, call *wire.Call, agent *wire.Conn) (syscall.WaitStatus, 
 	}
 
 	signals := make(chan os.Signal, 8)
-	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGPIPE, unix.SIGWINCH} {
+	for _, sig := range []os.Signal{
+		unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGPIPE, unix.SIGWINCH,
+	} {
 		if !signal.Ignored(sig) {
 			signal.Notify(signals, sig)
 		}
@@ -162,8 +171,10 @@ func run(cmd *exec.Cmd, call *wire.Call, agent *wire.Conn) (syscall.WaitStatus, 
 			forward(sig, cmd.Process, relays)
 		}
 	}()
-	defer reportProgress(agent, *call, relays)()
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	stopReporting := reportProgress(agent, *call, relays)
+	defer stopReporting()
+	err = cmd.Wait()
+	if cmd.ProcessState == nil {
 		return 0, err
 	}
 	for _, r := range relays {

@@ -35,8 +35,8 @@ type openCall struct {
 // Record takes one call from a shim, if that runs in a recorded terminal. The
 // shim waits until it is recorded, so a call never trails its line.
 func (ts *Terminals) Record(shim *wire.Conn, req wire.Request) error {
-	lineage := peerLineage(shim)
-	t := ts.origin(lineage, req.Terminal)
+	ancestry := peerAncestry(shim)
+	t := ts.origin(ancestry, req.Terminal)
 	if t == nil || req.Call == nil {
 		return shim.Send(wire.Reply{})
 	}
@@ -46,7 +46,7 @@ func (ts *Terminals) Record(shim *wire.Conn, req wire.Request) error {
 		c.tap = newTranscriber(keepLine)
 	}
 	t.do(func() {
-		c.line = t.recorder.starter(lineage)
+		c.line = t.recorder.starter(ancestry)
 		t.recorder.calls = append(t.recorder.calls, c)
 		// This must come before any question. If it fails, so does the next read.
 		_ = shim.Send(wire.Reply{Ended: wire.Started})

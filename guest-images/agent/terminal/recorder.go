@@ -143,7 +143,8 @@ func (r *recorder) begin(l *line, isNew bool, status int) {
 		}
 	}
 	r.close(status)
-	r.open, r.lines = l, append(r.lines[max(0, len(r.lines)-keepLines):], l)
+	r.open = l
+	r.lines = append(r.lines[max(0, len(r.lines)-keepLines):], l)
 }
 
 // readNote returns the newest history entry, with its number, and as a line.
@@ -187,13 +188,14 @@ func (r *recorder) close(status int) {
 	}
 	r.open = nil
 	output := l.screen.take()
-	if len(l.calls) > 0 || len(bytes.Trim(output.Stdout, "^C\n")) > 0 || !l.isLabs() && l.parts == 0 || l.endOwed {
+	printed := len(bytes.Trim(output.Stdout, "^C\n")) > 0
+	if len(l.calls) > 0 || printed || !l.isLabCommand() && l.parts == 0 || l.endOwed {
 		r.tell(l, output, status, wire.Exited)
 	}
 }
 
-// isLabs reports whether the line is one `lab` command.
-func (l *line) isLabs() bool {
+// isLabCommand reports whether the line is one `lab` command.
+func (l *line) isLabCommand() bool {
 	return strings.HasPrefix(strings.TrimSpace(l.text)+" ", "lab ") && !strings.ContainsAny(l.text, ";&\n")
 }
 
@@ -217,7 +219,7 @@ func (r *recorder) flush() {
 		return
 	}
 	// A line that waits for `lab` is about to end by itself.
-	leftRunning := !l.muted && !l.isLabs()
+	leftRunning := !l.muted && !l.isLabCommand()
 	if len(l.calls) > 0 || leftRunning && (l.parts == 0 || len(l.screen.output().Stdout) > 0) {
 		l.endOwed = leftRunning
 		r.tell(l, l.screen.take(), 0, wire.Running)
@@ -226,11 +228,11 @@ func (r *recorder) flush() {
 
 func (r *recorder) newest() *line { return r.lines[len(r.lines)-1] }
 
-// starter returns the line that started a process, which comes first in lineage.
+// starter returns the line that started a process, which comes first in ancestry.
 // One in the background may not get as far as its call until the next line has begun.
-func (r *recorder) starter(lineage []int) *line {
-	for i := 1; i < len(lineage); i++ {
-		job, parent := lineage[i-1], lineage[i]
+func (r *recorder) starter(ancestry []int) *line {
+	for i := 1; i < len(ancestry); i++ {
+		job, parent := ancestry[i-1], ancestry[i]
 		for _, l := range slices.Backward(r.lines) {
 			if l.shell == parent && l.pid < job {
 				return l
@@ -239,7 +241,7 @@ func (r *recorder) starter(lineage []int) *line {
 	}
 	// It has lost its ancestors, but processes are numbered in order.
 	for _, l := range slices.Backward(r.lines) {
-		if len(lineage) > 0 && 0 < l.pid && l.pid < lineage[0] {
+		if len(ancestry) > 0 && 0 < l.pid && l.pid < ancestry[0] {
 			return l
 		}
 	}
@@ -256,7 +258,8 @@ func (r *recorder) ended(c *openCall, call wire.Call) {
 	if n := len(l.calls); n > 0 && reflect.DeepEqual(l.calls[n-1], call) {
 		return
 	}
-	l.calls, l.size = append(l.calls, call), l.size+call.Size()
+	l.calls = append(l.calls, call)
+	l.size += call.Size()
 	switch {
 	case l != r.open:
 		r.tell(l, wire.Output{Merged: true}, call.Exit, wire.Exited)
@@ -267,6 +270,8 @@ func (r *recorder) ended(c *openCall, call wire.Call) {
 
 func (r *recorder) tell(l *line, output wire.Output, exit int, ended wire.Ending) {
 	l.parts++
-	r.record(wire.Line{Text: l.text, Dir: l.dir, Part: l.parts, Output: output, Exit: exit, Ended: ended, Calls: l.calls}, l.began)
+	r.record(wire.Line{
+		Text: l.text, Dir: l.dir, Part: l.parts, Output: output, Exit: exit, Ended: ended, Calls: l.calls,
+	}, l.began)
 	l.calls, l.size = nil, 0
 }

@@ -72,7 +72,8 @@ func (s *spool) from(cursor wire.Cursor) wire.Reply {
 	reply := wire.Reply{Cursor: &wire.Cursor{Epoch: s.epoch, Line: s.first}}
 	total := 0
 	for _, l := range s.lines {
-		if total += l.size; total > maxBatch && len(reply.Lines) > 0 {
+		total += l.size
+		if total > maxBatch && len(reply.Lines) > 0 {
 			break
 		}
 		l.Age = time.Since(l.began)

@@ -51,7 +51,8 @@ func FuzzTerminalStream(f *testing.F) {
 			return append(rebuilt, s.held...), marks
 		}
 		_, want := split(len(stream))
-		if rebuilt, marks := split(int(size) + 1); !bytes.Equal(rebuilt, stream) || strings.Join(marks, "\a") != strings.Join(want, "\a") {
+		rebuilt, marks := split(int(size) + 1)
+		if !bytes.Equal(rebuilt, stream) || strings.Join(marks, "\a") != strings.Join(want, "\a") {
 			t.Errorf("split, it gives %q with marks %q; whole, marks %q", rebuilt, marks, want)
 		}
 	})

@@ -95,7 +95,11 @@ func (t *terminal) do(change func()) {
 	defer t.mu.Unlock()
 	if raw, err := t.master.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { // a closed terminal holds nothing
-			for i := 0; i < 4 && t.read(int(fd)); i++ { // more than the kernel buffers
+			for range 4 { // more than the kernel buffers
+				more := t.read(int(fd))
+				if !more {
+					break
+				}
 			}
 		})
 	}
@@ -112,7 +116,8 @@ func (t *terminal) show(p []byte) {
 
 func (t *terminal) send() {
 	if host := t.host.Load(); host != nil && t.unsent > 0 {
-		_ = host.WriteFrame(wire.Data, t.shown[len(t.shown)-t.unsent:]) // a host that has gone will say what it missed
+		// A host that has gone will say what it missed.
+		_ = host.WriteFrame(wire.Data, t.shown[len(t.shown)-t.unsent:])
 	}
 	t.unsent = 0
 	if len(t.shown) > 4*keepShown {
@@ -133,14 +138,16 @@ func (t *terminal) sendStatus() {
 
 // attach gives the terminal to a host, taking it from any other, until that one leaves.
 func (t *terminal) attach(host *wire.Conn, a wire.Attachment) {
-	if old := t.host.Swap(nil); old != nil {
+	old := t.host.Swap(nil)
+	if old != nil {
 		old.Close()
 	}
 	t.mu.Lock()
 	t.host.Store(host)
 	missed := t.offset - a.Offset
 	fresh := a.Offset < 0 || missed < 0
-	if t.unsent = int(min(missed, int64(len(t.shown)))); fresh {
+	t.unsent = int(min(missed, int64(len(t.shown))))
+	if fresh {
 		t.unsent = min(len(t.shown)-1-bytes.LastIndexByte(t.shown, '\n'), batch)
 		if len(t.questions) > 0 {
 			t.unsent = 0

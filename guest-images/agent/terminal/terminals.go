@@ -45,7 +45,7 @@ const systemShims = "/usr/local/sbin"
 
 // Terminals is all of the recorded terminals. It is safe for concurrent use.
 type Terminals struct {
-	family *proc.Family
+	reaper *proc.Reaper
 	shells *script.Shells
 	dir    string
 	system bool
@@ -57,9 +57,9 @@ type Terminals struct {
 
 // New returns Terminals that keep their files in dir. With system set, the
 // machine is the agent's own, and shims go where sudo and login shells find them.
-func New(family *proc.Family, shells *script.Shells, dir, epoch string, system bool) *Terminals {
+func New(reaper *proc.Reaper, shells *script.Shells, dir, epoch string, system bool) *Terminals {
 	return &Terminals{
-		family: family, shells: shells, dir: dir, system: system,
+		reaper: reaper, shells: shells, dir: dir, system: system,
 		spool: spool{epoch: epoch}, terminals: map[int]*terminal{},
 	}
 }
@@ -83,7 +83,8 @@ func (ts *Terminals) Attach(host *wire.Conn, req wire.Request) error {
 	t := ts.terminals[req.Terminal]
 	var err error
 	if t == nil || t.bash.Ended() {
-		if t, err = ts.start(req.Terminal, *req.Attachment); err == nil {
+		t, err = ts.start(req.Terminal, *req.Attachment)
+		if err == nil {
 			ts.terminals[req.Terminal] = t
 			req.Attachment.Offset = 0
 		}
@@ -116,18 +117,22 @@ func (ts *Terminals) start(number int, a wire.Attachment) (*terminal, error) {
 	}
 	t.hooks = append(t.hooks, hooksScript...)
 	rcFile := filepath.Join(t.files, "rc")
-	if err := errors.Join(ts.Return(number, a.Shell), ts.family.WriteFile(rcFile, slices.Concat(rcScript, t.hooks))); err != nil {
+	if err := ts.CopyStateToTerminal(number, a.Shell); err != nil {
 		return nil, err
 	}
-	master, slave, err := ts.family.Terminal(a.Rows, a.Columns)
+	if err := ts.reaper.WriteFile(rcFile, slices.Concat(rcScript, t.hooks)); err != nil {
+		return nil, err
+	}
+	master, slave, err := ts.reaper.Terminal(a.Rows, a.Columns)
 	if err != nil {
 		return nil, err
 	}
 	defer slave.Close()
 	t.master = master
 	// The last keeps nested.bash from taking this shell for a nested one.
-	env := proc.With(ts.family.Env(), "TERM="+terminalType(a.Type), "LAB_TERMINAL="+strconv.Itoa(number), "__lab_mark=")
-	if t.bash, err = ts.family.Bash([]string{"--rcfile", rcFile, "-i"}, env, slave, slave, slave); err != nil {
+	env := proc.With(ts.reaper.Env(), "TERM="+terminalType(a.Type), "LAB_TERMINAL="+strconv.Itoa(number), "__lab_mark=")
+	t.bash, err = ts.reaper.Bash([]string{"--rcfile", rcFile, "-i"}, env, slave, slave, slave)
+	if err != nil {
 		master.Close()
 		return nil, err
 	}
@@ -150,10 +155,16 @@ func terminalType(name string) string {
 func (ts *Terminals) installShims(programs []string) (string, error) {
 	dir := filepath.Join(ts.dir, "shims")
 	self, err := os.Executable()
-	if ts.system && err == nil {
-		dir, err = systemShims, hookSystem()
+	if err != nil {
+		return "", err
 	}
-	if err := errors.Join(err, os.MkdirAll(dir, 0o755)); err != nil {
+	if ts.system {
+		dir = systemShims
+		if err := hookSystem(); err != nil {
+			return "", err
+		}
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
 	if _, err := exec.LookPath("k"); err == nil && slices.Contains(programs, "kubectl") {
@@ -195,19 +206,28 @@ func (ts *Terminals) promptFile() string { return filepath.Join(ts.dir, "prompt"
 
 // SetPrompt changes what each terminal's next prompt starts with.
 func (ts *Terminals) SetPrompt(text string) error {
-	return ts.family.ReplaceFile(ts.promptFile(), []byte(text+"\n"))
+	return ts.reaper.ReplaceFile(ts.promptFile(), []byte(text+"\n"))
 }
 
-// Lend adds to a scripted shell the state that a terminal had at its last `lab next`.
-func (ts *Terminals) Lend(number int, shell string) (wire.Reply, error) {
-	return ts.shells.Adopt(shell, filepath.Join(ts.files(number), "lent"))
+// CopyStateToShell adds to a scripted shell the state that a terminal had at its last `lab next`.
+func (ts *Terminals) CopyStateToShell(number int, shell string) (wire.Reply, error) {
+	return ts.shells.MergeState(shell, filepath.Join(ts.files(number), "lent"))
 }
 
-// Return has a terminal take on a scripted shell's state at its next prompt.
-func (ts *Terminals) Return(number int, shell string) error {
+// CopyStateToTerminal has a terminal take on a scripted shell's state at its next prompt.
+func (ts *Terminals) CopyStateToTerminal(number int, shell string) error {
 	dir := ts.files(number)
 	state, err := ts.shells.State(shell)
-	return errors.Join(err, os.MkdirAll(dir, 0o700), ts.family.Own(dir), ts.family.ReplaceFile(filepath.Join(dir, "given"), state))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := ts.reaper.Own(dir); err != nil {
+		return err
+	}
+	return ts.reaper.ReplaceFile(filepath.Join(dir, "given"), state)
 }
 
 // Lines returns the command lines from req's cursor on.

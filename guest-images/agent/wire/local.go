@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"strconv"
@@ -11,9 +12,9 @@ import (
 // Socket is where the agent listens in a guest.
 const Socket = "/run/lab/agent.sock"
 
-// Visit sends req from a program in the guest to the agent beside it, and
+// DialLocal sends req from a program in the guest to the agent beside it, and
 // returns the reply and the connection, on which more may follow.
-func Visit(req Request) (*Conn, Reply, error) {
+func DialLocal(req Request) (*Conn, Reply, error) {
 	var reply Reply
 	socket, err := net.Dial("unix", cmp.Or(os.Getenv("LAB_SOCKET"), Socket))
 	if err != nil {
@@ -21,7 +22,8 @@ func Visit(req Request) (*Conn, Reply, error) {
 	}
 	conn := NewConn(socket)
 	req.Terminal, _ = strconv.Atoi(os.Getenv("LAB_TERMINAL")) // without it the agent works it out
-	if err = conn.Send(req); err == nil {
+	err = conn.Send(req)
+	if err == nil {
 		_, err = conn.Greeted()
 	}
 	if err == nil {
@@ -37,12 +39,11 @@ func Visit(req Request) (*Conn, Reply, error) {
 	return conn, reply, nil
 }
 
-// Leave waits until the agent has dealt with all that was sent on a connection
-// from Visit, and closes it.
-func (c *Conn) Leave() {
+// CloseAndWait waits until the agent has dealt with all that was sent on a connection
+// from DialLocal, and closes it.
+func (c *Conn) CloseAndWait() {
 	if socket, ok := c.Conn.(*net.UnixConn); ok && socket.CloseWrite() == nil {
-		for _, _, err := c.ReadFrame(); err == nil; _, _, err = c.ReadFrame() {
-		}
+		_, _ = io.Copy(io.Discard, c.r) // however it ends, the agent has finished
 	}
 	c.Close()
 }

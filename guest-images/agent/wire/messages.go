@@ -6,7 +6,7 @@ import "time"
 type Hello struct {
 	Version int
 	// Epoch is drawn when the agent starts. A restored guest keeps it; a
-	// rebooted one, whose shells and spool are gone, does not.
+	// rebooted one, whose shells and recorded lines are gone, does not.
 	Epoch string
 }
 

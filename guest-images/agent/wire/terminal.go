@@ -1,10 +1,6 @@
 package wire
 
 import (
-	"bufio"
-	"fmt"
-	"io"
-	"strings"
 	"time"
 )
 
@@ -16,8 +12,9 @@ const (
 	Lines  Op = "lines"  // the command lines from Cursor on; earlier ones are forgotten
 	Prompt Op = "prompt" // show Text in every terminal's prompt
 	Say    Op = "say"    // add to the answer to a Question
-	Lend   Op = "lend"   // copy a terminal's state into Shell
-	Return Op = "return" // copy Shell's state into a terminal
+	// These two copy the directory, variables, functions and aliases between Terminal and Shell.
+	CopyStateToShell    Op = "lend"
+	CopyStateToTerminal Op = "return"
 	// Ask comes from `lab` in a terminal. Each Answer follows as a Message, and
 	// one with Stdout is acknowledged with an empty frame.
 	Ask Op = "ask"
@@ -73,14 +70,6 @@ type Answer struct {
 type Offer struct {
 	Text string
 	Args []string
-}
-
-// Confirm puts a question at a terminal, and reports whether the answer is yes.
-func Confirm(keyboard io.Reader, screen io.Writer, question string) bool {
-	fmt.Fprintf(screen, "\n%s [y/N] ", question)
-	reply, _ := bufio.NewReader(keyboard).ReadString('\n') // no reply is no
-	reply = strings.ToLower(strings.TrimSpace(reply))
-	return reply == "y" || reply == "yes"
 }
 
 // A Cursor is a place among the lines that one agent has recorded.

@@ -5,13 +5,9 @@ package terminal
 import (
 	"crypto/rand"
 	"errors"
-	"net"
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"example.com/lab/guest-images/agent/proc"
 	"example.com/lab/guest-images/agent/wire"
 )
 
@@ -22,48 +18,9 @@ type question struct {
 	printed chan struct{}
 }
 
-// peerLineage lists the process at the other end of conn, and then its ancestors.
-func peerLineage(conn *wire.Conn) (lineage []int) {
-	if socket, ok := conn.Conn.(*net.UnixConn); ok {
-		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) {
-				if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-					lineage = proc.Lineage(int(peer.Pid))
-				}
-			})
-		}
-	}
-	return lineage
-}
-
-// origin finds the terminal that a process runs in: by its ancestors or, as tmux
-// leaves those behind, by the number in its environment.
-func (ts *Terminals) origin(lineage []int, number int) *terminal {
-	var named *terminal
-	for _, t := range ts.all() {
-		if slices.Contains(lineage, t.bash.PID) {
-			return t
-		}
-		if t.number == number {
-			named = t
-		}
-	}
-	return named
-}
-
-// Hooks gives a bash that descends from a terminal's own the means to record its
-// lines. One under tmux gets none, since its marks would not reach the terminal.
-func (ts *Terminals) Hooks(bash *wire.Conn, _ wire.Request) error {
-	var reply wire.Reply
-	if t := ts.origin(peerLineage(bash), -1); t != nil {
-		reply.Stdout = t.hooks
-	}
-	return bash.Send(reply)
-}
-
 // Ask holds a question for the host until the asker hangs up.
 func (ts *Terminals) Ask(asker *wire.Conn, req wire.Request) error {
-	t := ts.origin(peerLineage(asker), req.Terminal)
+	t := ts.origin(peerAncestry(asker), req.Terminal)
 	if t == nil || req.Question == nil || t.bash.Ended() {
 		return errors.New("this is not a recorded shell: open one with `lab start` on the host")
 	}
@@ -78,7 +35,10 @@ func (ts *Terminals) Ask(asker *wire.Conn, req wire.Request) error {
 		l.muted = true
 		t.questions = append(t.questions, q)
 	})
-	for _, _, err := asker.ReadFrame(); err == nil; _, _, err = asker.ReadFrame() {
+	for {
+		if _, _, err := asker.ReadFrame(); err != nil {
+			break
+		}
 		select {
 		case q.printed <- struct{}{}:
 		default:
@@ -114,7 +74,7 @@ func (ts *Terminals) Say(req wire.Request) error {
 	if q != nil && q.asker.Send(req.Answer) == nil && req.Answer.Stdout != "" {
 		select {
 		case <-q.printed:
-			t.do(func() {})
+			t.do(func() {}) // sends the host what was printed
 		case <-time.After(time.Second): // a pager has not asked for it yet
 		}
 	}

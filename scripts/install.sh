@@ -8,7 +8,7 @@ umask 022
 mkdir -p "$prefix"/{bin,share/{bash-completion/completions,zsh/site-functions,fish/vendor_completions.d,doc/lab,lab}}
 install -m 755 "$lab" "$prefix/bin/lab"
 install -m 755 "$checkout/scripts/deps.sh" "$prefix/share/lab/"
-for page in "$checkout"/docs/*.* "$checkout"/docs/*/*.*; do
+for page in "$checkout"/docs/*.md "$checkout"/docs/*/*.*; do
 	install -D -m 644 "$page" "$prefix/share/doc/lab/${page#"$checkout"/docs/}"
 done
 "$lab" completion bash >"$prefix/share/bash-completion/completions/lab"

@@ -34,7 +34,8 @@ func onThisMachine(t *testing.T) (account, string) {
 func TestTenSteps(t *testing.T) {
 	me, _ := onThisMachine(t)
 	me.run(t, "lab up --accel tcg-untuned")
-	me.run(t, "lab run deployment-rollback --accel tcg-untuned --format json", `"verdict":"pass","score":10,"max_score":10`)
+	me.run(t, "lab run deployment-rollback --accel tcg-untuned --format json",
+		`"verdict":"pass","score":10,"max_score":10`)
 	me.run(t, "lab ssh -- 'openssl x509 -in /etc/kubernetes/pki/ca.crt -noout -text'", "rsaEncryption")
 	me.exits(t, 1, "lab ssh -- 'grep tsc= /proc/cmdline || ls -R /etc/containerd /usr/lib/lab/install | grep emulat'")
 }

@@ -23,7 +23,8 @@ if [[ $chosen == *TestInHost* ]]; then
 	cp -r "${LAB_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/lab}"/parts/{agent,debian,programs}-* "$cache/parts/"
 	cp "$here/testdata/node.yaml" "$work/homes/ada/"
 	cp dist/"$(grep -o 'lab_.*\.deb' dist/SHA256SUMS)" "$work/homes/lab.deb"
-	"$here/with-host.sh" "$dir" "$work/homes" "${tests[@]}" -test.run "TestInHost/$(cut -s -d/ -f2- <<<"$pattern")" || status=1
+	parts=$(cut -s -d/ -f2- <<<"$pattern")
+	"$here/with-host.sh" "$dir" "$work/homes" "${tests[@]}" -test.run "TestInHost/$parts" || status=1
 fi
 if [[ $chosen == *TestLongLab* ]]; then
 	"$here/with-usr.sh" "$dir" "${tests[@]}" -test.run TestLongLab || status=1

@@ -37,7 +37,7 @@ func TestTenSteps(t *testing.T) {
 	me.run(t, "lab run deployment-rollback --accel tcg-untuned --format json",
 		`"verdict":"pass","score":10,"max_score":10`)
 	me.run(t, "lab ssh -- 'openssl x509 -in /etc/kubernetes/pki/ca.crt -noout -text'", "rsaEncryption")
-	me.exits(t, 1, "lab ssh -- 'grep tsc= /proc/cmdline || ls -R /etc/containerd /usr/lib/lab/install | grep emulat'")
+	me.exits(t, 1, "lab ssh -- 'grep mitigations= /proc/cmdline || ls -R /etc/containerd /usr/lib/lab | grep emulat'")
 }
 
 // TestLongLab makes more disk layers than libvirt 11 can start a guest on, unless they are merged.

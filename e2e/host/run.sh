@@ -17,6 +17,7 @@ status=0
 if [[ $chosen == *TestInHost* ]]; then
 	# The bundle is imported here, which the emulated host would take minutes over. With the parts beside it, the host
 	# can make a guest's disk with no network.
+	mkdir -m 755 "$work/homes"
 	cache=$work/homes/ada/.cache/lab
 	"$LAB_BIN" image export --no-pulled "$work/bundle.tar.zst" >/dev/null
 	LAB_CACHE_DIR=$cache "$LAB_BIN" image import "$work/bundle.tar.zst" >/dev/null

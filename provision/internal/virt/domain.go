@@ -54,8 +54,11 @@ const (
 // NewMachine plans a node that the holder of key can log in to.
 func NewMachine(accelerator string, image *guestimages.Image, key ssh.PublicKey) store.Machine {
 	cmdline := kernelArgs + rebootOnPanic
-	if accelerator == Emulation {
+	switch accelerator {
+	case Emulation:
 		cmdline += emulationKernelArgs
+	case Untuned:
+		cmdline += emulatedClockArgs // in place of kvm-clock, which is as cheap to read
 	}
 	cmdline += " lab.key=" + base64.StdEncoding.EncodeToString(key.Marshal())
 	return store.Machine{

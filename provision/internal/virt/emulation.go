@@ -11,8 +11,11 @@ import (
 // sake. None of them reaches a KVM guest.
 
 // Emulated, the HPET clock that the kernel would fall back to costs an exit for each
-// reading, and every timer, context switch and cleared page costs many times its due.
-const emulationKernelArgs = " tsc=reliable clocksource=tsc highres=off preempt=none mitigations=off" +
+// reading.
+const emulatedClockArgs = " tsc=reliable clocksource=tsc"
+
+// Every timer, context switch and cleared page costs many times its due.
+const emulationKernelArgs = emulatedClockArgs + " highres=off preempt=none mitigations=off" +
 	" init_on_alloc=0 randomize_kstack_offset=off nowatchdog no_timer_check hardened_usercopy=off " +
 	"cryptomgr.notests norandmaps"
 

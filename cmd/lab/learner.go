@@ -3,23 +3,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os"
+	"runtime"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"example.com/lab/grader"
 	"example.com/lab/guest-images/agent/yesno"
 	"example.com/lab/internal/attempt"
-	"example.com/lab/internal/exit"
-	"example.com/lab/internal/fault"
-	"example.com/lab/internal/labguest"
+	"example.com/lab/internal/console"
 	"example.com/lab/internal/transcript"
-	"example.com/lab/internal/wait"
 	"example.com/lab/provision"
 )
 
@@ -29,33 +25,6 @@ func learnerCommands() []*cobra.Command {
 		commands = append(commands, stepCommand(c))
 	}
 	return commands
-}
-
-// A learnerGuest is a guest as an attempt needs it.
-type learnerGuest struct {
-	*provision.Guest
-	*provision.Node
-	host *provision.Host
-}
-
-func (g learnerGuest) HasCheckpoint(key string) bool {
-	_, ok := g.host.FindCheckpoint(key)
-	return ok
-}
-
-// openAttempt returns the attempt in the named guest. Without one, the error wraps attempt.ErrNone.
-func openAttempt(ctx context.Context, host *provision.Host, name string) (*attempt.Attempt, error) {
-	guest, err := host.Find(name)
-	var a *attempt.Attempt
-	if errors.Is(err, provision.ErrNoGuest) || err == nil && guest.Info().Attempt == "" {
-		err = attempt.ErrNone
-	} else if err == nil {
-		a, err = attempt.Open(ctx, learnerGuest{guest, guest.Node(), host}, host.Log, attempt.Voice{Out: os.Stderr})
-	}
-	if errors.Is(err, attempt.ErrNone) {
-		err = fault.WithHint(fault.Input(err), "`lab start LAB%s` begins one, and `lab list` shows the labs", labguest.NameArgument(name))
-	}
-	return a, err
 }
 
 type startFlags struct {
@@ -69,21 +38,19 @@ func startCommand() *cobra.Command {
 		Use: "start [LAB]", Short: "Do a lab by hand at a recorded shell, or go on with one", GroupID: groupLearner,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeLab,
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
-			a, err := flags.attempt(cmd.Context(), host, args)
+			request, err := flags.request(host, args)
+			if err != nil {
+				return err
+			}
+			a, err := attempt.Start(cmd.Context(), request, onStderr(cmd.Context()))
 			if err != nil {
 				return err
 			}
 			defer a.Close()
-			if flags.transcript != "" {
-				if err := a.FindTranscript(cmd.Context(), attempt.Voice{Out: os.Stderr}, flags.transcript); err != nil {
-					return err
-				}
-			}
-			if err := revive(cmd.Context(), a); err != nil {
-				return err
-			}
-			status, err := a.Shell(cmd.Context(), os.Stdin, os.Stdout)
-			return withStatus(status, err)
+			// A key and its echo pass through several goroutines, sooner if no other thread must wake.
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+			status, err := a.Shell(cmd.Context(), console.Files{In: os.Stdin, Out: os.Stdout})
+			return cmp.Or(err, status.Err())
 		}),
 	}
 	flags.add(cmd)
@@ -94,15 +61,24 @@ func startCommand() *cobra.Command {
 	return cmd
 }
 
-func withStatus(status int, err error) error {
-	if err == nil && status != 0 {
-		return exit.Status(status)
+// request asks for an attempt at the lab in args, or with none for the one that is under way.
+func (f *startFlags) request(host *provision.Host, args []string) (attempt.Request, error) {
+	r := attempt.Request{Host: host, Spec: provision.Spec{Name: f.name}, Learner: f.learner, Transcript: f.transcript}
+	if len(args) == 0 {
+		return r, nil
 	}
-	return err
+	lab, g, err := loadLab(args[0])
+	if err != nil {
+		return r, err
+	}
+	r.Grader = g
+	r.Spec, err = f.spec(lab)
+	return r, err
 }
 
-func revive(ctx context.Context, a *attempt.Attempt) error {
-	return a.Revive(ctx, attempt.Voice{Out: os.Stderr}, func(question string) bool { return confirm(ctx, question) })
+// onStderr is the user, for what is said and asked beside a command's own output.
+func onStderr(ctx context.Context) attempt.Caller {
+	return attempt.Caller{Out: os.Stderr, Confirm: func(question string) bool { return confirm(ctx, question) }}
 }
 
 // confirm asks at the terminal. With none, or after Ctrl-C, the answer is no.
@@ -118,123 +94,6 @@ func confirm(ctx context.Context, question string) bool {
 	case <-ctx.Done():
 		return false
 	}
-}
-
-// attempt joins the attempt that is under way, or begins one at the lab in args.
-func (f *startFlags) attempt(ctx context.Context, host *provision.Host, args []string) (*attempt.Attempt, error) {
-	if len(args) == 0 {
-		return openAttempt(ctx, host, f.name)
-	}
-	lab, g, err := loadLab(args[0])
-	if err != nil {
-		return nil, err
-	}
-	spec, err := f.spec(lab)
-	if err != nil {
-		return nil, err
-	}
-	for waited := false; ; waited = true {
-		a, err := openAttempt(ctx, host, f.name)
-		switch {
-		case errors.Is(err, attempt.ErrNone):
-			a, err = f.begin(ctx, host, spec, g)
-		case err != nil:
-		case a.Lab.ID != lab.ID:
-			return nil, fault.WithHint(fault.Inputf("the guest %s holds an unfinished attempt at %s", f.name, a.Lab.ID),
-				"`lab start%s` goes on with that; another --name gives %s a guest of its own", labguest.NameArgument(f.name), lab.ID)
-		default:
-			return a, f.checkJoining(host, a, lab.Digest)
-		}
-		if !errors.Is(err, provision.ErrBusy) {
-			return a, err
-		}
-		if !waited {
-			host.Log.Notef("Waiting for another lab command that is using the guest %s.", f.name)
-		}
-		if err := wait.Sleep(ctx, 500*time.Millisecond); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// checkJoining keeps one learner from working in another's transcript.
-func (f *startFlags) checkJoining(host *provision.Host, a *attempt.Attempt, digest string) error {
-	if f.learner != "" && f.learner != a.Learner {
-		return fault.WithHint(fault.Inputf("the attempt that is under way was begun with --learner %q", a.Learner),
-			"leave the flag out to go on with it, or pick another --name to begin your own")
-	}
-	if digest != a.Lab.Digest {
-		host.Log.Notef("The lab has changed. This attempt goes on with the lab as it was when it began.")
-	}
-	return nil
-}
-
-func (f *startFlags) begin(
-	ctx context.Context, host *provision.Host, spec provision.Spec, g *grader.Grader,
-) (_ *attempt.Attempt, err error) {
-	if err := transcript.CheckPlace(f.transcript); err != nil { // before a guest is brought up for nothing
-		return nil, err
-	}
-	guest, err := host.Up(ctx, spec)
-	made := err == nil
-	if errors.Is(err, provision.ErrExists) {
-		guest, err = host.Find(spec.Name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	release, err := guest.Lock()
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	if !made {
-		if err := takeOver(ctx, guest, spec); err != nil {
-			return nil, err
-		}
-	}
-	defer func() {
-		if err != nil && made {
-			err = errors.Join(err, guest.Teardown())
-		} else if err != nil {
-			err = errors.Join(err, guest.SetAttempt(""))
-		}
-	}()
-	lab := g.Lab()
-	if err := guest.SetAttempt(lab.ID); err != nil {
-		return nil, err
-	}
-	header := labguest.Header(g, guest.Info(), transcript.Person)
-	header.Learner = f.learner
-	w, err := transcript.Create(f.transcript, header)
-	if err != nil {
-		return nil, err
-	}
-	var a *attempt.Attempt
-	err = host.Log.Stage("Set the lab up", 0, func() (err error) {
-		a, err = attempt.Begin(ctx, learnerGuest{guest, guest.Node(), host}, host.Log, g, w, attempt.Voice{Out: os.Stderr})
-		return err
-	})
-	return a, err
-}
-
-// takeOver readies a guest that was up already, unless someone has worked in it.
-func takeOver(ctx context.Context, guest *provision.Guest, spec provision.Spec) error {
-	info, name := guest.Info(), labguest.NameArgument(spec.Name)
-	switch {
-	case spec.Fresh || !guest.Matches(spec) || info.Attempt == "" && !info.Clean():
-		return fault.WithHint(fault.Inputf("the guest %s is up already, and is not the clean one that this lab needs", spec.Name),
-			"run `lab teardown%s` first, or pick another --name", name)
-	case info.Attempt != "":
-		if attempt.Begun(guest.Dir()) {
-			return provision.ErrBusy // by another terminal, just now
-		}
-		// A `lab start` was killed during the lab's setup.
-		if err := guest.Reset(ctx); err != nil {
-			return err
-		}
-	}
-	return guest.Node().SetMirrorImages(ctx, spec.Images)
 }
 
 // stepCommand is the host's form of a command of the recorded shell.
@@ -254,20 +113,20 @@ func stepCommand(c attempt.Command) *cobra.Command {
 				return err
 			}
 			ctx := cmd.Context()
-			a, err := openAttempt(ctx, host, name)
+			a, err := attempt.Join(ctx, host, name, onStderr(ctx))
 			if err != nil {
 				return err
 			}
 			defer a.Close()
 			if !c.Offline {
-				if err := revive(ctx, a); err != nil {
+				if err := a.Revive(ctx, onStderr(ctx)); err != nil {
 					return err
 				}
 			}
 			for {
-				outcome, err := a.Do(ctx, attempt.Voice{Out: os.Stdout}, args)
+				outcome, err := a.Do(ctx, attempt.Caller{Out: os.Stdout}, args)
 				if err != nil || outcome.Offer == nil || !confirm(ctx, outcome.Offer.Text) {
-					return withStatus(outcome.Exit, err)
+					return cmp.Or(err, outcome.Exit.Err())
 				}
 				args = outcome.Offer.Args
 			}

@@ -14,6 +14,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/attempt"
+	"example.com/lab/internal/console"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/shell/shelltest"
 	"example.com/lab/internal/transcript"
@@ -86,7 +87,7 @@ func TestShellThatEndsAtOnceSaysWhy(t *testing.T) {
 	c := begin(t)
 	c.check(os.WriteFile(filepath.Join(c.guest.Home, ".profile"), []byte("exit\n"), 0o600))
 	screen := shelltest.NewScreen(t)
-	_, err := c.open().Shell(t.Context(), screen.Device, screen.Device)
+	_, err := c.open().Shell(t.Context(), console.Files{In: screen.Device, Out: screen.Device})
 	if !strings.Contains(fault.Hint(err), "start-up file") {
 		t.Fatalf("lab start gave %v", err)
 	}
@@ -104,12 +105,16 @@ func TestRestoredMemoryRepeatsNeitherLinesNorQuestions(t *testing.T) {
 	c.guest.keepsMemory, c.guest.afterRestore = true, func() error {
 		work := filepath.Join(c.guest.Home, "work")
 		err := os.WriteFile(filepath.Join(work, "gate"), nil, 0)
-		c.guest.awaitLines(t, 2)
+		c.guest.awaitLines(t, 3) // the first line, and both parts of this one
 		return err
 	}
 	s.Says("lab rewind", "Step 1 of 3")
 	s.Says("echo new")
-	c.wantLines("refused: mkfifo gate", "refused: echo new")
+	// The rewind first records what is running. That line's end comes after it, and is dropped.
+	c.wantLines("refused: mkfifo gate", "refused: echo old; cat gate", "refused: echo new")
+	if old := c.lines()[1]; old.Ended != transcript.Running {
+		t.Errorf("the line that ended in the restore is %+v", old)
+	}
 	if step := c.grader.GradeStep(c.transcript(), "refused"); step.Rewinds != 1 {
 		t.Errorf("the step is %+v", step)
 	}
@@ -167,7 +172,7 @@ func TestMovedTranscript(t *testing.T) {
 	c.check(stranger.Close())
 	s.Says("lab hint", "now holds another")
 	find := func(path string) error {
-		return c.open().FindTranscript(t.Context(), attempt.Voice{Out: io.Discard}, path)
+		return c.open().FindTranscript(t.Context(), attempt.Caller{Out: io.Discard}, path)
 	}
 	c.check(os.Link(c.path, c.path+".link"))
 	if err := find(c.path + ".link"); !fault.IsInput(err) || len(c.transcript().Records) > 0 {

@@ -66,7 +66,7 @@ type Attempt struct {
 	saving atomic.Bool // this process is making a checkpoint
 }
 
-func handle(guest Guest, log *progress.Log) *Attempt {
+func newHandle(guest Guest, log *progress.Log) *Attempt {
 	return &Attempt{guest: guest, shell: shell.For(guest), log: log, dir: filepath.Join(guest.Dir(), folder)}
 }
 
@@ -75,23 +75,27 @@ func (a *Attempt) path(name string) string { return filepath.Join(a.dir, name) }
 // Begin runs the lab's setup in a clean guest and enters the first step. It
 // takes over w, a new transcript. The attempt keeps its own copy of the lab.
 func Begin(
-	ctx context.Context, guest Guest, log *progress.Log, g *grader.Grader, w *transcript.Writer, v Voice,
+	ctx context.Context, guest Guest, log *progress.Log, g *grader.Grader, w *transcript.Writer, caller Caller,
 ) (_ *Attempt, err error) {
 	defer func() { err = errors.Join(err, w.Close()) }()
-	a, header := handle(guest, log), w.Transcript().Header
-	a.Lab, a.grader, a.Learner = g.Lab(), g, header.Learner
+	header := w.Transcript().Header
+	a := newHandle(guest, log)
+	a.Lab = g.Lab()
+	a.grader = g
+	a.Learner = header.Learner
 	if err := os.RemoveAll(a.dir); err != nil {
 		return nil, err
 	}
 	if err := os.Mkdir(a.dir, 0o700); err != nil {
 		return nil, err
 	}
-	unlock, err := a.lock(ctx, v)
+	unlock, err := a.lock(ctx, caller)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	t := &turn{Attempt: a, voice: v, writer: w, state: state{ID: header.ID, Lab: a.path(labFile), Learner: a.Learner}}
+	t := &txn{Attempt: a, caller: caller, writer: w}
+	t.state = state{ID: header.ID, Lab: a.path(labFile), Learner: a.Learner}
 	t.state.Transcript, err = filepath.Abs(w.Path())
 	if err != nil {
 		return nil, err
@@ -109,18 +113,18 @@ func Begin(
 	return a, t.save()
 }
 
-// Begun reports whether the guest with that folder holds an attempt that got past its setup.
-func Begun(guestDir string) bool {
+// begun reports whether the guest with that folder holds an attempt that got past its setup.
+func begun(guestDir string) bool {
 	_, err := os.Stat(filepath.Join(guestDir, folder, stateFile))
 	return err == nil
 }
 
 // Open returns the attempt in a guest, or ErrNone.
-func Open(ctx context.Context, guest Guest, log *progress.Log, v Voice) (*Attempt, error) {
-	a := handle(guest, log)
+func Open(ctx context.Context, guest Guest, log *progress.Log, caller Caller) (*Attempt, error) {
+	a := newHandle(guest, log)
 	s, err := a.readState()
 	if errors.Is(err, ErrNone) { // unless another command is beginning it now
-		err = a.hold(ctx, v, func(t *turn) error {
+		err = a.withLock(ctx, caller, func(t *txn) error {
 			s = t.state
 			return nil
 		})

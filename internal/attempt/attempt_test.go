@@ -14,6 +14,8 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/attempt"
+	"example.com/lab/internal/console"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/progress"
 	"example.com/lab/internal/shell/shelltest"
 	"example.com/lab/internal/transcript"
@@ -55,7 +57,7 @@ func beginAt(t *testing.T, file string) *class {
 	lab := c.grader.Lab()
 	w, err := transcript.Create(c.path, transcript.Header{Mode: transcript.Person, Lab: lab.ID, LabDigest: lab.Digest})
 	c.check(err)
-	_, err = attempt.Begin(t.Context(), c.guest, progress.New(t.Output()), c.grader, w, attempt.Voice{Out: t.Output()})
+	_, err = attempt.Begin(t.Context(), c.guest, progress.New(t.Output()), c.grader, w, attempt.Caller{Out: t.Output()})
 	c.check(err)
 	return c
 }
@@ -75,14 +77,14 @@ func (c *class) open() *attempt.Attempt {
 }
 
 func (c *class) tryOpen() (*attempt.Attempt, error) {
-	return attempt.Open(c.t.Context(), c.guest, progress.New(io.Discard), attempt.Voice{Out: io.Discard})
+	return attempt.Open(c.t.Context(), c.guest, progress.New(io.Discard), attempt.Caller{Out: io.Discard})
 }
 
 // A seat is one `lab start`.
 type seat struct {
 	*shelltest.Screen
 	leave context.CancelFunc
-	ended func() (int, error)
+	ended func() (exit.Status, error)
 }
 
 func (c *class) sit() *seat {
@@ -90,7 +92,9 @@ func (c *class) sit() *seat {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	s := &seat{Screen: shelltest.NewScreen(c.t), leave: cancel}
 	a := c.open()
-	s.ended = sync.OnceValues(func() (int, error) { return a.Shell(ctx, s.Device, s.Device) })
+	s.ended = sync.OnceValues(func() (exit.Status, error) {
+		return a.Shell(ctx, console.Files{In: s.Device, Out: s.Device})
+	})
 	go func() { _, _ = s.ended() }()
 	c.t.Cleanup(func() { _, _ = s.ended() })
 	s.Await(shelltest.Prompt)
@@ -108,12 +112,12 @@ func (c *class) host(args ...string) (string, attempt.Outcome) {
 func (c *class) try(args ...string) (string, attempt.Outcome, error) {
 	c.t.Helper()
 	var out strings.Builder
-	outcome, err := c.open().Do(c.t.Context(), attempt.Voice{Out: &out}, args)
+	outcome, err := c.open().Do(c.t.Context(), attempt.Caller{Out: &out}, args)
 	return strings.Join(strings.Fields(out.String()), " "), outcome, err
 }
 
 // hostSays runs a command on the host, which must end with that status and say each of the texts.
-func (c *class) hostSays(line string, status int, texts ...string) {
+func (c *class) hostSays(line string, status exit.Status, texts ...string) {
 	c.t.Helper()
 	out, outcome := c.host(strings.Fields(line)...)
 	for _, text := range texts {
@@ -166,7 +170,9 @@ func verdicts(r *grader.Result) string {
 func TestWholeAttempt(t *testing.T) {
 	c := begin(t)
 	s := c.sit()
-	if welcome := s.Text(); !strings.Contains(welcome, "This shell is recorded") || !strings.Contains(welcome, "Step 1 of 3: Meet an error") {
+	welcome := s.Text()
+	if !strings.Contains(welcome, "This shell is recorded") ||
+		!strings.Contains(welcome, "Step 1 of 3: Meet an error") {
 		t.Errorf("the welcome was\n%s", welcome)
 	}
 	if welcome := strings.Join(strings.Fields(s.Text()), " "); !strings.Contains(welcome, "with any password") {
@@ -191,7 +197,8 @@ func TestWholeAttempt(t *testing.T) {
 		t.Errorf("lab start gave %d, %v", status, err)
 	}
 	result := c.grader.Grade(c.transcript())
-	if first := result.Steps[0]; result.Verdict != grader.Pass || len(first.Hints) != 2 || first.Answers[0].Text != "no repository here" {
+	first := result.Steps[0]
+	if result.Verdict != grader.Pass || len(first.Hints) != 2 || first.Answers[0].Text != "no repository here" {
 		t.Errorf("the result is %+v", result)
 	}
 	if _, err := c.tryOpen(); !errors.Is(err, attempt.ErrNone) {
@@ -242,7 +249,8 @@ func TestCatchUp(t *testing.T) {
 	if status, err := s.ended(); status != 1 || err != nil {
 		t.Errorf("lab start gave %d, %v", status, err)
 	}
-	if result := c.grader.Grade(c.transcript()); verdicts(result) != "fail fail fail" || !result.Steps[1].CaughtUp || result.Steps[0].CaughtUp {
+	result := c.grader.Grade(c.transcript())
+	if verdicts(result) != "fail fail fail" || !result.Steps[1].CaughtUp || result.Steps[0].CaughtUp {
 		t.Errorf("the result is %+v", result)
 	}
 }
@@ -316,8 +324,10 @@ func TestStopAndCrash(t *testing.T) {
 	}
 	revive := func(takeCheckpoint bool, want string) {
 		var out strings.Builder
-		c.check(c.open().Revive(t.Context(), attempt.Voice{Out: &out}, func(string) bool { return takeCheckpoint }))
-		if _, outcome := c.host("check"); !strings.Contains(out.String(), want) || (outcome.Exit == 0) == takeCheckpoint {
+		caller := attempt.Caller{Out: &out, Confirm: func(string) bool { return takeCheckpoint }}
+		c.check(c.open().Revive(t.Context(), caller))
+		_, outcome := c.host("check")
+		if !strings.Contains(out.String(), want) || (outcome.Exit == 0) == takeCheckpoint {
 			t.Errorf("check gave %+v after\n%s", outcome, &out)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/lab/grader"
-	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/runner"
 	"example.com/lab/internal/shell"
@@ -30,23 +30,22 @@ var errOvertaken = errors.New("the check has given way to a `lab rewind` or `lab
 
 // verify probes the guest and grades the step. If patient, it waits for a state that takes
 // time, unless the step would fail even then. A guest that is broken fails every probe.
-func (t *turn) verify(ctx context.Context, step *labs.Step, patient bool) (*grader.Result, *grader.StepResult, error) {
-	notice := time.AfterFunc(noticeAfter, func() { t.sayf("Still checking the guest's state. Ctrl-C stops waiting.") })
+func (t *txn) verify(ctx context.Context, step *labs.Step, patient bool) (View, error) {
+	notice := time.AfterFunc(noticeAfter, func() { t.sayf(sayStillChecking) })
 	defer notice.Stop()
 	err := t.watching(ctx, func(ctx context.Context) error { return t.probe(ctx, step, patient) })
-	t.trouble = err
+	t.guestErr = err
 	if errors.Is(err, shell.ErrBroken) {
 		err = t.player().FailCheck(step)
 	}
 	if err != nil {
-		return nil, nil, err
+		return View{}, err
 	}
-	result := t.grader.Grade(t.writer.Transcript())
-	return result, result.Step(step.ID), nil
+	return t.gradedView(step), nil
 }
 
 // watching runs do until the guest falls silent or another command cannot wait, and then returns that cause.
-func (t *turn) watching(ctx context.Context, do func(context.Context) error) error {
+func (t *txn) watching(ctx context.Context, do func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
@@ -60,7 +59,7 @@ func (t *turn) watching(ctx context.Context, do func(context.Context) error) err
 	})
 	watchers.Go(func() {
 		for wait.Sleep(ctx, heartbeat) == nil {
-			if t.urged() {
+			if t.interrupted() {
 				cancel(errOvertaken)
 			}
 		}
@@ -73,42 +72,42 @@ func (t *turn) watching(ctx context.Context, do func(context.Context) error) err
 }
 
 // probe records what has been typed and what the step's verify finds.
-func (t *turn) probe(ctx context.Context, step *labs.Step, patient bool) error {
-	if t.trouble != nil { // it has had only a moment so far
+func (t *txn) probe(ctx context.Context, step *labs.Step, patient bool) error {
+	if t.guestErr != nil { // the guest has had only briefWait so far
 		if err := t.collectAll(ctx); err != nil {
 			return err
 		}
 	}
-	hurry := runner.NoWait()
+	stopWaiting := runner.NoWait()
 	if patient && !t.failsWhateverTheState(step) {
-		hurry = t.voice.gone
+		stopWaiting = t.caller.gone
 		if err := t.awaitCluster(ctx, step); err != nil {
 			return err
 		}
 	}
-	if err := t.player().Check(ctx, step, hurry); err != nil {
+	if err := t.player().Check(ctx, step, stopWaiting); err != nil {
 		return err
 	}
 	return t.collectAll(ctx) // from other terminals, meanwhile
 }
 
 // collectAll is collect for a command that cannot do without the lines.
-func (t *turn) collectAll(ctx context.Context) error {
-	t.trouble = nil
+func (t *txn) collectAll(ctx context.Context) error {
+	t.guestErr = nil
 	if err := t.collect(ctx, shell.Patience, true); err != nil {
 		return err
 	}
-	return t.trouble
+	return t.guestErr
 }
 
-func (t *turn) failsWhateverTheState(step *labs.Step) bool {
+func (t *txn) failsWhateverTheState(step *labs.Step) bool {
 	return slices.ContainsFunc(t.grader.GradeStep(t.writer.Transcript(), step.ID).Checks, func(c grader.Check) bool {
 		return c.Kind != string(transcript.Verify) && c.Verdict == grader.Fail
 	})
 }
 
 // awaitCluster gives the cluster time to start after a reboot, for as long as the learner will wait.
-func (t *turn) awaitCluster(ctx context.Context, step *labs.Step) error {
+func (t *txn) awaitCluster(ctx context.Context, step *labs.Step) error {
 	if !t.state.Rebooted || len(step.Verify) == 0 {
 		return nil
 	}
@@ -116,7 +115,7 @@ func (t *turn) awaitCluster(ctx context.Context, step *labs.Step) error {
 	defer cancel()
 	go func() {
 		select {
-		case <-t.voice.gone:
+		case <-t.caller.gone:
 			cancel()
 		case <-ctx.Done():
 		}
@@ -131,58 +130,42 @@ func (t *turn) awaitCluster(ctx context.Context, step *labs.Step) error {
 	return t.save()
 }
 
-func (t *turn) check(ctx context.Context, _ []string) (Outcome, error) {
+func (t *txn) check(ctx context.Context, _ []string) (Outcome, error) {
 	step, _, err := t.step()
 	if err != nil {
 		return Outcome{}, err
 	}
-	result, graded, err := t.verify(ctx, step, false)
+	view, err := t.verify(ctx, step, false)
 	if err != nil {
 		return Outcome{}, err
 	}
-	t.showCheck(result, step)
-	if graded.Verdict == grader.Pass {
+	t.caller.showFeedback(view)
+	if view.passes() {
 		return Outcome{}, nil
 	}
-	takesTime := t.state.Rebooted || slices.ContainsFunc(step.Verify, func(a labs.Action) bool { return a.Within > 0 })
-	if takesTime && !stateHolds(graded) && t.trouble == nil {
-		t.sayf("If the cluster is still working on it, check again. `lab next` waits for it.")
+	if view.MayPassLater {
+		t.sayf(sayCheckAgain)
 	}
-	return Outcome{Exit: 1}, nil
+	return Outcome{Exit: exit.Failed}, nil
 }
 
-// stateHolds reports whether the step has probes, and they all passed.
-func stateHolds(step *grader.StepResult) bool {
-	passed := false
-	for _, c := range step.Checks {
-		if c.Kind != string(transcript.Verify) || c.Verdict == grader.Skipped {
-			continue
-		}
-		if c.Verdict != grader.Pass {
-			return false
-		}
-		passed = true
-	}
-	return passed
-}
-
-func (t *turn) next(ctx context.Context, flags []string) (Outcome, error) {
+func (t *txn) next(ctx context.Context, flags []string) (Outcome, error) {
 	step, _, err := t.step()
 	if err != nil {
 		return Outcome{}, err
 	}
-	result, graded, err := t.verify(ctx, step, len(flags) == 0)
+	view, err := t.verify(ctx, step, len(flags) == 0)
 	if err != nil || t.abandoned() {
-		return Outcome{Exit: 1}, err
+		return Outcome{Exit: exit.Failed}, err
 	}
 	switch {
-	case graded.Verdict == grader.Pass:
-		t.showCheck(result, step)
+	case view.passes():
+		t.caller.showFeedback(view)
 	case len(flags) == 0:
-		t.showCheck(result, step)
-		return Outcome{Exit: 1, Offer: t.wayOn(step, graded)}, nil
+		t.caller.showFeedback(view)
+		return t.offer(view.Offer), nil
 	case flags[0] == "--solve" && !t.hasCheckpoint(step):
-		return Outcome{Exit: 1, Offer: t.offerSolutionHere()}, nil
+		return t.offer(offerSolveHere()), nil
 	case flags[0] == "--solve":
 		err = t.undoAndSolve(ctx, step)
 	case flags[0] == "--solve-here":
@@ -194,53 +177,40 @@ func (t *turn) next(ctx context.Context, flags []string) (Outcome, error) {
 	if err := t.writer.Event(transcript.Event{Kind: transcript.Done, Step: step.ID}); err != nil {
 		return Outcome{}, err
 	}
-	t.showCurrent() // before the guest is saved, so that there is something to read meanwhile
+	t.caller.showTask(t.currentView()) // before the guest is saved, so that there is something to read meanwhile
 	return Outcome{}, t.enter(ctx)
 }
 
-func (t *turn) abandoned() bool {
+// offer ends a command by explaining an offer, which the caller then puts to the learner.
+func (t *txn) offer(o *Offer) Outcome {
+	t.caller.say(o.Explanation)
+	return o.outcome()
+}
+
+// abandoned reports whether the caller has stopped waiting.
+func (t *txn) abandoned() bool {
 	select {
-	case <-t.voice.gone:
+	case <-t.caller.gone:
 		return true
 	default:
 		return false
 	}
 }
 
-// wayOn offers a way past a failed step: its solution, unless later steps have all they need.
-func (t *turn) wayOn(step *labs.Step, graded *grader.StepResult) *wire.Offer {
-	switch {
-	case len(step.Do) == 0 || stateHolds(graded):
-		t.sayf("You can keep working on this step, or go on without its points: `lab next --skip`.")
-		return &wire.Offer{Text: "Go on without its points?", Args: []string{"next", "--skip"}}
-	case !t.hasCheckpoint(step):
-		return t.offerSolutionHere()
-	}
-	t.sayf("You can keep working on this step, or give up its points and have the solution run: `lab next --solve`. " +
-		"That first undoes all you did in this step, so that the next one starts as it should.")
-	return &wire.Offer{Text: "Run the solution and go on?", Args: []string{"next", "--solve"}}
-}
-
-func (t *turn) offerSolutionHere() *wire.Offer {
-	t.sayf("The start of this step is not saved, so what you did in it cannot be undone. You can keep working on it, " +
-		"or give up its points and have the solution run on top of your work, where it may fail: `lab next --solve-here`.")
-	return &wire.Offer{Text: "Run the solution on top of your work, and go on?", Args: []string{"next", "--solve-here"}}
-}
-
 // undoAndSolve runs the solution from where the step began. On top of a wrong try it
 // would meet objects that exist already, or roll back one revision too many.
-func (t *turn) undoAndSolve(ctx context.Context, step *labs.Step) error {
-	t.leave()
-	t.sayf("Going back to the start of the step.")
+func (t *txn) undoAndSolve(ctx context.Context, step *labs.Step) error {
+	t.detach()
+	t.sayf(sayGoingBack)
 	if err := t.restore(ctx, step, false); err != nil {
 		return err
 	}
 	return t.solve(ctx, step)
 }
 
-func (t *turn) solve(ctx context.Context, step *labs.Step) error {
+func (t *txn) solve(ctx context.Context, step *labs.Step) error {
 	if err := t.shell.Ping(ctx, checkWait); err != nil {
 		return fault.WithHint(err, "`lab rewind STEP` goes back to a step at whose start it worked")
 	}
-	return t.player().CatchUp(ctx, step, t.voice.terminal, t.showAction)
+	return t.player().CatchUp(ctx, step, t.caller.terminal, t.caller.showAction)
 }

@@ -7,14 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
-
-	"golang.org/x/term"
 
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/exit"
@@ -30,28 +25,28 @@ const (
 	silenceLimit = 15 * time.Second
 )
 
-// A link is one connection of a session.
-type link struct {
+// A connection is one unbroken stretch of a session: a restore, a reboot or a cut ends it.
+type connection struct {
 	*session
 	terminal *shell.Terminal
 	restored bool          // the guest is in an earlier state, and so is any question open in it
 	wake     chan struct{} // the status has changed
 	ended    chan struct{} // the user's terminal is their own again
-	// heard ends when the guest has fallen silent.
-	heard context.Context
-	typed bool // a key has been sent
+	// responsive ends when the guest has fallen silent.
+	responsive context.Context
+	typed      bool // a key has been sent
 
-	mu     sync.Mutex
-	status wire.Status
-	told   bool   // of any status
-	fresh  bool   // the shell had shown nothing before this link
-	asking string // the question that is being answered
-	gone   func() // tells its command that nobody is waiting
+	mu        sync.Mutex
+	status    wire.Status
+	hasStatus bool   // a status has come
+	fresh     bool   // the shell had shown nothing before this connection
+	asking    string // the question that is being answered
+	gone      func() // tells its command that nobody is waiting
 
-	// These are the result of a command that ended the link.
-	left    bool
-	outcome Outcome
-	err     error
+	// These are the result of a command that ended the connection.
+	detached bool // it has detached its caller
+	outcome  Outcome
+	err      error
 }
 
 // resetModes undoes what a program in the guest may have left on: bracketed
@@ -60,56 +55,54 @@ const resetModes = "\x1b[?2004l\x1b[?1l\x1b>\x1b[?1000l\x1b[?1002l\x1b[?1006l\x1
 
 // run passes keys and output until the connection ends, then waits for any
 // command that is being answered. It returns nil if the shell has exited.
-func (l *link) run(ctx context.Context) error {
-	heard, giveUp := context.WithCancel(ctx)
+func (c *connection) run(ctx context.Context) error {
+	responsive, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	l.heard = heard
-	defer context.AfterFunc(heard, func() { l.terminal.Close() })()
-	showing, shown := context.WithCancel(ctx)
-	cook := func() {}
-	if modes, err := term.MakeRaw(int(l.in.Fd())); err == nil {
-		cook = func() { _ = term.Restore(int(l.in.Fd()), modes) } // fails only if the terminal has gone
-	}
+	c.responsive = responsive
+	defer context.AfterFunc(responsive, func() { c.terminal.Close() })()
+	showing, endShowing := context.WithCancel(ctx)
+	restoreModes := c.console.Raw()
 	var helpers sync.WaitGroup
-	helpers.Go(l.sendKeys)
-	helpers.Go(func() { l.serve(ctx) })
-	helpers.Go(func() { l.watch(showing, giveUp) })
-	err := l.terminal.Show(l.out, l.changed)
-	l.terminal.Close()
-	shown()
-	cook()
-	close(l.ended)
+	helpers.Go(c.sendKeys)
+	helpers.Go(func() { c.serve(ctx) })
+	helpers.Go(func() { c.watch(showing, giveUp) })
+	err := c.terminal.Show(c.console, c.changed)
+	c.terminal.Close()
+	endShowing()
+	restoreModes()
+	close(c.ended)
 	endWait := func() {}
-	if heard.Err() != nil && ctx.Err() == nil {
-		endWait = l.showWait(waitForGuest) // a command may be waiting for it
+	if responsive.Err() != nil && ctx.Err() == nil {
+		endWait = c.showWait(stageSilent) // a command may be waiting for it
 	}
 	helpers.Wait()
 	endWait()
-	l.offset = l.terminal.Offset
-	if l.left {
-		l.offset, l.epoch = -1, ""
+	c.offset = c.terminal.Offset
+	if c.detached {
+		c.offset = -1
+		c.epoch = ""
 	}
-	if (ctx.Err() != nil || l.outcome.Over) && term.IsTerminal(int(l.out.Fd())) {
-		fmt.Fprint(l.out, resetModes)
+	if (ctx.Err() != nil || c.outcome.Over) && c.console.HasScreen() {
+		fmt.Fprint(c.console, resetModes)
 	}
 	return err
 }
 
-// stillborn reports whether a shell that has exited did so before anyone had used it.
-func (l *link) stillborn() bool { return !l.typed && l.fresh }
+// exitedUnused reports whether a shell that has exited did so before anyone had used it.
+func (c *connection) exitedUnused() bool { return !c.typed && c.fresh }
 
 // watch shows that the guest is silent, and calls giveUp if it stays so.
-func (l *link) watch(ctx context.Context, giveUp func()) {
+func (c *connection) watch(ctx context.Context, giveUp func()) {
 	for wait.Sleep(ctx, heartbeat) == nil {
-		if l.shell.Ping(ctx, heartbeat) == nil || ctx.Err() != nil || l.saving.Load() || l.guest.Busy() {
+		if c.shell.Ping(ctx, heartbeat) == nil || ctx.Err() != nil || c.saving.Load() || c.guest.Busy() {
 			continue
 		}
 		erase := func(string) {}
 		cancel := afterQuiet(func() {
-			fmt.Fprint(l.out, "\r\n") // the line that is being typed stays
-			erase = l.log.Start(waitForGuest, 0)
+			fmt.Fprint(c.console, "\r\n") // the line that is being typed stays
+			erase = c.log.Start(stageSilent, 0)
 		})
-		err := l.shell.Ping(ctx, silenceLimit)
+		err := c.shell.Ping(ctx, silenceLimit)
 		cancel()
 		erase("")
 		if errors.Is(err, shell.ErrSilent) {
@@ -118,120 +111,130 @@ func (l *link) watch(ctx context.Context, giveUp func()) {
 	}
 }
 
-func (l *link) sendKeys() {
-	keyboard := l.keys
-	resized := make(chan os.Signal, 1)
-	signal.Notify(resized, syscall.SIGWINCH)
-	defer signal.Stop(resized)
-	for err := error(nil); err == nil; {
+// sendKeys passes keys and sizes to the guest until the connection ends.
+func (c *connection) sendKeys() {
+	keyboard := c.keys
+	watching, stop := context.WithCancel(context.Background())
+	defer stop()
+	resized := c.console.Resizes(watching)
+	var err error
+	for err == nil {
 		select {
 		case keys, more := <-keyboard:
-			if !more { // the first may end only a nested shell, or be refused for a stopped job
-				keyboard, keys = nil, []byte("\nexit\nexit\n")
+			if !more {
+				keyboard = nil
+				// The first exit may end only a nested shell, or be refused for a stopped job.
+				keys = []byte("\nexit\nexit\n")
 			}
-			l.typed = true
-			err = l.terminal.Type(keys)
+			c.typed = true
+			err = c.terminal.Type(keys)
 		case <-resized:
-			err = l.terminal.Resize(l.size())
-		case <-l.ended:
+			err = c.terminal.Resize(c.size())
+		case <-c.ended:
 			return
 		}
 	}
 }
 
 // changed never waits: a command's answer comes back through the terminal.
-func (l *link) changed(status wire.Status) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.restored && status.Question != nil {
-		l.asking, status.Question.Taken = "", true
+func (c *connection) changed(status wire.Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.restored && status.Question != nil {
+		c.asking = ""
+		status.Question.Taken = true
 	}
-	if !l.told {
-		l.told, l.fresh = true, status.Offset == 0
+	if !c.hasStatus {
+		c.hasStatus = true
+		c.fresh = status.Offset == 0
 	}
-	l.status, l.restored = status, false
-	if l.asking != "" && (status.Question == nil || status.Question.ID != l.asking) {
-		l.gone()
+	c.status = status
+	c.restored = false
+	if c.asking != "" && (status.Question == nil || status.Question.ID != c.asking) {
+		c.gone()
 	}
 	select {
-	case l.wake <- struct{}{}:
+	case c.wake <- struct{}{}:
 	default:
 	}
 }
 
 // serve writes each line to the transcript as it ends, and answers questions.
-func (l *link) serve(ctx context.Context) {
+func (c *connection) serve(ctx context.Context) {
 	var collected int64
 	answered := ""
-	for !l.left {
+	for !c.detached {
 		select {
-		case <-l.wake:
-		case <-l.ended:
+		case <-c.wake:
+		case <-c.ended:
 			return
 		}
-		l.mu.Lock()
-		status := l.status
-		l.mu.Unlock()
+		c.mu.Lock()
+		status := c.status
+		c.mu.Unlock()
 		if q := status.Question; q != nil && q.ID != answered {
 			answered = q.ID
-			l.answer(ctx, *q)
+			c.answer(ctx, *q)
 		} else if status.Lines != collected {
 			// If this fails the lines wait in the guest, and the next command says why.
-			if l.record(ctx) == nil {
+			if err := c.record(ctx); err == nil {
 				collected = status.Lines
 			}
 		}
 	}
 }
 
-func (l *link) record(ctx context.Context) error {
-	return l.take(l.heard, Voice{Out: io.Discard}, func(t *turn) error {
-		if err := t.settle(ctx, false); err != nil {
+func (c *connection) record(ctx context.Context) error {
+	return c.withTranscript(c.responsive, nobody, func(t *txn) error {
+		if err := t.reconcile(ctx, false); err != nil {
 			return err
 		}
-		return t.trouble
+		return t.guestErr
 	})
 }
 
-func (l *link) answer(ctx context.Context, q wire.Question) {
+func (c *connection) answer(ctx context.Context, q wire.Question) {
 	say := func(a wire.Answer) error {
 		a.Question = q.ID
-		return l.shell.Say(l.heard, l.number, a)
+		return c.shell.Say(c.responsive, c.number, a)
 	}
 	// One that was taken before is the `lab next` in a checkpoint, or a killed lab's.
 	// It must not be carried out again.
-	if say(wire.Answer{Done: q.Taken}) != nil || q.Taken {
+	err := say(wire.Answer{Done: q.Taken})
+	if err != nil || q.Taken {
 		return
 	}
 	gone := make(chan struct{})
 	giveUp := sync.OnceFunc(func() { close(gone) })
-	defer context.AfterFunc(l.heard, giveUp)()
-	l.mu.Lock()
-	l.asking, l.gone = q.ID, giveUp
-	if now := l.status.Question; now == nil || now.ID != q.ID {
+	defer context.AfterFunc(c.responsive, giveUp)()
+	c.mu.Lock()
+	c.asking = q.ID
+	c.gone = giveUp
+	if now := c.status.Question; now == nil || now.ID != q.ID {
 		giveUp()
 	}
-	l.mu.Unlock()
+	c.mu.Unlock()
 
 	out := &switchWriter{write: func(p []byte) error { return say(wire.Answer{Stdout: string(p)}) }}
-	v := Voice{Out: out, terminal: l.number, gone: gone, leave: func() {
-		l.terminal.Close()
-		<-l.ended
-		l.left = true
-		out.to(l.out)
+	caller := Caller{Out: out, terminal: c.number, gone: gone, detach: func() {
+		c.terminal.Close()
+		<-c.ended
+		c.detached = true
+		out.to(c.console)
 	}}
 	if q.Columns > 0 {
-		v.Out = report.Terminal{Writer: out, Width: q.Columns}
+		caller.Out = report.Terminal{Writer: out, Width: q.Columns}
 	}
-	outcome, err := l.Do(ctx, v, q.Args)
-	if l.left {
-		l.outcome, l.err = outcome, err
-		if s, err := l.readState(); err == nil {
-			l.restores = s.Restores
+	outcome, err := c.Do(ctx, caller, q.Args)
+	if c.detached {
+		c.outcome = outcome
+		c.err = err
+		if s, err := c.readState(); err == nil {
+			c.restores = s.Restores
 		}
 		return
 	}
-	last := wire.Answer{Done: true, Exit: outcome.Exit, Offer: outcome.Offer}
+	last := wire.Answer{Done: true, Exit: int(outcome.Exit), Offer: outcome.Offer}
 	if err != nil {
 		var stderr strings.Builder
 		last.Exit = int(exit.Report(&stderr, err))

@@ -78,7 +78,8 @@ func TestLongOutputIsShownWholeAndKeptAtBothEnds(t *testing.T) {
 	s.Type("seq 200000\r")
 	s.Await("\n200000\n" + shelltest.Prompt)
 	line := c.lines()[0]
-	if !line.Truncated || !strings.HasPrefix(line.Stdout, "1\n2\n") || !strings.HasSuffix(line.Stdout, "\n200000\n") || len(line.Stdout) > 200<<10 {
+	if !line.Truncated || !strings.HasPrefix(line.Stdout, "1\n2\n") ||
+		!strings.HasSuffix(line.Stdout, "\n200000\n") || len(line.Stdout) > 200<<10 {
 		t.Errorf("truncated %v, %d bytes", line.Truncated, len(line.Stdout))
 	}
 	if _, shown, _ := strings.Cut(s.Text(), "seq 200000\n"); strings.Count(shown, "\n") != 200000 {
@@ -97,16 +98,44 @@ func TestCalls(t *testing.T) {
 		line, shown string
 		want        transcript.Call
 	}{
-		{`git sh 'echo out; echo err >&2; exit 3' 2>/dev/null | wc -l`, "1", transcript.Call{Output: transcript.Output{Stdout: "out\n", Stderr: "err\n"}, Exit: 3}},
-		{`git sh 'test -t 1 && printf "\033[1mterminal\n"'`, "terminal", transcript.Call{Output: transcript.Output{Stdout: "terminal\n"}}},
+		{
+			`git sh 'echo out; echo err >&2; exit 3' 2>/dev/null | wc -l`, "1",
+			transcript.Call{Output: transcript.Output{Stdout: "out\n", Stderr: "err\n"}, Exit: 3},
+		},
+		{
+			`git sh 'test -t 1 && printf "\033[1mterminal\n"'`, "terminal",
+			transcript.Call{Output: transcript.Output{Stdout: "terminal\n"}},
+		},
 		{`x=$(git sh 'echo hidden')`, "", transcript.Call{Output: transcript.Output{Stdout: "hidden\n"}}},
-		{`git sh 'echo a; cat gate; echo b' | { head -1; exec <&-; : >gate; }`, "a", transcript.Call{Output: transcript.Output{Stdout: "a\nb\n"}}},
-		{`env -u LAB_TERMINAL git sh 'echo as sudo does'`, "", transcript.Call{Output: transcript.Output{Stdout: "as sudo does\n"}}},
+		{
+			`git sh 'echo a; cat gate; echo b' | { head -1; exec <&-; : >gate; }`, "a",
+			transcript.Call{Output: transcript.Output{Stdout: "a\nb\n"}},
+		},
+		{
+			`env -u LAB_TERMINAL git sh 'echo as sudo does'`, "",
+			transcript.Call{Output: transcript.Output{Stdout: "as sudo does\n"}},
+		},
 		{`/usr/bin/git sh 'echo by path'`, "by path", transcript.Call{Output: transcript.Output{Stdout: "by path\n"}}},
-		{`git hash-object file`, hash[:8], transcript.Call{Output: transcript.Output{Stdout: hash}, Files: []transcript.File{{Path: file, Content: "text\n"}}}},
-		{`git hash-object /dev/stdin </dev/null >&-; git sh cat - <<<text`, "text", transcript.Call{Output: transcript.Output{Stdout: "text\n"}, Files: []transcript.File{{Path: "-", Content: "text\n"}}}},
-		{`printf 'a\nb\n' | while read -r x; do git sh "echo got $x"; done`, "got a got b", transcript.Call{Output: transcript.Output{Stdout: "got b\n"}}},
-		{`git sh 'stty size <&2 >&2' edit`, "40 110", transcript.Call{Output: transcript.Output{Stdout: "40 110\n", Merged: true}}},
+		{
+			`git hash-object file`, hash[:8],
+			transcript.Call{
+				Output: transcript.Output{Stdout: hash}, Files: []transcript.File{{Path: file, Content: "text\n"}},
+			},
+		},
+		{
+			`git hash-object /dev/stdin </dev/null >&-; git sh cat - <<<text`, "text",
+			transcript.Call{
+				Output: transcript.Output{Stdout: "text\n"}, Files: []transcript.File{{Path: "-", Content: "text\n"}},
+			},
+		},
+		{
+			`printf 'a\nb\n' | while read -r x; do git sh "echo got $x"; done`, "got a got b",
+			transcript.Call{Output: transcript.Output{Stdout: "got b\n"}},
+		},
+		{
+			`git sh 'stty size <&2 >&2' edit`, "40 110",
+			transcript.Call{Output: transcript.Output{Stdout: "40 110\n", Merged: true}},
+		},
 	} {
 		s.Says(test.line, test.shown)
 		lines := c.lines()
@@ -119,7 +148,8 @@ func TestCalls(t *testing.T) {
 			t.Errorf("%s\ngot  %+v\nwant %+v", test.line, got, test.want)
 		}
 	}
-	if args := c.lines()[0].Calls[0].Args; !reflect.DeepEqual(args, []string{"config", "--global", "alias.sh", "!sh -c"}) {
+	args := c.lines()[0].Calls[0].Args
+	if !reflect.DeepEqual(args, []string{"config", "--global", "alias.sh", "!sh -c"}) {
 		t.Errorf("the arguments are %q", args)
 	}
 	s.Says("git sh yes | head -1", "y")
@@ -174,9 +204,11 @@ func TestLinesKeepTheirTextWhateverTheHistorySettings(t *testing.T) {
 	s := c.sit()
 	var typed []string
 	for _, setting := range []string{
-		"HISTSIZE=0", "export HISTSIZE=0 HISTFILESIZE=0", "HISTSIZE=' 00'", "HISTSIZE=1", "HISTSIZE=", "unset HISTSIZE HISTFILE",
+		"HISTSIZE=0", "export HISTSIZE=0 HISTFILESIZE=0", "HISTSIZE=' 00'", "HISTSIZE=1", "HISTSIZE=",
+		"unset HISTSIZE HISTFILE",
 		"set +o history", "shopt -uo history", "history -c", "history -c; set +o history", "history -d -1",
-		"HISTCONTROL=ignoreboth:erasedups", "HISTIGNORE='*'", "HISTTIMEFORMAT='%F '", "shopt -u cmdhist lithist promptvars",
+		"HISTCONTROL=ignoreboth:erasedups", "HISTIGNORE='*'", "HISTTIMEFORMAT='%F '",
+		"shopt -u cmdhist lithist promptvars",
 		"unset PROMPT_COMMAND", "PROMPT_COMMAND=(true)", "set -u; unset PS0 HISTSIZE", "history() { :; }",
 		"readonly HISTCONTROL HISTIGNORE; HISTSIZE=0",
 	} {
@@ -211,7 +243,9 @@ func TestLinesOfANestedShell(t *testing.T) {
 	c := begin(t)
 	c.check(os.WriteFile(filepath.Join(c.guest.Home, ".bashrc"), []byte(`eval "$(lab shell-hooks)"`), 0o600))
 	s := c.sit()
-	typed := []string{"env -u LAB_TERMINAL bash", "git --version", "HISTSIZE=0", "if then", "exit 4", "exec bash", "git --version"}
+	typed := []string{
+		"env -u LAB_TERMINAL bash", "git --version", "HISTSIZE=0", "if then", "exit 4", "exec bash", "git --version",
+	}
 	for _, line := range typed {
 		s.Run(line)
 	}

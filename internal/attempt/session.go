@@ -8,26 +8,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/term"
 
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/report"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/wait"
 )
 
-// A session is one `lab start`: the user's terminal, joined to a recorded
+// A session is one `lab start`: a console, joined to a recorded
 // shell for as long as either lasts, over as many connections as that takes.
 type session struct {
 	*Attempt
-	in, out *os.File
-	number  int
+	console Console
+	number  int // of its terminal in the guest
 	keys    chan []byte
 	offset  int64 // of the shell's output shown so far; negative for a fresh start
 	// restores is the attempt's count when this session last knew the guest's state.
@@ -36,54 +34,75 @@ type session struct {
 	attached bool   // at least once
 }
 
-// Shell gives the user's terminal to a recorded shell until that exits or the
-// attempt is stopped or finished. It returns the status for lab to exit with.
-func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
-	// A key and its echo pass through several goroutines, sooner if no other thread must wake.
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	s := &session{Attempt: a, in: in, out: out, keys: make(chan []byte), offset: -1}
-	// The first terminal that no live session has, so that a killed one's shell is taken up again.
-	for taken := false; !taken; {
-		s.number++
-		slot := flock.New(a.path(fmt.Sprint("terminal", s.number)))
-		defer slot.Close()
-		var err error
-		if taken, err = slot.TryLock(); err != nil {
-			return 0, err
-		}
+// A Console is where a learner types and reads: a terminal of the host, or one in a browser.
+type Console interface {
+	// Read returns io.EOF only for scripted input that has run out. The shell is then told to exit.
+	io.ReadWriter
+	// HasScreen reports whether what is written is shown on a terminal.
+	HasScreen() bool
+	// Type is the terminal's, for $TERM.
+	Type() string
+	// Size is in characters, or zero if it is not known.
+	Size() (columns, rows int)
+	// Resizes tells of each change of the size until ctx ends.
+	Resizes(ctx context.Context) <-chan struct{}
+	// Raw leaves echoing and line editing to the guest, until restore is called.
+	Raw() (restore func())
+}
+
+// Shell gives a console to a recorded shell until that exits or the attempt
+// is stopped or finished. It returns the status for lab to exit with.
+func (a *Attempt) Shell(ctx context.Context, console Console) (exit.Status, error) {
+	number, release, err := a.lockTerminal()
+	if err != nil {
+		return 0, err
 	}
-	go s.readKeys(ctx, term.IsTerminal(int(in.Fd())))
+	defer release()
+	s := &session{Attempt: a, console: console, number: number, keys: make(chan []byte), offset: -1}
+	go s.readKeys(ctx)
 	for {
-		l, err := s.connect(ctx)
+		conn, err := s.connect(ctx)
 		switch {
 		case errors.Is(err, ErrNone) && s.attached:
-			fmt.Fprintln(out, "\nThe attempt has been ended from elsewhere.")
+			fmt.Fprintln(console, lineEndedElsewhere)
 			return 0, nil
 		case errors.Is(err, errStopped):
-			fmt.Fprintln(out, "\nThe attempt has been stopped. `lab start` goes on with it.")
+			fmt.Fprintln(console, lineStoppedElsewhere)
 			return 0, nil
 		case err != nil:
 			return 0, err
 		}
-		err = l.run(ctx)
+		err = conn.run(ctx)
 		switch {
-		case l.outcome.Over:
-			return l.outcome.Exit, l.err
-		case l.err != nil && ctx.Err() == nil:
-			exit.Report(out, l.err)
+		case conn.outcome.Over:
+			return conn.outcome.Exit, conn.err
+		case conn.err != nil && ctx.Err() == nil:
+			exit.Report(console, conn.err)
 		case ctx.Err() != nil:
-			return 0, s.depart(ctx)
+			return 0, s.leaveOpen(ctx)
 		case errors.Is(err, wire.ErrProtocol):
 			return 0, err
 		case err == nil && !s.lostShell(ctx):
-			if l.stillborn() {
+			if conn.exitedUnused() {
 				return 0, fault.WithHint(errors.New("the shell ended as soon as it started"),
-					"if a start-up file such as ~/.bashrc ends it, `lab rewind` takes the guest back to the start of the step")
+					"if a start-up file such as ~/.bashrc ends it, "+
+						"`lab rewind` takes the guest back to the start of the step")
 			}
-			return 0, s.depart(ctx)
+			return 0, s.leaveOpen(ctx)
 		}
 		if err := wait.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return 0, err
+		}
+	}
+}
+
+// lockTerminal takes the first terminal that no live session has, so that a killed one's shell is taken up again.
+func (a *Attempt) lockTerminal() (number int, release func(), err error) {
+	for number := 1; ; number++ {
+		lock := flock.New(a.path(fmt.Sprint("terminal", number)))
+		locked, err := lock.TryLock()
+		if locked || err != nil {
+			return number, func() { lock.Close() }, err
 		}
 	}
 }
@@ -92,7 +111,7 @@ func (a *Attempt) Shell(ctx context.Context, in, out *os.File) (int, error) {
 // and was not left by its user. It waits for the end of a reboot.
 func (s *session) lostShell(ctx context.Context) bool {
 	shuttingDown := false
-	end := s.showWait(waitForGuest)
+	end := s.showWait(stageSilent)
 	err := s.shell.Within(ctx, 2*briefWait, func(ctx context.Context) (err error) {
 		shuttingDown, err = s.shell.ShuttingDown(ctx)
 		return err
@@ -101,8 +120,8 @@ func (s *session) lostShell(ctx context.Context) bool {
 	if !shuttingDown {
 		return errors.Is(err, shell.ErrSilent) || s.shell.Epoch() != s.epoch
 	}
-	s.voice().say("The guest is going down, and will start again. Your shell comes back when it has.")
-	defer s.showWait("Wait for the guest to reboot")()
+	s.caller().say(sayGoingDown)
+	defer s.showWait(stageReboot)()
 	s.collectLast(ctx)
 	_ = s.shell.AwaitRestart(ctx, s.epoch) // if it has not restarted, attaching says why
 	return true
@@ -112,22 +131,22 @@ func (s *session) lostShell(ctx context.Context) bool {
 func (s *session) collectLast(ctx context.Context) {
 	ctx, cancel := s.shell.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	_ = s.take(ctx, Voice{Out: io.Discard}, func(t *turn) error { return t.collect(ctx, briefWait, true) })
+	_ = s.withTranscript(ctx, nobody, func(t *txn) error { return t.collect(ctx, briefWait, true) })
 }
 
-func (s *session) depart(ctx context.Context) error {
+// leaveOpen ends the session, and leaves the attempt open.
+func (s *session) leaveOpen(ctx context.Context) error {
 	s.collectLast(context.WithoutCancel(ctx))
-	fmt.Fprintln(s.out,
-		"The attempt is still open: `lab start` goes on with it, `lab stop` saves it, and `lab finish` ends it.")
+	fmt.Fprintln(s.console, lineStillOpen)
 	return ctx.Err()
 }
 
-// readKeys closes s.keys when input that is not a terminal runs out.
-func (s *session) readKeys(ctx context.Context, terminal bool) {
+// readKeys closes s.keys when scripted input runs out.
+func (s *session) readKeys(ctx context.Context) {
 	for {
 		keys := make([]byte, 4096)
-		n, err := s.in.Read(keys)
-		if errors.Is(err, io.EOF) && !terminal {
+		n, err := s.console.Read(keys)
+		if errors.Is(err, io.EOF) {
 			close(s.keys)
 		}
 		if err != nil {
@@ -142,44 +161,49 @@ func (s *session) readKeys(ctx context.Context, terminal bool) {
 }
 
 func (s *session) size() wire.Size {
-	columns, rows, _ := term.GetSize(int(s.out.Fd()))
-	return wire.Size{Rows: uint16(cmp.Or(max(rows, 0), 24)), Columns: uint16(cmp.Or(max(columns, 0), 80))}
+	columns, rows := s.console.Size()
+	return wire.Size{Rows: uint16(cmp.Or(rows, 24)), Columns: uint16(cmp.Or(columns, 80))}
 }
 
-func (s *session) voice() Voice { return Voice{Out: s.out} }
+// caller is the person at the console, whose screen gets colour and text wrapped to its width.
+func (s *session) caller() Caller {
+	if !s.console.HasScreen() {
+		return Caller{Out: s.console}
+	}
+	columns, _ := s.console.Size()
+	return Caller{Out: report.Terminal{Writer: s.console, Width: columns, NoColour: s.console.Type() == "dumb"}}
+}
 
 // connect attaches to the shell. It waits for a silent guest without the lock, so that
 // another terminal can rewind that.
-func (s *session) connect(ctx context.Context) (*link, error) {
-	const hint = "`lab rewind` takes it back to the start of the step"
-	l, err := s.attach(ctx, briefWait)
+func (s *session) connect(ctx context.Context) (*connection, error) {
+	conn, err := s.attach(ctx, briefWait)
 	if errors.Is(err, shell.ErrSilent) {
-		s.voice().say("The guest does not answer. Your shell comes back when it does. " +
-			"If something that you did has broken it, press Ctrl-C, and then " + hint + ".")
-		end := s.showWait(waitForGuest)
+		s.caller().say(saySilent)
+		end := s.showWait(stageSilent)
 		err = s.shell.Ping(ctx, shell.Patience)
 		end()
 		if !errors.Is(err, shell.ErrBroken) { // attaching says best what else is the matter
-			l, err = s.attach(ctx, checkWait)
+			conn, err = s.attach(ctx, checkWait)
 		}
 	}
 	if errors.Is(err, shell.ErrBroken) {
-		err = fault.WithHint(err, hint)
+		err = fault.WithHint(err, hintRewind)
 	}
-	return l, err
+	return conn, err
 }
 
 // attach takes the lock, and so waits for any command that has the guest down.
 // It gives the guest as long as limit for each request.
-func (s *session) attach(ctx context.Context, limit time.Duration) (*link, error) {
-	l := &link{session: s, wake: make(chan struct{}, 1), ended: make(chan struct{})}
+func (s *session) attach(ctx context.Context, limit time.Duration) (*connection, error) {
+	conn := &connection{session: s, wake: make(chan struct{}, 1), ended: make(chan struct{})}
 	s.shell.Close() // its connections will have gone the same way as the last terminal's
-	err := s.take(ctx, s.voice(), func(t *turn) error {
-		if err := t.settle(ctx, false); err != nil {
+	err := s.withTranscript(ctx, s.caller(), func(t *txn) error {
+		if err := t.reconcile(ctx, false); err != nil {
 			return err
 		}
-		if t.trouble != nil && limit > briefWait {
-			t.trouble = nil
+		if t.guestErr != nil && limit > briefWait {
+			t.guestErr = nil
 			if err := t.collect(ctx, limit, false); err != nil {
 				return err
 			}
@@ -188,31 +212,32 @@ func (s *session) attach(ctx context.Context, limit time.Duration) (*link, error
 		if restored {
 			s.offset = -1
 		}
-		end := s.showWait(waitForGuest)
-		t.ask(ctx, limit, t.setPrompt)
-		t.ask(ctx, limit, func(ctx context.Context) (err error) {
-			l.terminal, err = s.shell.Attach(ctx, s.number, wire.Attachment{
-				Size: s.size(), Type: os.Getenv("TERM"), Programs: s.grader.Programs(), Offset: s.offset,
+		end := s.showWait(stageSilent)
+		t.tryGuest(ctx, limit, t.setPrompt)
+		t.tryGuest(ctx, limit, func(ctx context.Context) (err error) {
+			conn.terminal, err = s.shell.Attach(ctx, s.number, wire.Attachment{
+				Size: s.size(), Type: s.console.Type(), Programs: s.grader.Programs(), Offset: s.offset,
 			})
 			return err
 		})
 		end()
-		if t.trouble != nil {
-			return t.trouble
+		if t.guestErr != nil {
+			return t.guestErr
 		}
 		switch {
 		case !s.attached:
-			t.showWelcome()
+			t.caller.showWelcome(t.currentView())
 		case restored:
-			t.sayf("\nThe guest has been taken back to an earlier state from elsewhere.")
-			t.showCurrent()
-		case s.epoch != "" && s.epoch != l.terminal.Epoch:
-			t.sayf("\nThe guest has restarted, and this is a new shell: files are there, " +
-				"but shell variables and background jobs are not.")
+			t.sayf(sayRestoredElsewhere)
+			t.caller.showTask(t.currentView())
+		case s.epoch != "" && s.epoch != conn.terminal.Epoch:
+			t.sayf(sayRestarted)
 		}
-		l.restored = s.attached && s.offset < 0
-		s.restores, s.epoch, s.attached = t.state.Restores, l.terminal.Epoch, true
+		conn.restored = s.attached && s.offset < 0
+		s.restores = t.state.Restores
+		s.epoch = conn.terminal.Epoch
+		s.attached = true
 		return nil
 	})
-	return l, err
+	return conn, err
 }

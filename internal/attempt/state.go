@@ -47,9 +47,10 @@ func (a *Attempt) readState() (state, error) {
 		return s, ErrNone
 	} else if err != nil {
 		return s, fault.WithHint(fmt.Errorf("the attempt's state cannot be read: %w", err),
-			"nothing has been changed: upgrade lab or repair that file, or give the attempt up with `lab teardown --force`")
+			"nothing has been changed: upgrade lab or repair that file, or give the attempt up with `lab teardown "+
+				"--force`")
 	}
 	return s, nil
 }
 
-func (t *turn) save() error { return jsonfile.Write(t.path(stateFile), t.state) }
+func (t *txn) save() error { return jsonfile.Write(t.path(stateFile), t.state) }

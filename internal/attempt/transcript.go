@@ -12,7 +12,7 @@ import (
 	"example.com/lab/internal/transcript"
 )
 
-// A finishedError ends a turn that has completed the work of a `lab finish` that was killed.
+// A finishedError ends a txn that has completed the work of a `lab finish` that was killed.
 type finishedError struct{ outcome Outcome }
 
 func (finishedError) Error() string {
@@ -21,8 +21,8 @@ func (finishedError) Error() string {
 
 func (finishedError) Unwrap() error { return fault.Input(ErrNone) }
 
-// openTranscript gives the turn its writer.
-func (t *turn) openTranscript() error {
+// openTranscript gives the txn its writer.
+func (t *txn) openTranscript() error {
 	w, err := transcript.Append(t.state.Transcript)
 	if err != nil {
 		return t.withoutTranscript(err)
@@ -40,13 +40,13 @@ func (t *turn) openTranscript() error {
 	return nil
 }
 
-// withoutTranscript ends a turn whose transcript takes no more records, for that reason.
-func (t *turn) withoutTranscript(reason error) error {
+// withoutTranscript ends a txn whose transcript takes no more records, for that reason.
+func (t *txn) withoutTranscript(reason error) error {
 	recorded, err := transcript.ReadFile(t.state.Transcript)
 	if err != nil || !t.owns(recorded.Header) || recorded.End == nil || recorded.End.Outcome != transcript.Finished {
 		return misplaced(reason)
 	}
-	outcome, err := t.putAway(recorded)
+	outcome, err := t.gradeAndTearDown(recorded)
 	if err != nil {
 		return err
 	}
@@ -55,11 +55,12 @@ func (t *turn) withoutTranscript(reason error) error {
 
 func misplaced(err error) error {
 	return fault.WithHint(fault.Inputf("the attempt's transcript: %w", err),
-		"if you have moved it, `lab start --transcript FILE` says where to; `lab teardown --force` gives the attempt up")
+		"if you have moved it, `lab start --transcript FILE` says where to; `lab teardown --force` gives the "+
+			"attempt up")
 }
 
 // owns reports whether a transcript is this attempt's.
-func (t *turn) owns(h transcript.Header) bool {
+func (t *txn) owns(h transcript.Header) bool {
 	if t.state.ID != "" {
 		return h.ID == t.state.ID
 	}
@@ -68,15 +69,15 @@ func (t *turn) owns(h transcript.Header) bool {
 
 // FindTranscript tells the attempt where its transcript has been moved to. One that is still
 // in its place stays in use.
-func (a *Attempt) FindTranscript(ctx context.Context, v Voice, path string) error {
+func (a *Attempt) FindTranscript(ctx context.Context, caller Caller, path string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
-	return a.hold(ctx, v, func(t *turn) error {
+	return a.withLock(ctx, caller, func(t *txn) error {
 		err := t.openTranscript()
 		if err == nil && path != t.state.Transcript {
-			t.sayf("The attempt's transcript is still in its place, so --transcript is not used.")
+			t.sayf(sayTranscriptInPlace)
 		}
 		if err == nil || errors.Is(err, ErrNone) || path == t.state.Transcript {
 			return err

@@ -15,21 +15,21 @@ import (
 	"example.com/lab/labs"
 )
 
-// A turn is one process's time with the attempt to itself.
-type turn struct {
+// A txn is one process's work on the attempt, from taking its lock to releasing it.
+type txn struct {
 	*Attempt
-	voice  Voice
+	caller Caller
 	state  state
 	writer *transcript.Writer
-	// trouble is why the guest could not be asked for something in this turn, if so.
-	trouble error
+	// guestErr is why the guest could not be asked for something in this txn, if so.
+	guestErr error
 }
 
 // lockPause is the time between tries at a lock.
 const lockPause = 20 * time.Millisecond
 
-func (a *Attempt) lock(ctx context.Context, v Voice) (unlock func(), err error) {
-	defer afterQuiet(func() { v.say("Waiting for another lab command of this attempt.") })()
+func (a *Attempt) lock(ctx context.Context, caller Caller) (unlock func(), err error) {
+	defer afterQuiet(func() { caller.say(sayWaitingForLock) })()
 	lock := flock.New(a.path(lockFile))
 	_, err = lock.TryLockContext(ctx, lockPause)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -38,28 +38,29 @@ func (a *Attempt) lock(ctx context.Context, v Voice) (unlock func(), err error) 
 	return func() { lock.Close() }, err
 }
 
-// hold runs do with the attempt locked.
-func (a *Attempt) hold(ctx context.Context, v Voice, do func(*turn) error) error {
-	unlock, err := a.lock(ctx, v)
+// withLock runs do with the attempt locked.
+func (a *Attempt) withLock(ctx context.Context, caller Caller, do func(*txn) error) error {
+	unlock, err := a.lock(ctx, caller)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	t := &turn{Attempt: a, voice: v}
+	t := &txn{Attempt: a, caller: caller}
 	t.state, err = a.readState()
 	if err != nil {
 		return err
 	}
 	err = do(t)
 	if t.writer != nil {
-		err = errors.Join(err, t.writer.Close())
+		closeErr := t.writer.Close()
+		err = errors.Join(err, closeErr)
 	}
 	return err
 }
 
-// take is hold with the transcript open.
-func (a *Attempt) take(ctx context.Context, v Voice, do func(*turn) error) error {
-	return a.hold(ctx, v, func(t *turn) error {
+// withTranscript is withLock with the transcript open.
+func (a *Attempt) withTranscript(ctx context.Context, caller Caller, do func(*txn) error) error {
+	return a.withLock(ctx, caller, func(t *txn) error {
 		if err := t.openTranscript(); err != nil {
 			return err
 		}
@@ -67,24 +68,25 @@ func (a *Attempt) take(ctx context.Context, v Voice, do func(*turn) error) error
 	})
 }
 
-// urge asks any check that is under way to give up the lock, until withdraw is called.
-func (a *Attempt) urge(ctx context.Context) (withdraw func()) {
+// interruptChecks asks any check that is under way to give up the lock, until withdraw is called.
+func (a *Attempt) interruptChecks(ctx context.Context) (withdraw func()) {
 	urgent := flock.New(a.path(urgentFile))
-	_, _ = urgent.TryRLockContext(ctx, lockPause) // without it, the command waits its turn
+	_, _ = urgent.TryRLockContext(ctx, lockPause) // without it, the command waits for the check
 	return func() { urgent.Close() }
 }
 
-func (a *Attempt) urged() bool {
+// interrupted reports whether a command has called interruptChecks, and is still waiting.
+func (a *Attempt) interrupted() bool {
 	urgent := flock.New(a.path(urgentFile))
 	defer urgent.Close()
 	free, err := urgent.TryLock()
 	return err == nil && !free
 }
 
-func (t *turn) player() *runner.Player { return runner.NewPlayer(t.Lab, t.grader, t.shell, t.writer) }
+func (t *txn) player() *runner.Player { return runner.NewPlayer(t.Lab, t.grader, t.shell, t.writer) }
 
 // events returns the ids of the steps that have an event of that kind which still counts.
-func (t *turn) events(kind transcript.EventKind) map[string]bool {
+func (t *txn) events(kind transcript.EventKind) map[string]bool {
 	steps := map[string]bool{}
 	for _, r := range t.writer.Transcript().Counted() {
 		if r.Event != nil && r.Event.Kind == kind {
@@ -95,7 +97,7 @@ func (t *turn) events(kind transcript.EventKind) map[string]bool {
 }
 
 // current returns the first step that is not done, and its number. After the last it returns nil.
-func (t *turn) current() (*labs.Step, int) {
+func (t *txn) current() (*labs.Step, int) {
 	done := t.events(transcript.Done)
 	for i := range t.Lab.Steps {
 		if step := &t.Lab.Steps[i]; !done[step.ID] {

@@ -16,76 +16,160 @@ import (
 // What is printed here is for someone who may have walked away, so a failed
 // write never fails the command: its work is in the transcript.
 
-// waitForGuest is shown while the guest is silent.
-const waitForGuest = "Wait for the guest to answer"
+// The stages that are shown while they last.
+const (
+	stageSetup      = "Set the lab up"
+	stageCheckpoint = "Save a checkpoint"
+	stageRestore    = "Restore the checkpoint"
+	stageStop       = "Save the guest"
+	stageReboot     = "Wait for the guest to reboot"
+	stageSilent     = "Wait for the guest to answer"
+)
+
+// What is said on starting.
+const (
+	sayGuestBusy         = "Waiting for another lab command that is using the guest %s."
+	sayWaitingForLock    = "Waiting for another lab command of this attempt."
+	sayLabChanged        = "The lab has changed. This attempt goes on with the lab as it was when it began."
+	sayTranscriptInPlace = "The attempt's transcript is still in its place, so --transcript is not used."
+	sayWentDown          = "The guest went down without being saved. The transcript is whole up to the last command. " +
+		"The guest can go back to the start of step %d, or boot from its disk, which may have lost recent work."
+	askGoBack = "Go back to the start of step %d?"
+	sayBooted = "The guest has booted from its disk: files are there, but shell variables and background jobs are not."
+)
+
+// What commands say.
+const (
+	sayNoMoreHints    = "This step has no more hints. `lab check` says what is missing."
+	sayCheckAgain     = "If the cluster is still working on it, check again. `lab next` waits for it."
+	sayStillChecking  = "Still checking the guest's state. Ctrl-C stops waiting."
+	sayAnswerRecorded = "Your answer to %s is recorded."
+	sayNoCheckpoint   = "The guest could not be saved, so `lab rewind` cannot come back to this step: %v"
+	sayGoingBack      = "Going back to the start of the step."
+	sayGoingBackTo    = "Going back to the start of step %d."
+	sayRewindFurther  = "The guest does not answer yet. If it was broken before this step began, try `lab rewind %d`."
+	sayStoppedAlready = "The attempt is stopped already."
+	sayNothingToSave  = "The guest has gone down, so there is nothing to save. `lab start` goes on with the attempt."
+	saySaving         = "Saving the guest."
+	sayStopped        = "Stopped. `lab start` goes on from here."
+	sayStepsLeft      = "This is step %d of %d, and the later ones would score nothing. " +
+		"`lab stop` saves the attempt for another day."
+)
+
+// What is said when something happens to a shell. A line is printed as it is, and not as Markdown.
+const (
+	hintRewind = "`lab rewind` takes it back to the start of the step"
+	saySilent  = "The guest does not answer. Your shell comes back when it does. " +
+		"If something that you did has broken it, press Ctrl-C, and then " + hintRewind + "."
+	sayGoingDown = "The guest is going down, and will start again. Your shell comes back when it has."
+	sayRestarted = "\nThe guest has restarted, and this is a new shell: files are there, " +
+		"but shell variables and background jobs are not."
+	sayRestoredElsewhere = "\nThe guest has been taken back to an earlier state from elsewhere."
+	lineEndedElsewhere   = "\nThe attempt has been ended from elsewhere."
+	lineStoppedElsewhere = "\nThe attempt has been stopped. `lab start` goes on with it."
+	lineStillOpen        = "The attempt is still open: `lab start` goes on with it, `lab stop` saves it, " +
+		"and `lab finish` ends it."
+)
+
+func offerSkip() *Offer {
+	return &Offer{
+		Explanation: "You can keep working on this step, or go on without its points: `lab next --skip`.",
+		Question:    "Go on without its points?",
+		Args:        []string{"next", "--skip"},
+	}
+}
+
+func offerSolve() *Offer {
+	return &Offer{
+		Explanation: "You can keep working on this step, or give up its points and have the solution run: " +
+			"`lab next --solve`. That first undoes all you did in this step, so that the next one starts as it should.",
+		Question: "Run the solution and go on?",
+		Args:     []string{"next", "--solve"},
+	}
+}
+
+func offerSolveHere() *Offer {
+	return &Offer{
+		Explanation: "The start of this step is not saved, so what you did in it cannot be undone. " +
+			"You can keep working on it, or give up its points and have the solution run on top of your work, " +
+			"where it may fail: `lab next --solve-here`.",
+		Question: "Run the solution on top of your work, and go on?",
+		Args:     []string{"next", "--solve-here"},
+	}
+}
+
+func offerFinish() *Offer {
+	return &Offer{Question: "Finish all the same, as `lab finish --yes` does?", Args: []string{finishName, "--yes"}}
+}
 
 // say prints Markdown after an empty line.
-func (v Voice) say(text string) {
-	fmt.Fprintln(v.Out)
-	_ = report.Markdown(v.Out, text)
+func (c Caller) say(markdown string) {
+	fmt.Fprintln(c.Out)
+	_ = report.Markdown(c.Out, markdown)
 }
 
-func (t *turn) sayf(format string, args ...any) { t.voice.say(fmt.Sprintf(format, args...)) }
+func (t *txn) sayf(format string, args ...any) { t.caller.say(fmt.Sprintf(format, args...)) }
 
-func (t *turn) showWelcome() {
-	if _, number := t.current(); number == 1 {
-		t.voice.say("# " + t.Lab.Title + "\n\n" + t.Lab.Text)
+func (c Caller) showWelcome(view View) {
+	if view.Step != nil && view.Step.Number == 1 {
+		c.say("# " + view.Title + "\n\n" + view.Intro)
 	}
-	t.sayf("**This shell is recorded.** Each command line and its output go into your transcript, " +
+	c.say("**This shell is recorded.** Each command line and its output go into your transcript, " +
 		"with any password or other secret in them. Type no secret of your own here.")
-	fmt.Fprintln(t.voice.Out, text.Safe(t.state.Transcript))
-	t.showCurrent()
+	fmt.Fprintln(c.Out, text.Safe(view.Transcript))
+	c.showTask(view)
 }
 
-func (t *turn) showCurrent() {
-	if step, number := t.current(); step != nil {
-		t.showTask(step, number)
-	} else {
-		t.sayf("That was the last step. `lab finish` gives your grade and ends the attempt.")
+func (c Caller) showTask(view View) {
+	step := view.Step
+	if step == nil {
+		c.say("That was the last step. `lab finish` gives your grade and ends the attempt.")
+		return
+	}
+	c.say(fmt.Sprintf("# Step %d of %d: %s\n\n%s", step.Number, view.Steps, step.Title, step.Markdown))
+	var questions strings.Builder
+	if len(step.Questions) > 0 {
+		questions.WriteString("Answer with `lab answer ID TEXT`:\n\n")
+	}
+	for _, q := range step.Questions {
+		fmt.Fprintf(&questions, "- `%s`: %s\n", q.ID, q.Prompt)
+	}
+	c.say(questions.String() + "\n`lab check` says how it stands, `lab next` goes on, `lab help` lists the rest.")
+}
+
+// showHints prints the hints that have been taken, from the one with that index.
+func (c Caller) showHints(view View, from int) {
+	for i := from; i < len(view.Step.Hints); i++ {
+		c.say(fmt.Sprintf("**Hint %d of %d.** %s", i+1, view.Step.HintCount, view.Step.Hints[i]))
 	}
 }
 
-func (t *turn) showTask(step *labs.Step, number int) {
-	var text strings.Builder
-	fmt.Fprintf(&text, "# Step %d of %d: %s\n\n", number, len(t.Lab.Steps), step.Title)
-	t.voice.say(text.String() + step.Text)
-	text.Reset()
-	if len(step.Ask) > 0 {
-		text.WriteString("Answer with `lab answer ID TEXT`:\n\n")
-	}
-	for _, q := range step.Ask {
-		fmt.Fprintf(&text, "- `%s`: %s\n", q.ID, strings.Join(strings.Fields(q.Prompt), " "))
-	}
-	t.voice.say(text.String() + "\n`lab check` says how it stands, `lab next` goes on, `lab help` lists the rest.")
-}
-
-func (t *turn) showHint(step *labs.Step, i int) {
-	t.voice.say(fmt.Sprintf("**Hint %d of %d.** %s", i+1, len(step.Hints), step.Hints[i]))
-}
-
-func (t *turn) showCheck(result *grader.Result, step *labs.Step) {
-	_ = report.Check(t.voice.Out, result, step.ID)
-	if t.trouble != nil {
-		t.sayf("The check could not be made: %v. `lab rewind` takes the guest back to the start of the step.", t.trouble)
+func (c Caller) showFeedback(view View) {
+	_ = report.Feedback(c.Out, view.Feedback)
+	if view.GuestError != "" {
+		c.say("The check could not be made: " + view.GuestError +
+			". `lab rewind` takes the guest back to the start of the step.")
 	}
 }
 
-func (t *turn) showAction(a *labs.Action) {
-	fmt.Fprintf(t.voice.Out, "  $ %s\n", strings.ReplaceAll(text.Safe(strings.TrimSpace(a.Command())), "\n", "\n    "))
+// showAction prints a command of the solution, for a learner who has given up the step's points.
+func (c Caller) showAction(a *labs.Action) {
+	fmt.Fprintf(c.Out, "  $ %s\n", strings.ReplaceAll(text.Safe(strings.TrimSpace(a.Command())), "\n", "\n    "))
 }
 
-func (t *turn) showResult(result *grader.Result) {
-	fmt.Fprintln(t.voice.Out)
-	_ = report.Text(t.voice.Out, result)
-	fmt.Fprintf(t.voice.Out, "\nYour transcript, to hand in: %s\n", text.Safe(t.state.Transcript))
+// showResult prints the whole grade of an attempt that is over.
+func (c Caller) showResult(result *grader.Result, transcriptPath string) {
+	fmt.Fprintln(c.Out)
+	_ = report.Text(c.Out, result)
+	fmt.Fprintf(c.Out, "\nYour transcript, to hand in: %s\n", text.Safe(transcriptPath))
 }
 
 func usage() string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, c := range Commands() {
 		fmt.Fprintf(table, "lab %s\t%s\n", c.synopsis(), c.Summary)
 	}
 	_ = table.Flush() // a strings.Builder takes every write
-	return text.String()
+	return out.String()
 }

@@ -8,11 +8,10 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/term"
+
+	"example.com/lab/internal/console"
 )
 
 // Login runs command, or a shell if it is empty, on the user's own streams and returns its
@@ -24,12 +23,15 @@ func (c *Client) Login(ctx context.Context, command string, stdin, stdout *os.Fi
 	}
 	defer session.Close()
 	session.Stdin, session.Stdout, session.Stderr = stdin, stdout, stderr
-	if term.IsTerminal(int(stdin.Fd())) && term.IsTerminal(int(stdout.Fd())) {
-		release, err := lendTerminal(session, int(stdin.Fd()))
-		if err != nil {
+	user := console.Files{In: stdin, Out: stdout}
+	if user.HasKeyboard() && user.HasScreen() {
+		inSession, end := context.WithCancel(ctx)
+		defer end()
+		if err := requestTerminal(inSession, session, user); err != nil {
 			return 0, err
 		}
-		defer release()
+		restoreModes := user.Raw()
+		defer restoreModes()
 	}
 	if command == "" {
 		err = session.Shell()
@@ -37,7 +39,7 @@ func (c *Client) Login(ctx context.Context, command string, stdin, stdout *os.Fi
 		err = session.Start(command)
 	}
 	if err == nil {
-		err = wait(ctx, session.Wait)
+		err = untilDone(ctx, session.Wait)
 	}
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		return exit.ExitStatus(), nil
@@ -45,30 +47,18 @@ func (c *Client) Login(ctx context.Context, command string, stdin, stdout *os.Fi
 	return 0, err
 }
 
-func lendTerminal(session *ssh.Session, fd int) (release func(), err error) {
-	width, height, err := term.GetSize(fd)
-	if err != nil {
-		return nil, err
+// requestTerminal gives the session a terminal like the user's, and keeps its size the same until ctx ends.
+func requestTerminal(ctx context.Context, session *ssh.Session, user console.Files) error {
+	columns, rows := user.Size()
+	if err := session.RequestPty(cmp.Or(user.Type(), "xterm"), rows, columns, nil); err != nil {
+		return err
 	}
-	if err := session.RequestPty(cmp.Or(os.Getenv("TERM"), "xterm"), height, width, nil); err != nil {
-		return nil, err
-	}
-	cooked, err := term.MakeRaw(fd)
-	if err != nil {
-		return nil, err
-	}
-	resized := make(chan os.Signal, 1)
-	signal.Notify(resized, syscall.SIGWINCH)
+	resizes := user.Resizes(ctx)
 	go func() {
-		for range resized {
-			if width, height, err := term.GetSize(fd); err == nil {
-				_ = session.WindowChange(height, width) // a closed session is noticed by its Wait
-			}
+		for range resizes {
+			columns, rows := user.Size()
+			_ = session.WindowChange(rows, columns) // a closed session is noticed by its Wait
 		}
 	}()
-	return func() {
-		signal.Stop(resized)
-		close(resized)
-		_ = term.Restore(fd, cooked) // fails only if the terminal has gone
-	}, nil
+	return nil
 }

@@ -55,7 +55,7 @@ func Dial(ctx context.Context, t Target) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	keep := context.AfterFunc(ctx, func() { conn.Close() })
+	disarm := context.AfterFunc(ctx, func() { conn.Close() })
 	sshConn, channels, requests, err := ssh.NewClientConn(conn, t.Address, &ssh.ClientConfig{
 		Config:            ssh.Config{Ciphers: t.Ciphers, KeyExchanges: []string{ssh.KeyExchangeCurve25519}},
 		User:              t.User,
@@ -68,7 +68,8 @@ func Dial(ctx context.Context, t Target) (*Client, error) {
 			return nil
 		},
 	})
-	if !keep() {
+	inTime := disarm()
+	if !inTime {
 		return nil, fmt.Errorf("ssh handshake: %w", context.Cause(ctx))
 	} else if err != nil {
 		conn.Close()
@@ -91,9 +92,9 @@ func (c *Client) keepAlive(t Target) {
 		case <-time.After(keepaliveEvery):
 		}
 		limit, cancel := t.WithTimeout(context.Background(), keepaliveTimeout)
-		keep := context.AfterFunc(limit, func() { c.Close() })
+		disarm := context.AfterFunc(limit, func() { c.Close() })
 		_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
-		keep()
+		disarm()
 		cancel()
 	}
 }
@@ -117,14 +118,14 @@ func (c *Client) Run(ctx context.Context, command string, stdin io.Reader) (stri
 	defer session.Close()
 	var output sharedBuffer
 	session.Stdin, session.Stdout, session.Stderr = stdin, &output, &output
-	if err := wait(ctx, func() error { return session.Run(command) }); err != nil {
+	if err := untilDone(ctx, func() error { return session.Run(command) }); err != nil {
 		return "", fmt.Errorf("%s: %w%s", command, err, program.Tail(output.String()))
 	}
 	return output.String(), nil
 }
 
-// wait gives up on do when ctx ends: a session of a stalled guest never finishes closing.
-func wait(ctx context.Context, do func() error) error {
+// untilDone gives up on do when ctx ends: a session of a stalled guest never finishes closing.
+func untilDone(ctx context.Context, do func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- do() }()
 	select {

@@ -48,7 +48,7 @@ func TestCheckTellsALearnerWhatIsMissing(t *testing.T) {
            This came from the command line: the shell or a program outside
            Kubernetes said it. This step does not call for it.
 `
-	if got := render(t, func(w io.Writer) error { return Check(w, r, "refusals") }); got != want {
+	if got := render(t, func(w io.Writer) error { return Feedback(w, r.Feedback("refusals")) }); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

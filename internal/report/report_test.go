@@ -64,7 +64,7 @@ func TestAFailedStep(t *testing.T) {
 	if got := render(t, func(w io.Writer) error { return Step(w, r.Steps[0]) }); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
-	got := render(t, func(w io.Writer) error { return Check(w, r, "one") })
+	got := render(t, func(w io.Writer) error { return Feedback(w, r.Feedback("one")) })
 	if !strings.Contains(got, ".n is 4") || strings.Contains(got, "== 2") || strings.Contains(got, "tag") {
 		t.Errorf("a learner is told\n%s", got)
 	}
@@ -116,7 +116,7 @@ func TestUntrustedTextStaysText(t *testing.T) {
 		{From: nasty, Differences: []drift.Difference{{Step: nasty, Command: nasty, After: []string{nasty}}}},
 	}}
 	outputs := map[string]string{
-		"check":    render(t, func(w io.Writer) error { return Check(w, r, "one") }),
+		"check":    render(t, func(w io.Writer) error { return Feedback(w, r.Feedback("one")) }),
 		"markdown": render(t, func(w io.Writer) error { return Markdown(w, "&#27;[0m "+nasty) }),
 	}
 	for _, format := range Formats {
@@ -165,7 +165,7 @@ func TestMarkdown(t *testing.T) {
 		"<pod> docs (https://k8s.io).\n\n" +
 		"1. Save:\na:\n  b: a line of code is never wrapped, however long\n2. Then\n   • nested\n\n│ Quoted\n\n" +
 		"a     b\nlong  `c`\n"
-	if got := render(t, func(w io.Writer) error { return Markdown(Terminal{w, 40}, source) }); got != want {
+	if got := render(t, func(w io.Writer) error { return Markdown(Terminal{Writer: w, Width: 40}, source) }); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

@@ -25,7 +25,8 @@ const (
 // unless NO_COLOR is set, and wraps at Width, if that is not zero.
 type Terminal struct {
 	io.Writer
-	Width int
+	Width    int
+	NoColour bool // the terminal cannot show it
 }
 
 // A Page gathers text for one write.
@@ -42,7 +43,7 @@ func NewPage(w io.Writer) *Page {
 	p := &Page{w: w}
 	switch w := w.(type) {
 	case Terminal:
-		p.screen, p.colour, p.width = true, true, w.Width
+		p.screen, p.colour, p.width = true, !w.NoColour, w.Width
 	case *os.File:
 		if term.IsTerminal(int(w.Fd())) {
 			p.screen, p.colour = true, os.Getenv("TERM") != "dumb"

@@ -1,0 +1,152 @@
+//go:build linux
+
+package attempt
+
+import (
+	"context"
+	"slices"
+
+	"example.com/lab/grader"
+	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/exit"
+	"example.com/lab/internal/text"
+	"example.com/lab/internal/transcript"
+	"example.com/lab/labs"
+)
+
+// A View is all that a learner may see of an open attempt, and what every front end renders.
+// It has nothing of the solution, no wanted value, no hint that has not been taken and no later step.
+type View struct {
+	Title      string `json:"title"`
+	Intro      string `json:"intro"` // Markdown
+	Steps      int    `json:"steps"`
+	Transcript string `json:"transcript"` // its path
+	// Step is nil once every step is done.
+	Step *StepView `json:"step,omitempty"`
+
+	// The rest is how the step stands. It is set only if the step has been graded for this view.
+	Feedback *grader.Feedback `json:"feedback,omitempty"`
+	// GuestError is why the guest could not be checked, if so.
+	GuestError string `json:"guest_error,omitempty"`
+	// MayPassLater means that the step fails on a state that takes time to come.
+	MayPassLater bool `json:"may_pass_later,omitempty"`
+	// Offer is a way past the step, unless it passes.
+	Offer *Offer `json:"offer,omitempty"`
+}
+
+// A StepView is a step as it is put to a learner.
+type StepView struct {
+	ID        string     `json:"id"`
+	Number    int        `json:"number"`
+	Title     string     `json:"title"`
+	Markdown  string     `json:"markdown"`
+	Questions []Question `json:"questions,omitempty"`
+	// Hints are those taken so far, out of HintCount.
+	Hints     []string `json:"hints,omitempty"`
+	HintCount int      `json:"hint_count"`
+}
+
+// A Question is one that a step asks, without its answer.
+type Question struct {
+	ID     string `json:"id"`
+	Prompt string `json:"prompt"`
+}
+
+// An Offer is a command that the learner may want to give next.
+type Offer struct {
+	Explanation string   `json:"explanation"` // Markdown
+	Question    string   `json:"question"`    // to which the answer is yes or no
+	Args        []string `json:"args"`        // for Do, if it is yes
+}
+
+// outcome is that of a command which ends with the offer.
+func (o Offer) outcome() Outcome {
+	return Outcome{Exit: exit.Failed, Offer: &wire.Offer{Text: o.Question, Args: o.Args}}
+}
+
+// View returns the current step, graded by what the transcript holds. It asks nothing of the guest.
+func (a *Attempt) View(ctx context.Context) (view View, err error) {
+	err = a.withTranscript(ctx, nobody, func(t *txn) error {
+		step, _ := t.current()
+		view = t.gradedView(step)
+		return nil
+	})
+	return view, err
+}
+
+// view shows a step that has been reached, or with nil that all are done.
+func (t *txn) view(step *labs.Step) View {
+	v := View{Title: t.Lab.Title, Intro: t.Lab.Text, Steps: len(t.Lab.Steps), Transcript: t.state.Transcript}
+	if step == nil {
+		return v
+	}
+	v.Step = &StepView{
+		ID: step.ID, Number: t.Lab.StepIndex(step.ID) + 1, Title: step.Title, Markdown: step.Text,
+		Hints: slices.Clone(step.Hints[:t.hintsTaken(step)]), HintCount: len(step.Hints),
+	}
+	for _, q := range step.Ask {
+		v.Step.Questions = append(v.Step.Questions, Question{ID: q.ID, Prompt: text.OneLine(q.Prompt)})
+	}
+	return v
+}
+
+func (t *txn) currentView() View {
+	step, _ := t.current()
+	return t.view(step)
+}
+
+// gradedView is view with how the step stands.
+func (t *txn) gradedView(step *labs.Step) View {
+	v := t.view(step)
+	if step == nil {
+		return v
+	}
+	result := t.grader.Grade(t.writer.Transcript())
+	v.Feedback = result.Feedback(step.ID)
+	if t.guestErr != nil {
+		v.GuestError = t.guestErr.Error()
+	}
+	if v.passes() {
+		return v
+	}
+	holds := stateHolds(result.Step(step.ID))
+	takesTime := t.state.Rebooted || slices.ContainsFunc(step.Verify, func(a labs.Action) bool { return a.Within > 0 })
+	v.MayPassLater = takesTime && !holds && t.guestErr == nil
+	switch {
+	case len(step.Do) == 0 || holds: // later steps have all that they need
+		v.Offer = offerSkip()
+	case t.hasCheckpoint(step):
+		v.Offer = offerSolve()
+	default:
+		v.Offer = offerSolveHere()
+	}
+	return v
+}
+
+func (v View) passes() bool { return v.Feedback.Verdict == grader.Pass }
+
+// hintsTaken counts those of earlier tries at the step too.
+func (t *txn) hintsTaken(step *labs.Step) int {
+	taken := 0
+	for _, r := range t.writer.Transcript().Records {
+		if e := r.Event; e != nil && e.Kind == transcript.Hint && e.Step == step.ID {
+			taken++
+		}
+	}
+	return min(taken, len(step.Hints))
+}
+
+// stateHolds reports whether the step has probes, and they all passed.
+func stateHolds(step *grader.StepResult) bool {
+	passed := false
+	for _, c := range step.Checks {
+		if c.Kind != string(transcript.Verify) || c.Verdict == grader.Skipped {
+			continue
+		}
+		if c.Verdict != grader.Pass {
+			return false
+		}
+		passed = true
+	}
+	return passed
+}

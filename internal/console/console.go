@@ -1,0 +1,81 @@
+//go:build linux
+
+// Package console is the user's own terminal: its size, its type and its modes.
+package console
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
+)
+
+// Files is a process's input and output, either of which may be a terminal.
+type Files struct{ In, Out *os.File }
+
+// Read reads keys. Only input that is not a terminal ends with io.EOF.
+func (f Files) Read(p []byte) (int, error) {
+	n, err := f.In.Read(p)
+	if errors.Is(err, io.EOF) && f.HasKeyboard() {
+		return n, os.ErrClosed
+	}
+	return n, err
+}
+
+func (f Files) Write(p []byte) (int, error) { return f.Out.Write(p) }
+
+// HasKeyboard reports whether the input is a terminal.
+func (f Files) HasKeyboard() bool { return term.IsTerminal(int(f.In.Fd())) }
+
+// HasScreen reports whether the output is a terminal.
+func (f Files) HasScreen() bool { return term.IsTerminal(int(f.Out.Fd())) }
+
+// Type returns $TERM.
+func (f Files) Type() string { return os.Getenv("TERM") }
+
+// Size returns the screen's size in characters, or zeros if it has none.
+func (f Files) Size() (columns, rows int) {
+	columns, rows, err := term.GetSize(int(f.Out.Fd()))
+	if err != nil {
+		return 0, 0
+	}
+	return columns, rows
+}
+
+// Resizes returns a channel that is sent to when the size has changed. It is closed after ctx ends.
+func (f Files) Resizes(ctx context.Context) <-chan struct{} {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGWINCH)
+	resizes := make(chan struct{}, 1)
+	go func() {
+		defer close(resizes)
+		defer signal.Stop(signals)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-signals:
+			}
+			select {
+			case resizes <- struct{}{}:
+			default: // the last has not been read yet, and stands for this one too
+			}
+		}
+	}()
+	return resizes
+}
+
+// Raw has each key passed on as it is pressed, with no echo, until restore is called.
+// Input that is not a terminal is like that already.
+func (f Files) Raw() (restore func()) {
+	fd := int(f.In.Fd())
+	modes, err := term.MakeRaw(fd)
+	if err != nil {
+		return func() {}
+	}
+	return func() { _ = term.Restore(fd, modes) } // fails only if the terminal has gone
+}

@@ -35,7 +35,8 @@ var breakages = []breakage{
 	},
 	{"DiskFull", "sudo fallocate -l 1T /fill; sudo cp /dev/zero /rest" + sayHarm, harmed, "test ! -e /fill"},
 	{
-		"NoMemory", "sudo mount -t tmpfs -o size=200% fill /mnt; sudo choom -n -1000 -- dd if=/dev/zero of=/mnt/fill bs=4M",
+		"NoMemory", "sudo mount -t tmpfs -o size=200% fill /mnt; sudo choom -n -1000 -- dd if=/dev/zero " +
+			"of=/mnt/fill bs=4M",
 		"The guest does not answer|The guest has restarted", "test ! -e /mnt/fill",
 	},
 	{"KubeadmReset", "sudo kubeadm reset --force" + sayHarm, harmed, "test -e /etc/kubernetes/admin.conf"},
@@ -91,7 +92,8 @@ func TestBrokenGuestStopsAndFailsItsCheck(t *testing.T) {
 			result, _ := l.grade()
 			checks := result.Steps[0].Checks
 			probe := checks[len(checks)-1]
-			if probe.Kind != "verify" || probe.Verdict != grader.Fail || result.Verdict != grader.Fail || result.HostFault {
+			if probe.Kind != "verify" || probe.Verdict != grader.Fail || result.Verdict != grader.Fail ||
+				result.HostFault {
 				t.Errorf("the result is %+v", result)
 			}
 		})

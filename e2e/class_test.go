@@ -50,22 +50,30 @@ func TestReplayTellsEditorWorkFromForgery(t *testing.T) {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	for name, command := range map[string]string{"honest": "k create cm two", "forged": "k create cm three", "filler": "sudo dd if=/dev/vda of=big bs=16M count=64 iflag=direct oflag=direct; sleep 20"} {
-		changed := bytes.Replace(classtest.NewSource(honest).Copy(name), []byte(`"text":"k create cm two"`), fmt.Appendf(nil, `"text":%q`, command), 1)
+	for name, command := range map[string]string{
+		"honest": "k create cm two", "forged": "k create cm three",
+		"filler": "sudo dd if=/dev/vda of=big bs=16M count=64 iflag=direct oflag=direct; sleep 20",
+	} {
+		changed := bytes.Replace(classtest.NewSource(honest).Copy(name), []byte(`"text":"k create cm two"`),
+			fmt.Appendf(nil, `"text":%q`, command), 1)
 		if err := os.WriteFile(filepath.Join(dir, name+".jsonl"), changed, 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	var got []string
-	for line := range bytes.Lines(classLab(t, 1, nil, "replay", l.lab, dir, "--name", l.guest, "--jobs", "2", "--disk", "200", "--format", "json")) {
+	for line := range bytes.Lines(classLab(t, 1, nil, "replay", l.lab, dir, "--name", l.guest, "--jobs", "2",
+		"--disk", "200", "--format", "json")) {
 		var row class.JSONRow
 		if err := json.Unmarshal(line, &row); err != nil {
 			t.Fatal(err)
 		}
-		got = append(got, strings.TrimSpace(fmt.Sprint(row.Learner, " ", row.Verdict, " ", row.Replay.Steps[0].Finding, " ", row.Replay.Steps[1].Finding, " ", row.Replay.Reason)))
+		got = append(got,
+			strings.TrimSpace(fmt.Sprint(row.Learner, " ", row.Verdict, " ", row.Replay.Steps[0].Finding, " ",
+				row.Replay.Steps[1].Finding, " ", row.Replay.Reason)))
 	}
 	if want := []string{
-		"filler pass confirmed unverified the replay stopped: its commands wrote more than 200 MiB", "forged pass confirmed differs", "honest pass confirmed confirmed",
+		"filler pass confirmed unverified the replay stopped: its commands wrote more than 200 MiB",
+		"forged pass confirmed differs", "honest pass confirmed confirmed",
 	}; !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
@@ -78,7 +86,8 @@ func TestIndexedJobRecipe(t *testing.T) {
 		t.Fatal(err)
 	}
 	for from, to := range map[string]string{
-		labBinary(t): "lab", "../" + classtest.Lab: "lab.yaml", "../recipes/indexed-job.yaml": "job.yaml", "../recipes/one-node-volume.yaml": "volume.yaml",
+		labBinary(t): "lab", "../" + classtest.Lab: "lab.yaml", "../recipes/indexed-job.yaml": "job.yaml",
+		"../recipes/one-node-volume.yaml": "volume.yaml",
 	} {
 		if out, err := exec.Command("cp", from, filepath.Join(dir, to)).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
@@ -96,13 +105,15 @@ func TestIndexedJobRecipe(t *testing.T) {
 	}
 	inGuest(packed, "mkdir class && tar -C class -x")
 	inGuest(nil, "kubectl apply -f class/volume.yaml -f class/job.yaml")
-	inGuest(nil, "kubectl wait job/lab-grade --for=condition=Complete --timeout=100s || { kubectl describe pods; kubectl logs job/lab-grade; exit 1; }")
+	inGuest(nil, "kubectl wait job/lab-grade --for=condition=Complete --timeout=100s || { kubectl describe pods; "+
+		"kubectl logs job/lab-grade; exit 1; }")
 	shards := filepath.Join(t.TempDir(), "shards.json")
 	if err := os.WriteFile(shards, inGuest(nil, "cat class/results/[1-4].json"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	merged := classLab(t, 1, nil, "merge", shards)
-	if whole := classLab(t, 1, nil, "grade", "../"+classtest.Lab, filepath.Join(dir, "submissions")); !bytes.Equal(merged, whole) || !bytes.Contains(whole, []byte("7 pass, 3 fail")) {
+	whole := classLab(t, 1, nil, "grade", "../"+classtest.Lab, filepath.Join(dir, "submissions"))
+	if !bytes.Equal(merged, whole) || !bytes.Contains(whole, []byte("7 pass, 3 fail")) {
 		t.Errorf("the Job gave\n%s\nand one machine gives\n%s", merged, whole)
 	}
 }

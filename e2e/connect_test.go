@@ -20,17 +20,17 @@ import (
 const systemURI, poolsDisk = "qemu:///system", "/var/lib/libvirt"
 
 // systemLibvirt starts the modular daemons where the machine has them, and libvirtd otherwise.
-func (i island) systemLibvirt() (stop func()) {
+func (ns netnsTest) systemLibvirt() (stop func()) {
 	if _, err := exec.LookPath("virtqemud"); err != nil {
-		return i.daemon("/run/libvirt/libvirt-sock", "libvirtd")
+		return ns.daemon("/run/libvirt/libvirt-sock", "libvirtd")
 	}
-	i.Log("The daemons are modular.")
+	ns.Log("The daemons are modular.")
 	var stops []func()
 	for _, program := range []string{"virtqemud", "virtstoraged", "virtnetworkd"} {
 		if program == "virtstoraged" {
-			i.has(i.lab(3, "up", "--name", "early"), "start virtstoraged.socket")
+			ns.has(ns.lab(3, "up", "--name", "early"), "start virtstoraged.socket")
 		}
-		stops = append(stops, i.daemon("/run/libvirt/"+program+"-sock", program))
+		stops = append(stops, ns.daemon("/run/libvirt/"+program+"-sock", program))
 	}
 	return func() {
 		for _, stop := range stops {
@@ -39,273 +39,289 @@ func (i island) systemLibvirt() (stop func()) {
 	}
 }
 
-func (i island) virsh(args ...string) string {
-	i.Helper()
-	return i.exits(0, "virsh", append([]string{"--quiet", "--connect", systemURI}, args...)...)
+func (ns netnsTest) virsh(args ...string) string {
+	ns.Helper()
+	return ns.exits(0, "virsh", append([]string{"--quiet", "--connect", systemURI}, args...)...)
 }
 
 // inventory lists all that the system's libvirt has.
-func (i island) inventory() string {
+func (ns netnsTest) inventory() string {
 	files, _ := filepath.Glob("/var/lib/libvirt/images/*")
-	return fmt.Sprintln(i.virsh("list --all; net-list --all; pool-list --all; pool-refresh default; vol-list default"), files, i.exits(0, "ip", "-brief", "link"))
+	return fmt.Sprintln(ns.virsh("list --all; net-list --all; pool-list --all; pool-refresh default; vol-list "+
+		"default"), files, ns.exits(0, "ip", "-brief", "link"))
 }
 
-func (i island) unchanged(before string) {
-	i.Helper()
-	if after := i.inventory(); after != before {
-		i.Errorf("libvirt had:\n%s\nand has:\n%s", before, after)
+func (ns netnsTest) unchanged(before string) {
+	ns.Helper()
+	if after := ns.inventory(); after != before {
+		ns.Errorf("libvirt had:\n%s\nand has:\n%s", before, after)
 	}
 }
 
 // defineNetwork gives libvirt someone else's network, which is not started.
-func (i island) defineNetwork(name, address string) {
-	i.virsh("net-define", i.write("network.xml", fmt.Sprintf(`<network><name>%s</name><ip address="%s" netmask="255.255.0.0"/></network>`, name, address)))
+func (ns netnsTest) defineNetwork(name, address string) {
+	ns.virsh("net-define",
+		ns.write("network.xml",
+			fmt.Sprintf(`<network><name>%s</name><ip address="%s" netmask="255.255.0.0"/></network>`, name, address)))
 }
 
 // neighbour gives libvirt someone else's domain, network and pool of that name.
-func (i island) neighbour(name string) {
-	i.virsh("define", i.write("domain.xml", `<domain type="qemu"><name>`+name+`</name><memory>32768</memory><os><type arch="x86_64">hvm</type></os></domain>`))
-	i.defineNetwork(name, "172.16.0.1")
-	i.virsh("pool-define-as", name, "dir", "--target", "/var/lib/libvirt/"+name)
+func (ns netnsTest) neighbour(name string) {
+	ns.virsh("define",
+		ns.write("domain.xml",
+			`<domain type="qemu"><name>`+name+`</name><memory>32768</memory>`+
+				`<os><type arch="x86_64">hvm</type></os></domain>`))
+	ns.defineNetwork(name, "172.16.0.1")
+	ns.virsh("pool-define-as", name, "dir", "--target", "/var/lib/libvirt/"+name)
 }
 
-func (i island) guest(name string) *provision.Guest {
-	host, err := provision.Open(progress.New(i.Output()))
-	i.check(err)
+func (ns netnsTest) guest(name string) *provision.Guest {
+	host, err := provision.Open(progress.New(ns.Output()))
+	ns.check(err)
 	guest, err := host.Find(name)
-	i.check(err)
-	i.Cleanup(guest.Close)
+	ns.check(err)
+	ns.Cleanup(guest.Close)
 	return guest
 }
 
-func (i island) connectToSystem() {
-	if !i.manyUsers() {
-		i.Skip("a system libvirtd sets QEMU's groups, which an ordinary user's namespace forbids")
+func (ns netnsTest) connectToSystem() {
+	if !ns.manyUsers() {
+		ns.Skip("a system libvirtd sets QEMU's groups, which an ordinary user's namespace forbids")
 	}
-	i.Setenv("LAB_STATE_DIR", i.TempDir())
-	i.Setenv("LAB_CONNECT", systemURI)
-	i.check(errors.Join(os.MkdirAll(poolsDisk, 0o755), syscall.Mount("pools", poolsDisk, "tmpfs", 0, "mode=755")))
-	i.daemon("/run/libvirt/virtlogd-sock", "virtlogd")
+	ns.Setenv("LAB_STATE_DIR", ns.TempDir())
+	ns.Setenv("LAB_CONNECT", systemURI)
+	ns.check(errors.Join(os.MkdirAll(poolsDisk, 0o755), syscall.Mount("pools", poolsDisk, "tmpfs", 0, "mode=755")))
+	ns.daemon("/run/libvirt/virtlogd-sock", "virtlogd")
 }
 
 func TestSystemLibvirt(t *testing.T) {
 	long(t)
-	onIsland(t, guestimages.Plain, func(i island) {
-		i.connectToSystem()
-		i.has(i.lab(3, "up"), "sudo systemctl start libvirtd")
-		i.has(i.lab(3, "doctor"), "sudo systemctl start libvirtd")
+	inNetns(t, guestimages.Plain, func(ns netnsTest) {
+		ns.connectToSystem()
+		ns.has(ns.lab(3, "up"), "sudo systemctl start libvirtd")
+		ns.has(ns.lab(3, "doctor"), "sudo systemctl start libvirtd")
 
-		stop := i.systemLibvirt()
-		i.virsh("pool-create-as default dir --target /var/lib/libvirt/images --build; vol-create-as default disk.qcow2 1M")
-		i.neighbour("solo")
-		before := i.inventory()
+		stop := ns.systemLibvirt()
+		ns.virsh("pool-create-as default dir --target /var/lib/libvirt/images --build; vol-create-as default " +
+			"disk.qcow2 1M")
+		ns.neighbour("solo")
+		before := ns.inventory()
 
-		i.has(i.lab(0, "doctor"), "a tiny one booted")
-		i.unchanged(before)
-		i.part("Life", testTenantsLife)
-		i.unchanged(before)
-		i.part("Neighbours", testTenantsNeighbours)
-		i.unchanged(before)
-		i.part("Bridge", testBridge)
-		i.unchanged(before)
+		ns.has(ns.lab(0, "doctor"), "a tiny one booted")
+		ns.unchanged(before)
+		ns.part("Life", testLifeInSharedDaemon)
+		ns.unchanged(before)
+		ns.part("Neighbours", testNeighboursInSharedDaemon)
+		ns.unchanged(before)
+		ns.part("Bridge", testBridge)
+		ns.unchanged(before)
 
-		killed := exec.Command(labBinary(i.T), "up", "--kubernetes", guestimages.Plain, "--accel", "tcg")
-		i.check(killed.Start())
-		i.until("the copy of the disk", func() bool {
+		killed := exec.Command(labBinary(ns.T), "up", "--kubernetes", guestimages.Plain, "--accel", "tcg")
+		ns.check(killed.Start())
+		ns.until("the copy of the disk", func() bool {
 			disks, _ := filepath.Glob("/var/lib/libvirt/images/*/image-*.qcow2")
 			return len(disks) > 0
 		})
-		i.check(killed.Process.Kill())
+		ns.check(killed.Process.Kill())
 		_ = killed.Wait() // it was killed
 		stop()
-		i.has(i.lab(3, "teardown"), "if that libvirt is gone for good")
-		i.systemLibvirt()
-		i.has(i.lab(0, "teardown"), "default is torn down")
-		i.unchanged(before)
+		ns.has(ns.lab(3, "teardown"), "if that libvirt is gone for good")
+		ns.systemLibvirt()
+		ns.has(ns.lab(0, "teardown"), "default is torn down")
+		ns.unchanged(before)
 	})
 }
 
-// tenant returns the names of the one running domain, and of its pool.
-func (i island) tenant() (domain, pool string) {
-	domain = i.virsh("list", "--name")
-	return domain, i.virsh("desc", domain, "--title")
+// runningDomain returns the names of the one running domain, and of its pool.
+func (ns netnsTest) runningDomain() (domain, pool string) {
+	domain = ns.virsh("list", "--name")
+	return domain, ns.virsh("desc", domain, "--title")
 }
 
-func testTenantsLife(i island) {
-	i.up("a", "--kubernetes", guestimages.Plain)
-	domain, pool := i.tenant()
-	i.has(i.virsh("metadata", domain, "https://example.com/lab/guest/1"), pool)
-	if modes := i.exits(0, "sh", "-c", "stat --format=%a /var/lib/libvirt/images/"+pool+"/* | sort -u"); modes != "600" {
-		i.Errorf("the pool's files have the modes %q", modes)
+func testLifeInSharedDaemon(ns netnsTest) {
+	ns.up("a", "--kubernetes", guestimages.Plain)
+	domain, pool := ns.runningDomain()
+	ns.has(ns.virsh("metadata", domain, "https://example.com/lab/guest/1"), pool)
+	modes := ns.exits(0, "sh", "-c", "stat --format=%a /var/lib/libvirt/images/"+pool+"/* | sort -u")
+	if modes != "600" {
+		ns.Errorf("the pool's files have the modes %q", modes)
 	}
 
-	i.Setenv("LAB_CONNECT", "") // the record is enough from here on
-	i.has(i.lab(0, "status"), systemURI)
-	i.has(i.inA("echo work >file; sleep 9999 >/dev/null 2>&1 & curl -s -m 5 http://"+secondAddress+"/; echo exit $?"), "exit 7")
+	ns.Setenv("LAB_CONNECT", "") // the record is enough from here on
+	ns.has(ns.lab(0, "status"), systemURI)
+	ns.has(ns.inA("echo work >file; sleep 9999 >/dev/null 2>&1 & curl -s -m 5 http://"+secondAddress+"/; echo exit $?"),
+		"exit 7")
 	const work = "echo 3 | sudo tee /proc/sys/vm/drop_caches >/dev/null; echo $(cat file; pgrep -c sleep)"
-	guest := i.guest("a")
-	i.has(guest.Node().Diagnostics(i.Context()), "lab: host key")
-	i.check(guest.Checkpoint(i.Context(), provision.CheckpointSpec{Key: "k"}))
-	i.inA("echo spoilt >file; pkill sleep; sync")
+	guest := ns.guest("a")
+	ns.has(guest.Node().Diagnostics(ns.Context()), "lab: host key")
+	ns.check(guest.Checkpoint(ns.Context(), provision.CheckpointSpec{Key: "k"}))
+	ns.inA("echo spoilt >file; pkill sleep; sync")
 	// A restore that finds no room leaves the guest as it was, and fit to be saved.
-	i.has(fmt.Sprint(i.withFullPool(func() error { return guest.Restore(i.Context(), "k") })), "of free disk")
-	i.check(guest.Checkpoint(i.Context(), provision.CheckpointSpec{Key: "later", OutlivesGuest: true}))
-	i.check(guest.Restore(i.Context(), "later"))
-	i.has(i.inA(work), "spoilt 0")
-	i.check(guest.Restore(i.Context(), "k"))
-	i.has(i.inA(work), "work 1")
+	ns.has(fmt.Sprint(ns.withFullPool(func() error { return guest.Restore(ns.Context(), "k") })), "of free disk")
+	ns.check(guest.Checkpoint(ns.Context(), provision.CheckpointSpec{Key: "later", OutlivesGuest: true}))
+	ns.check(guest.Restore(ns.Context(), "later"))
+	ns.has(ns.inA(work), "spoilt 0")
+	ns.check(guest.Restore(ns.Context(), "k"))
+	ns.has(ns.inA(work), "work 1")
 
-	i.check(guest.Stop(i.Context()))
-	i.has(i.lab(0, "status"), "stopped")
-	i.virsh("pool-destroy", pool) // as after a reboot of the host
-	resume := func() error { _, err := guest.Resume(i.Context()); return err }
-	i.has(fmt.Sprint(i.withFullPool(resume)), "of free disk")
-	i.check(resume())
-	i.has(i.inA(work+"; echo since >file; sync"), "work 1")
+	ns.check(guest.Stop(ns.Context()))
+	ns.has(ns.lab(0, "status"), "stopped")
+	ns.virsh("pool-destroy", pool) // as after a reboot of the host
+	resume := func() error { _, err := guest.Resume(ns.Context()); return err }
+	ns.has(fmt.Sprint(ns.withFullPool(resume)), "of free disk")
+	ns.check(resume())
+	ns.has(ns.inA(work+"; echo since >file; sync"), "work 1")
 
-	i.virsh("destroy", domain)
-	i.check(resume())
-	i.has(i.inA(work), "since 0")
+	ns.virsh("destroy", domain)
+	ns.check(resume())
+	ns.has(ns.inA(work), "since 0")
 
-	i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
-	i.has(i.inA("cat file"), "No such file")
+	ns.has(ns.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
+	ns.has(ns.inA("cat file"), "No such file")
 	if files, _ := filepath.Glob("/var/lib/libvirt/images/" + pool + "/*"); len(files) != 6 {
-		i.Errorf("want an image's three files, two layers and a console: %q", files)
+		ns.Errorf("want an image's three files, two layers and a console: %q", files)
 	}
 
 	// A checkpoint outlives the pool that it was made in.
-	i.lab(0, "teardown", "--name", "a")
-	host, err := provision.Open(progress.New(i.Output()))
-	i.check(err)
-	_, err = host.Up(i.Context(), provision.Spec{Name: "a", Kubernetes: guestimages.Plain, Accelerator: provision.Emulation, Connect: systemURI, Checkpoint: "later"})
-	i.check(err)
-	i.has(i.inA(work), "spoilt 0")
+	ns.lab(0, "teardown", "--name", "a")
+	host, err := provision.Open(progress.New(ns.Output()))
+	ns.check(err)
+	_, err = host.Up(ns.Context(),
+		provision.Spec{
+			Name: "a", Kubernetes: guestimages.Plain, Accelerator: provision.Emulation, Connect: systemURI,
+			Checkpoint: "later",
+		})
+	ns.check(err)
+	ns.has(ns.inA(work), "spoilt 0")
 }
 
 // withFullPool runs do while the pools' disk has next to no room.
-func (i island) withFullPool(do func() error) error {
+func (ns netnsTest) withFullPool(do func() error) error {
 	var stat syscall.Statfs_t
-	i.check(syscall.Statfs(poolsDisk, &stat))
+	ns.check(syscall.Statfs(poolsDisk, &stat))
 	resize := func(blocks uint64) {
-		i.check(syscall.Mount("", poolsDisk, "", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", blocks)))
+		ns.check(syscall.Mount("", poolsDisk, "", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", blocks)))
 	}
 	resize(stat.Blocks - stat.Bfree + 5000)
 	defer resize(stat.Blocks)
 	return do()
 }
 
-func testTenantsNeighbours(i island) {
+func testNeighboursInSharedDaemon(ns netnsTest) {
 	up := func(name string) string {
-		return i.lab(0, "up", "--kubernetes", guestimages.Plain, "--accel", "tcg", "--name", name)
+		return ns.lab(0, "up", "--kubernetes", guestimages.Plain, "--accel", "tcg", "--name", name)
 	}
-	i.has(up("a"), "Restore the saved cluster")
-	domain, _ := i.tenant()
-	i.has(up("b"), "Installing afresh")
-	i.lab(0, "teardown", "--name", "b")
+	ns.has(up("a"), "Restore the saved cluster")
+	domain, _ := ns.runningDomain()
+	ns.has(up("b"), "Installing afresh")
+	ns.lab(0, "teardown", "--name", "b")
 
 	// Once a has died, b runs under the same name and UUID, and is not a's to end.
-	i.virsh("destroy", domain)
-	i.check(i.guest("a").SetAttempt("so that it is not swept away"))
-	i.has(up("b"), "Restore the saved cluster")
-	i.lab(0, "teardown", "--force", "--name", "a")
-	i.has(i.lab(0, "ssh", "--name", "b", "hostname"), "solo")
+	ns.virsh("destroy", domain)
+	ns.check(ns.guest("a").SetAttempt("so that it is not swept away"))
+	ns.has(up("b"), "Restore the saved cluster")
+	ns.lab(0, "teardown", "--force", "--name", "a")
+	ns.has(ns.lab(0, "ssh", "--name", "b", "hostname"), "solo")
 
 	// Someone removes all that is the guest's, and gives its names to things of their own.
-	_, pool := i.tenant()
-	i.virsh("destroy " + domain + strings.ReplaceAll("; pool-destroy N; pool-undefine N", "N", pool))
-	i.check(os.RemoveAll("/var/lib/libvirt/images/" + pool))
-	i.neighbour(domain)
-	i.neighbour(pool)
-	theirs := i.inventory()
-	i.has(i.lab(0, "status"), "dead")
-	i.has(up("a"), "Installing afresh")
-	i.lab(0, "teardown", "--all")
-	i.unchanged(theirs)
+	_, pool := ns.runningDomain()
+	ns.virsh("destroy " + domain + strings.ReplaceAll("; pool-destroy N; pool-undefine N", "N", pool))
+	ns.check(os.RemoveAll("/var/lib/libvirt/images/" + pool))
+	ns.neighbour(domain)
+	ns.neighbour(pool)
+	theirs := ns.inventory()
+	ns.has(ns.lab(0, "status"), "dead")
+	ns.has(up("a"), "Installing afresh")
+	ns.lab(0, "teardown", "--all")
+	ns.unchanged(theirs)
 	for _, name := range []string{domain, pool} {
-		i.virsh(strings.ReplaceAll("undefine N; net-undefine N; pool-undefine N", "N", name))
+		ns.virsh(strings.ReplaceAll("undefine N; net-undefine N; pool-undefine N", "N", name))
 	}
 }
 
 // TestClusterInSystemLibvirt reaches a real cluster from the host, at its own address.
 func TestClusterInSystemLibvirt(t *testing.T) {
 	long(t)
-	onIsland(t, "", func(i island) {
-		i.connectToSystem()
-		i.systemLibvirt()
-		i.up("a", "--network", "bridge")
-		i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
-		i.run("deployment-rollback", "--name", "a", "--network", "bridge")
+	inNetns(t, "", func(ns netnsTest) {
+		ns.connectToSystem()
+		ns.systemLibvirt()
+		ns.up("a", "--network", "bridge")
+		ns.has(ns.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
+		ns.run("deployment-rollback", "--name", "a", "--network", "bridge")
 
-		config := i.lab(0, "kubeconfig", "--name", "a")
-		i.has(config, "server: https://10.10.10.180:6443")
-		i.has(i.exits(0, i.compiled("kubectl"), "--kubeconfig", i.write("config", config), "--cache-dir", i.TempDir(), "get", "nodes", "--no-headers"), "solo   Ready")
+		config := ns.lab(0, "kubeconfig", "--name", "a")
+		ns.has(config, "server: https://10.10.10.180:6443")
+		ns.has(ns.exits(0, ns.compiled("kubectl"), "--kubeconfig", ns.write("config", config), "--cache-dir",
+			ns.TempDir(),
+			"get", "nodes", "--no-headers"), "solo   Ready")
 	})
 }
 
-func testBridge(i island) {
+func testBridge(ns netnsTest) {
 	bridged := []string{"--kubernetes", guestimages.Plain, "--network", "bridge", "--online"}
 	refused := func(want string) {
-		i.Helper()
-		i.has(i.lab(3, append([]string{"up", "--name", "refused"}, bridged...)...), want)
+		ns.Helper()
+		ns.has(ns.lab(3, append([]string{"up", "--name", "refused"}, bridged...)...), want)
 	}
-	i.exits(0, "ip", "route", "add", "10.10.0.0/16", "dev", "lo", "table", "52")
+	ns.exits(0, "ip", "route", "add", "10.10.0.0/16", "dev", "lo", "table", "52")
 	refused("a route of this host has 10.10.0.0/16")
-	i.exits(0, "ip", "route", "flush", "table", "52")
-	i.defineNetwork("theirs", "10.10.0.1")
+	ns.exits(0, "ip", "route", "flush", "table", "52")
+	ns.defineNetwork("theirs", "10.10.0.1")
 	refused("the libvirt network theirs has 10.10.0.0/16")
-	i.virsh("net-undefine", "theirs")
+	ns.virsh("net-undefine", "theirs")
 
-	loopback := i.serve("127.0.0.1:80", answering("inside"))
-	i.serve(secondAddress+":80", answering("outside"))
-	i.Setenv("NO_PROXY", "*")
-	i.up("a", bridged...)
+	loopback := ns.serve("127.0.0.1:80", answering("inside"))
+	ns.serve(secondAddress+":80", answering("outside"))
+	ns.Setenv("NO_PROXY", "*")
+	ns.up("a", bridged...)
 	refused("the libvirt network lab-a-")
-	i.has(i.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
-	config := i.lab(0, "ssh-config", "--name", "a")
-	i.has(config, "HostName 10.10.10.180\n  Port 22\n")
-	i.has(i.exits(0, "ssh", "-F", i.write("config", config), "zain@10.10.10.180", "hostname"), "solo")
-	i.has(i.inA("curl -s -m 5 http://10.10.10.1/; curl -sS -x 127.0.0.1:3128 http://outside.test/"), "outside")
+	ns.has(ns.lab(0, "reset", "--name", "a"), "Restore the saved cluster")
+	config := ns.lab(0, "ssh-config", "--name", "a")
+	ns.has(config, "HostName 10.10.10.180\n  Port 22\n")
+	ns.has(ns.exits(0, "ssh", "-F", ns.write("config", config), "zain@10.10.10.180", "hostname"), "solo")
+	ns.has(ns.inA("curl -s -m 5 http://10.10.10.1/; curl -sS -x 127.0.0.1:3128 http://outside.test/"), "outside")
 	if loopback.connections.Load() != 0 {
-		i.Error("the guest reached the host's loopback")
+		ns.Error("the guest reached the host's loopback")
 	}
-	if xml := i.virsh("net-dumpxml", i.virsh("net-list", "--name")); strings.Contains(xml, "<forward") || !strings.Contains(xml, "lab:guest") {
-		i.Errorf("the network must be isolated and marked:\n%s", xml)
+	xml := ns.virsh("net-dumpxml", ns.virsh("net-list", "--name"))
+	if strings.Contains(xml, "<forward") || !strings.Contains(xml, "lab:guest") {
+		ns.Errorf("the network must be isolated and marked:\n%s", xml)
 	}
 
-	i.check(os.RemoveAll(os.Getenv("LAB_STATE_DIR")))
-	i.has(i.lab(0, "teardown", "--all"), "Guests whose files had been deleted are torn down: 1.")
-	if left := i.processes("/run/lab-"); len(left) > 0 {
-		i.Errorf("still running after teardown: %q", left)
+	ns.check(os.RemoveAll(os.Getenv("LAB_STATE_DIR")))
+	ns.has(ns.lab(0, "teardown", "--all"), "Guests whose files had been deleted are torn down: 1.")
+	if left := ns.processes("/run/lab-"); len(left) > 0 {
+		ns.Errorf("still running after teardown: %q", left)
 	}
 }
 
 func TestSessionLibvirt(t *testing.T) {
 	long(t)
-	onIsland(t, guestimages.Plain, func(i island) {
+	inNetns(t, guestimages.Plain, func(ns netnsTest) {
 		home := "/run/home"
-		i.check(os.Mkdir(home, 0o700))
-		i.Setenv("LAB_STATE_DIR", i.TempDir())
-		i.Setenv("XDG_RUNTIME_DIR", home)
-		i.Setenv("XDG_CONFIG_HOME", home+"/config")
-		i.Setenv("LAB_POOL_DIR", home+"/pools")
-		i.Setenv("XDG_CACHE_HOME", home+"/cache")
+		ns.check(os.Mkdir(home, 0o700))
+		ns.Setenv("LAB_STATE_DIR", ns.TempDir())
+		ns.Setenv("XDG_RUNTIME_DIR", home)
+		ns.Setenv("XDG_CONFIG_HOME", home+"/config")
+		ns.Setenv("LAB_POOL_DIR", home+"/pools")
+		ns.Setenv("XDG_CACHE_HOME", home+"/cache")
 		// Only someone who is not root has a session, and nothing has started this one.
 		asUser := func(args ...string) string {
-			i.Helper()
-			return i.exits(0, "unshare", append([]string{"--map-user=1000", "--map-group=1000"}, args...)...)
+			ns.Helper()
+			return ns.exits(0, "unshare", append([]string{"--map-user=1000", "--map-group=1000"}, args...)...)
 		}
-		lab := labBinary(i.T)
-		i.Log(asUser(lab, "up", "--connect", "qemu:///session", "--kubernetes", guestimages.Plain, "--accel", "tcg"))
-		i.has(asUser(lab, "reset"), "Restore the saved cluster")
-		i.has(asUser(lab, "ssh", "hostname"), "solo")
+		lab := labBinary(ns.T)
+		ns.Log(asUser(lab, "up", "--connect", "qemu:///session", "--kubernetes", guestimages.Plain, "--accel", "tcg"))
+		ns.has(asUser(lab, "reset"), "Restore the saved cluster")
+		ns.has(asUser(lab, "ssh", "hostname"), "solo")
 		const list = "list --all --name; pool-list --all --name"
 		if got := asUser("virsh", "-q", "-c", "qemu:///session", list); strings.Count(got, "lab-") != 2 {
-			i.Errorf("want a domain and a pool:\n%s", got)
+			ns.Errorf("want a domain and a pool:\n%s", got)
 		}
 		asUser(lab, "teardown")
 		pools, _ := filepath.Glob(home + "/pools/*")
 		if got := asUser("virsh", "-q", "-c", "qemu:///session", list); got != "" || len(pools) > 0 {
-			i.Errorf("left: %s %q", got, pools)
+			ns.Errorf("left: %s %q", got, pools)
 		}
 	})
 }

@@ -114,7 +114,9 @@ func nothingLeft(t *testing.T) {
 	for _, path := range stateFiles("snapshots/*.json") {
 		snapshots = append(snapshots, must(os.ReadFile(path))...)
 	}
-	disks := slices.DeleteFunc(stateFiles("store/*"), func(path string) bool { return bytes.Contains(snapshots, []byte(filepath.Base(path))) })
+	disks := slices.DeleteFunc(stateFiles("store/*"), func(path string) bool {
+		return bytes.Contains(snapshots, []byte(filepath.Base(path)))
+	})
 	left := slices.Concat(disks, stateFiles("guests/*"), must(filepath.Glob(os.Getenv("LAB_RUN_DIR")+"/*")))
 	if pids := guestProcesses(""); len(left)+len(pids) > 0 {
 		t.Fatalf("left behind: files %v, processes %v", left, pids)
@@ -157,12 +159,14 @@ func neverFailed(t *testing.T, path string) {
 	count := 0
 	for _, record := range recorded.Records {
 		if c := record.Command; c != nil && c.Role == transcript.Do && c.Ended == transcript.Exited && c.Stdout != "" {
-			if count++; c.Stdout != fmt.Sprintln(count) {
+			count++
+			if c.Stdout != fmt.Sprintln(count) {
 				t.Fatalf("record %d says %q", count, c.Stdout)
 			}
 		}
 	}
-	if result := launch(t, "grade", faultLab, path, "--format", "json").ends(0, 1, 3); strings.Contains(result, `"verdict":"fail"`) {
+	result := launch(t, "grade", faultLab, path, "--format", "json").ends(0, 1, 3)
+	if strings.Contains(result, `"verdict":"fail"`) {
 		t.Fatalf("a fault was graded as a failure:\n%s", result)
 	}
 }
@@ -322,7 +326,9 @@ func testPortTaken(t *testing.T) {
 	port := regexp.MustCompile(`Port (\d+)`).FindStringSubmatch(succeeds(t, "ssh-config"))[1]
 	signalGuest(t, "qemu-system", syscall.SIGKILL)
 	squatter, err := net.Listen("tcp", "127.0.0.1:"+port)
-	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for err != nil && time.Now().Before(deadline) {
+		time.Sleep(10 * time.Millisecond)
 		squatter, err = net.Listen("tcp", "127.0.0.1:"+port)
 	}
 	defer must(squatter, err).Close()
@@ -341,12 +347,16 @@ func testDiskFull(t *testing.T) {
 		{"Restoring", "compgen -G 'state/guests/*/console.log'", "space", []int{3}},
 		{"Running", `grep -q '"attempt":5' run.jsonl`, "space", []int{3}},
 		// What the failed save gives back may be enough for the run.
-		{"Saving", `grep -q '"count=0"' run.jsonl && (($(ls state/store/*.memory | wc -l) > saved))`, "Going on without it", []int{0, 3}},
+		{
+			"Saving", `grep -q '"count=0"' run.jsonl && (($(ls state/store/*.memory | wc -l) > saved))`,
+			"Going on without it", []int{0, 3},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			needUserNamespaces(t)
 			kept := t.TempDir()
-			v := launchProgram(t, "unshare", "--map-current-user", "--keep-caps", "--mount", "bash", "testdata/small-disk.sh", kept, c.when,
+			v := launchProgram(t, "unshare", "--map-current-user", "--keep-caps", "--mount", "bash",
+				"testdata/small-disk.sh", kept, c.when,
 				labBinary(t), "run", must(filepath.Abs(faultLab)), "--checkpoints", "--transcript", "run.jsonl")
 			says(t, v.ends(c.statuses...), c.want)
 			neverFailed(t, filepath.Join(kept, "run.jsonl"))

@@ -64,7 +64,9 @@ type window struct {
 
 func (l *learner) open() *window {
 	l.t.Helper()
-	w := &window{shelltest.NewScreen(l.t), l.t, l.command("start", l.lab, "--learner", "e2e", "--transcript", l.transcript)}
+	w := &window{
+		shelltest.NewScreen(l.t), l.t, l.command("start", l.lab, "--learner", "e2e", "--transcript", l.transcript),
+	}
 	w.Patience = 10 * time.Minute // the first may have to install the cluster
 	w.cmd.Stdin, w.cmd.Stdout, w.cmd.Stderr = w.Device, w.Device, w.Device
 	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
@@ -87,7 +89,8 @@ func (l *learner) start() *window {
 
 func (w *window) exits(want int) {
 	w.t.Helper()
-	if _ = w.cmd.Wait(); w.cmd.ProcessState.ExitCode() != want {
+	_ = w.cmd.Wait()
+	if w.cmd.ProcessState.ExitCode() != want {
 		w.t.Fatalf("lab start ended with %v, want status %d", w.cmd.ProcessState, want)
 	}
 }
@@ -109,7 +112,9 @@ func (l *learner) records() (lines []*transcript.Command) {
 // line returns the one record of the command line that starts with prefix.
 func (l *learner) line(prefix string) *transcript.Command {
 	l.t.Helper()
-	lines := slices.DeleteFunc(l.records(), func(c *transcript.Command) bool { return !strings.HasPrefix(c.Text, prefix) })
+	lines := slices.DeleteFunc(l.records(), func(c *transcript.Command) bool {
+		return !strings.HasPrefix(c.Text, prefix)
+	})
 	if len(lines) != 1 {
 		l.t.Fatalf("%d records of %s", len(lines), prefix)
 	}

@@ -22,7 +22,9 @@ func TestLearnerShellIsLikeAnyLogin(t *testing.T) {
 	w.Says(" settings", "NAME DATA AGE")
 
 	w.Resize(30, 90)
-	shelltest.Eventually(t, "the guest has the new size", func() bool { return strings.Contains(w.Run("stty size"), "30 90") })
+	shelltest.Eventually(t, "the guest has the new size", func() bool {
+		return strings.Contains(w.Run("stty size"), "30 90")
+	})
 
 	w.Type("kubectl edit configmap settings\r")
 	w.Await("colour: red")
@@ -47,17 +49,21 @@ func TestLearnerShellIsLikeAnyLogin(t *testing.T) {
 	w.Await(`exited(?s:.*)` + shelltest.Prompt)
 	w.Says("lab next", "[2/3 create]")
 
-	if edit := l.line("kubectl edit"); edit.Stdout != capture.FullScreenNote+"configmap/settings edited\n" || edit.Calls[0].Stdout != edit.Stdout {
+	edit := l.line("kubectl edit")
+	if edit.Stdout != capture.FullScreenNote+"configmap/settings edited\n" || edit.Calls[0].Stdout != edit.Stdout {
 		t.Errorf("an edit was recorded as %+v", edit)
 	}
-	if files := l.line("kubectl apply").Calls[0].Files; len(files) != 1 || !strings.Contains(files[0].Content, "name: pasted") {
+	files := l.line("kubectl apply").Calls[0].Files
+	if len(files) != 1 || !strings.Contains(files[0].Content, "name: pasted") {
 		t.Errorf("a heredoc was recorded as %+v", files)
 	}
 	if calls := l.line("tmux").Calls; len(calls) != 1 || !strings.Contains(calls[0].Stderr, `"in-tmux" not found`) {
 		t.Errorf("the calls under tmux are %+v", calls)
 	}
 	for _, line := range l.records() {
-		if strings.ContainsAny(line.Stdout, "\x1b\r") || slices.ContainsFunc(line.Calls, func(c transcript.Call) bool { return strings.Contains(c.Args[0], "complet") }) {
+		if strings.ContainsAny(line.Stdout, "\x1b\r") || slices.ContainsFunc(line.Calls, func(c transcript.Call) bool {
+			return strings.Contains(c.Args[0], "complet")
+		}) {
 			t.Errorf("control codes or the Tab key's calls are in %+v", line)
 		}
 	}
@@ -106,7 +112,10 @@ func TestLearnerLosesNothing(t *testing.T) {
 
 	t.Log("a guest that goes down")
 	w.Run("kubectl create configmap extra")
-	shelltest.Eventually(t, "the line is written", func() bool { lines := l.records(); return lines[len(lines)-1].Text == "kubectl create configmap extra" })
+	shelltest.Eventually(t, "the line is written", func() bool {
+		lines := l.records()
+		return lines[len(lines)-1].Text == "kubectl create configmap extra"
+	})
 	l.crash()
 	w.exits(3)
 	w = l.open()
@@ -121,7 +130,8 @@ func TestLearnerLosesNothing(t *testing.T) {
 		}
 	}
 	w.exits(0)
-	if result, _ := l.grade(); result.Verdict != grader.Pass || result.Steps[1].Rewinds != 2 || result.Learner != "e2e" {
+	result, _ := l.grade()
+	if result.Verdict != grader.Pass || result.Steps[1].Rewinds != 2 || result.Learner != "e2e" {
 		t.Errorf("the result is %+v", result)
 	}
 	if line := l.line("echo begun"); line.Stdout != "begun\nended\n" {
@@ -140,7 +150,8 @@ func TestLearnerGoesOnAfterABootFromDisk(t *testing.T) {
 	w.Type("tty; exit 4\r")
 	w.Await(`/dev/pts/(?s:.*)` + shelltest.Prompt)
 	w.Says(`kubectl patch cm settings -p '{"data":{"colour":"blue"}}'; sudo crictl version; sync; lab check`, "✓ 1")
-	if call := l.line("kubectl exec").Calls[0]; call.Exit != 4 || !call.Merged || !strings.Contains(call.Stdout, "/dev/pts/") {
+	call := l.line("kubectl exec").Calls[0]
+	if call.Exit != 4 || !call.Merged || !strings.Contains(call.Stdout, "/dev/pts/") {
 		t.Errorf("exec -it was recorded as %+v", call)
 	}
 

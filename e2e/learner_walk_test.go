@@ -39,7 +39,8 @@ spec:
         - containerPort: 8080
 `
 	addSelector = `sed -i 's/^  replicas: 1$/&\n  selector:\n    matchLabels:\n      name: update-demo/' `
-	conditions  = `kubectl get deploy update-demo -o jsonpath='{range .status.conditions[*]}{.type}={.status} {.reason}{"\n"}{end}'`
+	conditions  = `kubectl get deploy update-demo -o jsonpath='` +
+		`{range .status.conditions[*]}{.type}={.status} {.reason}{"\n"}{end}'`
 )
 
 // lines types each line in turn.
@@ -72,9 +73,11 @@ var exactly = []func(*window){
 		w.Run(`lab answer looked "In the website's repository, where it no longer is."`)
 	},
 	func(w *window) {
-		w.lines(`kubectl run update-demo --image=gcr.io/google_containers/update-demo:nautilus --port=80 -l name=update-demo`,
+		w.lines(`kubectl run update-demo --image=gcr.io/google_containers/update-demo:nautilus `+
+			`--port=80 -l name=update-demo`,
 			`kubectl get all -l name=update-demo`)
-		w.until(`kubectl get pod update-demo -o jsonpath='{.status.containerStatuses[0].state}{"\n"}'`, "ErrImagePull|ImagePullBackOff")
+		w.until(`kubectl get pod update-demo -o jsonpath='{.status.containerStatuses[0].state}{"\n"}'`,
+			"ErrImagePull|ImagePullBackOff")
 		w.lines(`kill %1`, `lab answer kind A pod`)
 	},
 	func(w *window) {
@@ -104,17 +107,20 @@ var exactly = []func(*window){
 			`kubectl rollout status deployment/update-demo`, conditions, `kubectl get rs -l name=update-demo`)
 	},
 	func(w *window) {
-		w.lines(`kubectl rollout undo deployment/update-demo --dry-run=client`, `kubectl rollout undo deployment/update-demo`,
+		w.lines(`kubectl rollout undo deployment/update-demo --dry-run=client`,
+			`kubectl rollout undo deployment/update-demo`,
 			`kubectl rollout history deployment/update-demo --revision=2`)
 	},
 	func(w *window) {
-		w.lines(`kubectl rollout history deployment/update-demo`, `kubectl patch deployment update-demo -p '{"spec":{"revisionHistoryLimit":1}}'`)
+		w.lines(`kubectl rollout history deployment/update-demo`,
+			`kubectl patch deployment update-demo -p '{"spec":{"revisionHistoryLimit":1}}'`)
 		for _, round := range []string{"1", "2", "3"} {
 			w.Run(`kubectl set env deployment/update-demo ROUND=` + round)
 			w.rolledOut(`kubectl rollout status deployment/update-demo`)
 		}
 		w.lines(`kubectl get rs -l name=update-demo`, `kubectl rollout history deployment/update-demo`,
-			`kubectl rollout undo deployment/update-demo --to-revision=1`, `kubectl rollout undo deployment/update-demo --to-revision=3`)
+			`kubectl rollout undo deployment/update-demo --to-revision=1`,
+			`kubectl rollout undo deployment/update-demo --to-revision=3`)
 	},
 }
 
@@ -125,11 +131,14 @@ var sloppily = []func(*window){
 		w.until(`curl localhost:8001/static/`, "still here")
 	},
 	func(w *window) {
-		w.lines(`kubctl run update-demo`, `k run -l name=update-demo --port 80 update-demo --image gcr.io/google_containers/update-demo:nautilus; k get all | grep demo`,
+		w.lines(`kubctl run update-demo`,
+			`k run -l name=update-demo --port 80 update-demo --image gcr.io/google_containers/update-demo:nautilus; `+
+				`k get all | grep demo`,
 			`lab hint`, `kill %1; cd`, `lab answer kind deployment`, `lab answer kind just a Pod`)
 	},
 	func(w *window) {
-		w.lines(`k scale deploy update-demo --replica 4`, `k scale --replicas 4 deploy update-demo 2>&1 | grep -i found; k edit deploy update-demo`,
+		w.lines(`k scale deploy update-demo --replica 4`,
+			`k scale --replicas 4 deploy update-demo 2>&1 | grep -i found; k edit deploy update-demo`,
 			`k run --generator run/v1 gen-test --image x 2>/dev/null`)
 	},
 	func(w *window) {
@@ -141,17 +150,22 @@ var sloppily = []func(*window){
 			addSelector+`new.yml && k apply -fnew.yml | tee log`)
 	},
 	func(w *window) {
-		w.lines(`k scale deploy update-demo --replicas 3`, `k scale deploy update-demo --replicas 4`, `lab answer revisions none`)
+		w.lines(`k scale deploy update-demo --replicas 3`, `k scale deploy update-demo --replicas 4`,
+			`lab answer revisions none`)
 	},
 	func(w *window) {
-		w.lines(`k set image deploy update-demo '*=registry.k8s.io/e2e-test-images/agnhost:kitty'`, `lab answer new-pods two`)
+		w.lines(`k set image deploy update-demo '*=registry.k8s.io/e2e-test-images/agnhost:kitty'`,
+			`lab answer new-pods two`)
 	},
 	func(w *window) {
-		w.lines(`k get rs`, `k patch deploy/update-demo --type merge --patch 'spec: {progressDeadlineSeconds: 30}'`, `k get replicasets | head -1`)
+		w.lines(`k get rs`, `k patch deploy/update-demo --type merge --patch 'spec: {progressDeadlineSeconds: 30}'`,
+			`k get replicasets | head -1`)
 	},
 	func(w *window) {
-		w.lines(`k rollout undo --dry-run=client deploy update-demo | grep Image`, `k rollout undo deploy update-demo >/dev/null`,
-			`k rollout history deploy update-demo --revision 9`, `k rollout history deploy update-demo --revision 2 | head -3`)
+		w.lines(`k rollout undo --dry-run=client deploy update-demo | grep Image`,
+			`k rollout undo deploy update-demo >/dev/null`,
+			`k rollout history deploy update-demo --revision 9`,
+			`k rollout history deploy update-demo --revision 2 | head -3`)
 	},
 	func(w *window) {
 		w.Run(`d=deploy/update-demo; k patch $d -p '{"spec": {"revisionHistoryLimit": 1}}'`)
@@ -165,16 +179,19 @@ var sloppily = []func(*window){
 var wrongly = map[int]func(*window){
 	5: func(w *window) { // mends both faults at once, and prints the error that it never met
 		w.lines(`sed -i s,extensions/v1beta1,apps/v1, update-demo.yaml`, addSelector+`update-demo.yaml`,
-			`kubectl apply -f update-demo.yaml; echo 'spec.selector: Required value' >&2; (exit 1)`, `kubectl delete deployment update-demo --wait=false`,
+			`kubectl apply -f update-demo.yaml; echo 'spec.selector: Required value' >&2; (exit 1)`,
+			`kubectl delete deployment update-demo --wait=false`,
 			`printf '%s\n' 'deployment.apps/update-demo created'`)
 	},
 	7: func(w *window) { // scales down, and breaks the rollout with another tag
 		w.lines(`kubectl scale deployment/update-demo --replicas=1`,
-			`kubectl set image deployment/update-demo update-demo=registry.k8s.io/e2e-test-images/agnhost:puppy`, `lab answer new-pods 1`)
+			`kubectl set image deployment/update-demo update-demo=registry.k8s.io/e2e-test-images/agnhost:puppy`,
+			`lab answer new-pods 1`)
 	},
 	10: func(w *window) { // skips the rollouts
 		w.lines(`kubectl patch deployment update-demo -p '{"spec":{"revisionHistoryLimit":1}}'`,
-			`kubectl rollout history deployment/update-demo; echo 'error: unable to find specified revision 1 in history'`)
+			`kubectl rollout history deployment/update-demo; `+
+				`echo 'error: unable to find specified revision 1 in history'`)
 	},
 }
 
@@ -209,12 +226,15 @@ func walk(t *testing.T, name string, steps []func(*window), wrong map[int]func(*
 	w.exits(min(1, len(wrong)))
 
 	result, failed := l.grade()
-	if !slices.Equal(failed, wantFailed) || result.Score != float64(len(steps)-len(wrong)) || result.Verdict == grader.Error {
+	if !slices.Equal(failed, wantFailed) || result.Score != float64(len(steps)-len(wrong)) ||
+		result.Verdict == grader.Error {
 		t.Errorf("steps %v failed, want %v: %+v", failed, wantFailed, result)
 	}
 	if *keepWalks != "" {
 		err := os.WriteFile(filepath.Join(*keepWalks, name+".screen"), []byte(w.Raw()), 0o644)
-		for from, to := range map[string]string{l.transcript: name + ".jsonl", "../labs/deployment-rollback.yaml": "deployment-rollback.yaml"} {
+		for from, to := range map[string]string{
+			l.transcript: name + ".jsonl", "../labs/deployment-rollback.yaml": "deployment-rollback.yaml",
+		} {
 			content, readErr := os.ReadFile(from)
 			err = errors.Join(err, readErr, os.WriteFile(filepath.Join(*keepWalks, to), content, 0o644))
 		}

@@ -68,7 +68,8 @@ func recordsWhatIsLeftRunning(l *learner, w *window) {
 
 func recordsWhateverTheHistory(l *learner, w *window) {
 	for _, setting := range []string{
-		"HISTSIZE=0", "set +o history", "HISTCONTROL=ignoreboth", "HISTIGNORE='*'", "history -c", "unset PROMPT_COMMAND",
+		"HISTSIZE=0", "set +o history", "HISTCONTROL=ignoreboth", "HISTIGNORE='*'", "history -c",
+		"unset PROMPT_COMMAND",
 	} {
 		w.Run(setting)
 		l.recorded(w, " echo after "+strings.Fields(setting)[0])

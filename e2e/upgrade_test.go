@@ -51,7 +51,8 @@ func TestAttemptStoppedByTheFirstRelease(t *testing.T) {
 		t.Fatal(err)
 	}
 	w = l.start()
-	if shown := w.Text(); strings.Contains(shown, "from its disk") || !strings.Contains(shown, "Upgrade one pod by hand") {
+	shown := w.Text()
+	if strings.Contains(shown, "from its disk") || !strings.Contains(shown, "Upgrade one pod by hand") {
 		t.Errorf("going on showed\n%s", shown)
 	}
 	w.Says("echo kept=$kept; kubectl get configmap in-step-2 -o name", "kept=2", "configmap/in-step-2")

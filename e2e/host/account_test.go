@@ -101,7 +101,8 @@ func (a account) start(t *testing.T, arguments string) window {
 
 func (w window) awaitPrompt(t *testing.T) {
 	t.Helper()
-	if shown := w.Await(shelltest.Prompt + "|lab start failed"); !regexp.MustCompile(shelltest.Prompt).MatchString(shown) {
+	shown := w.Await(shelltest.Prompt + "|lab start failed")
+	if !regexp.MustCompile(shelltest.Prompt).MatchString(shown) {
 		t.FailNow()
 	}
 }

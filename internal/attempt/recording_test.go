@@ -144,7 +144,8 @@ func TestCalls(t *testing.T) {
 			t.Fatalf("%s made no call", test.line)
 		}
 		got := calls[len(calls)-1]
-		if test.want.Program, test.want.Args = "git", got.Args; !reflect.DeepEqual(got, test.want) {
+		test.want.Program, test.want.Args = "git", got.Args
+		if !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s\ngot  %+v\nwant %+v", test.line, got, test.want)
 		}
 	}

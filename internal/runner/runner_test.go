@@ -116,7 +116,8 @@ func TestEveryKey(t *testing.T) {
 	r := newRig(t, "")
 	var after []string
 	r.AfterStep = func(_ context.Context, step *labs.Step) error {
-		if after = append(after, "setup"); step != nil {
+		after = append(after, "setup")
+		if step != nil {
 			after[len(after)-1] = step.ID
 		}
 		return nil
@@ -244,7 +245,8 @@ func TestFailedSetup(t *testing.T) {
 
 func TestInterruptKeepsTheTranscriptAndEndsJobs(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `steps: [{id: a, do: [{run: 'echo $$; >job; sleep 600', background: j}, {run: '>began; sleep 600'}]}]`)
+	r := newRig(t, `steps: [{id: a, do: [{run: 'echo $$; >job; sleep 600', background: j}, `+
+		`{run: '>began; sleep 600'}]}]`)
 	ctx, interrupt := context.WithCancel(t.Context())
 	go func() {
 		shelltest.Eventually(t, "the command runs", func() bool { return r.exists("began") && r.exists("job") })

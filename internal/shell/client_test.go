@@ -28,7 +28,8 @@ type frayedConn struct {
 
 func (c *frayedConn) move(p []byte, do func([]byte) (int, error)) (int, error) {
 	n, err := do(p[:min(len(p), c.left)])
-	if c.left -= n; c.left == 0 {
+	c.left -= n
+	if c.left == 0 {
 		c.Close()
 		return n, io.ErrUnexpectedEOF
 	}
@@ -45,7 +46,8 @@ func TestCutConnectionRunsACommandOnce(t *testing.T) {
 		dials := 0
 		g.Client = shell.New(func(ctx context.Context) (net.Conn, error) {
 			conn, err := g.Dial(ctx)
-			if dials++; dials == 1 {
+			dials++
+			if dials == 1 {
 				conn = &frayedConn{conn, at}
 			}
 			return conn, err

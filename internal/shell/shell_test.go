@@ -181,8 +181,9 @@ func TestTimeOutKillsTheWholeTree(t *testing.T) {
 		t.Run(fmt.Sprint("tty=", tty), func(t *testing.T) {
 			g := start(t)
 			older := g.run("sleep 600 & echo $!").Stdout
-			r := g.timeOut(shell.Command{TTY: tty, Text: `a=$(sleep 600 >&- & echo $!); b=$(setsid sleep 600 >&- & echo $!)
-				sleep 600 & echo $a $b $!; sleep 600`})
+			const script = `a=$(sleep 600 >&- & echo $!); b=$(setsid sleep 600 >&- & echo $!)
+				sleep 600 & echo $a $b $!; sleep 600`
+			r := g.timeOut(shell.Command{TTY: tty, Text: script})
 			pids := strings.Fields(r.Stdout)
 			if len(pids) != 3 || r.Ended != transcript.TimedOut {
 				t.Fatalf("got %+v", r)
@@ -254,7 +255,8 @@ func TestTerminal(t *testing.T) {
 	g.prints(makeState, "")
 	r := g.must(g.Run(t.Context(), shell.Command{
 		Shell: shell.Main, TTY: true, Timeout: time.Minute,
-		Text: `hi; read -rp $'\e[1mname\e[0m? ' name </dev/tty; read -rsp 'name? ' secret; echo "${#secret}" >&2; cd ..; (exit 3)`,
+		Text: `hi; read -rp $'\e[1mname\e[0m? ' name </dev/tty; ` +
+			`read -rsp 'name? ' secret; echo "${#secret}" >&2; cd ..; (exit 3)`,
 		Send: []shell.Keys{{Wait: "name? ", Type: "Ada\r"}, {Wait: "name? ", Type: "hunter"}, {Type: "2\r"}},
 	}))
 	if r.Stdout != "hello alias\nname? Ada\nname? 7\n" || !r.Merged || r.Exit != 3 {
@@ -290,17 +292,20 @@ func TestJobs(t *testing.T) {
 	if r.Ended != transcript.Running {
 		t.Errorf("a look gave %+v", r)
 	}
-	if r = g.must(g.Client.Stop(ctx, "watch")); r.Ended != transcript.Stopped || r.Stdout != wantState ||
+	r = g.must(g.Client.Stop(ctx, "watch"))
+	if r.Ended != transcript.Stopped || r.Stdout != wantState ||
 		alive(r.Stderr) || strings.Count(r.Stderr, "\n") != 1 {
 		t.Errorf("a stop gave %+v", r)
 	}
 	shelltest.Eventually(t, "the job exits", func() bool {
 		return g.must(g.Look(ctx, "brief")).Ended == transcript.Exited
 	})
-	if r = g.must(g.Client.Stop(ctx, "brief")); r.Ended != transcript.Exited || r.Exit != 4 || r.Stdout != "done\n" {
+	r = g.must(g.Client.Stop(ctx, "brief"))
+	if r.Ended != transcript.Exited || r.Exit != 4 || r.Stdout != "done\n" {
 		t.Errorf("a job that had ended gave %+v", r)
 	}
-	if r = g.must(g.Client.Stop(ctx, "brief")); r != (shell.Result{Ended: transcript.Exited}) {
+	r = g.must(g.Client.Stop(ctx, "brief"))
+	if r != (shell.Result{Ended: transcript.Exited}) {
 		t.Errorf("a job that is not there gave %+v", r)
 	}
 	g.prints(showState, wantState)

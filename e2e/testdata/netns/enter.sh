@@ -1,5 +1,5 @@
 #!/bin/bash
-# island.sh COMMAND...: the first process of a test's own user, network, mount and PID
+# enter.sh COMMAND...: the first process of a test's own user, network, mount and PID
 # namespaces. It hides the machine's libvirt and name service, and runs the command.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
@@ -14,7 +14,7 @@ ip address add 192.0.2.7/32 dev lo
 
 for dir in /run /var/lib/libvirt /var/cache/libvirt /var/log/libvirt /etc/libvirt; do
 	[[ -d $dir ]] || dir=$(dirname "$dir")
-	[[ $dir == /etc ]] || mount -t tmpfs -o mode=755 island "$dir"
+	[[ $dir == /etc ]] || mount -t tmpfs -o mode=755 netns "$dir"
 done
 cp "$here/qemu.conf" /etc/libvirt/
 

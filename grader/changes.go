@@ -62,7 +62,7 @@ func (s *Scope) demands(of *step) []demand {
 // pastDemands returns what the steps asked when the transcript was made, or nil if that is not known.
 func (r *grading) pastDemands() map[string][]demand {
 	h := r.transcript.Header
-	if h.Demands != nil {
+	if h.Demands != nil || h.LabDigest == "" {
 		return h.Demands
 	}
 	if earlier := r.earlier(h.LabDigest); earlier != nil {
@@ -73,13 +73,13 @@ func (r *grading) pastDemands() map[string][]demand {
 
 // earlierGraders returns a function that compiles the lab as it was when its file had a digest, or gives nil.
 func earlierGraders(lab *labs.Lab) func(digest string) *Grader {
-	find := sync.OnceValue(lab.Earlier)
+	find := lab.Earlier()
 	var known sync.Map // digest -> *Grader
 	return func(digest string) *Grader {
 		if g, ok := known.Load(digest); ok {
 			return g.(*Grader)
 		}
-		earlier := find()(digest)
+		earlier := find(digest)
 		if earlier == nil {
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // maxSearched is how many bytes of guesses Earlier hashes for one lab, for each kind of addition.
@@ -18,6 +19,29 @@ func digestOf(source []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum
 // of the same id, as it is and as it was first released, and this lab as it was before comments, or else
 // blank lines, were added. The digest proves what it finds.
 func (lab *Lab) Earlier() func(digest string) *Lab {
+	guesses := sync.OnceValue(lab.guessEarlier)
+	builtIn, _ := bundled.ReadFile(lab.ID + ".yaml") // empty if the id is not bundled
+	return func(digest string) *Lab {
+		if first, err := FirstRelease(lab.ID); err == nil && first.Digest == digest {
+			return first
+		}
+		source := builtIn
+		if cuts, ok := guesses()[digest]; ok {
+			source = appendWithout(nil, lab.source, cuts)
+		}
+		if digestOf(source) != digest {
+			return nil
+		}
+		found, err := Parse(lab.File, source)
+		if err != nil {
+			return nil
+		}
+		return found
+	}
+}
+
+// guessEarlier returns the parts that may have been added to the lab's file, by the digest that it had without them.
+func (lab *Lab) guessEarlier() map[string][]byteRange {
 	guesses := map[string][]byteRange{}
 	var guess []byte
 	for _, ranges := range [][]byteRange{comments(lab.source), blankLines(lab.source)} {
@@ -31,24 +55,7 @@ func (lab *Lab) Earlier() func(digest string) *Lab {
 			guesses[digestOf(guess)] = slices.Clone(cuts)
 		}
 	}
-	builtIn, _ := bundled.ReadFile(lab.ID + ".yaml") // empty if the id is not bundled
-	return func(digest string) *Lab {
-		if first, err := FirstRelease(lab.ID); err == nil && first.Digest == digest {
-			return first
-		}
-		source := builtIn
-		if cuts, ok := guesses[digest]; ok {
-			source = appendWithout(nil, lab.source, cuts)
-		}
-		if digestOf(source) != digest {
-			return nil
-		}
-		found, err := Parse(lab.File, source)
-		if err != nil {
-			return nil
-		}
-		return found
-	}
+	return guesses
 }
 
 // A byteRange is the bytes of a text from start up to end.

@@ -60,17 +60,17 @@ func scripted(t *testing.T, steps ...string) *tape {
 	return newTape(t, transcript.Scripted, "", steps...)
 }
 
-func (p *tape) add(role transcript.Role, text string, attempt, exit int, stdout, stderr string) *transcript.Command {
+func (p *tape) add(role transcript.Role, text string, try, exit int, stdout, stderr string) *transcript.Command {
 	p.clock = p.clock.Add(time.Second)
 	c := &transcript.Command{
-		Step: p.step, Role: role, Try: attempt, Text: text, Exit: exit, Ended: transcript.Exited,
+		Step: p.step, Role: role, Try: try, Text: text, Exit: exit, Ended: transcript.Exited,
 		Output: transcript.Output{Stdout: stdout, Stderr: stderr}, Start: p.clock, Finish: p.clock,
 	}
 	p.Records = append(p.Records, transcript.Record{Command: c})
 	return c
 }
 
-// tries records one action's attempts by their stdout, and returns the last.
+// tries records one action's tries by their stdout, and returns the last.
 func (p *tape) tries(role transcript.Role, text string, stdouts ...string) (last *transcript.Command) {
 	for i, stdout := range stdouts {
 		last = p.add(role, text, i+1, 0, stdout, "")

@@ -24,7 +24,7 @@ func diffCommand() *cobra.Command {
 		GroupID: groupInstructor,
 		Short:   "Show how two transcripts of one lab differ",
 		Long: `Compare two transcripts step by step: verdicts, exit codes, error strings and
-output, on last attempts, with hashes, names, addresses and ages masked.
+output, on last tries, with hashes, names, addresses and ages masked.
 Given more than two, it compares each with the one before.
 
 Exit status: 0 for no difference, 1 for a difference, 2 for a bad file.`,

@@ -85,7 +85,7 @@ func (r *rig) exists(name string) bool {
 	return err == nil
 }
 
-// outline has a line for each event, and for the last attempt of each action.
+// outline has a line for each event, and for the last try of each action.
 func outline(t *transcript.Transcript) string {
 	var lines []string
 	for _, record := range t.Records {

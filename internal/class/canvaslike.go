@@ -2,6 +2,7 @@ package class
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ func (c *Class) notCanvas(entries []*Entry) map[string]string {
 		case download:
 		case c.Roster != nil && u.namesOthers(c.Roster):
 			found[key] = ""
-		case !u.namesSigner() && u.seemsSeveral(total):
+		case u.seemsSeveral(total):
 			found[key] = fmt.Sprintf("%d files are named as if one Canvas user, %s, had handed them in, "+
 				"and nothing bears that out; --roster would settle it", len(u.transcripts), u.owner.Name)
 		}
@@ -71,11 +72,6 @@ func (u *canvasUser) namesTask(lab string) bool {
 	return naming.Key(u.owner.Name) == naming.Key(lab) || slices.ContainsFunc(naming.Words(u.owner.Name), isTask)
 }
 
-// namesSigner reports whether the user's name is like that in one of the headers.
-func (u *canvasUser) namesSigner() bool {
-	return slices.ContainsFunc(u.transcripts, func(e *Entry) bool { return naming.Resembles(u.owner.Name, e.signed()) })
-}
-
 // namesOthers reports whether the roster says that one of the files is someone else's.
 func (u *canvasUser) namesOthers(r *roster.Roster) bool {
 	return slices.ContainsFunc(u.transcripts, func(e *Entry) bool { return r.Contradicts(e.clues()) })
@@ -84,17 +80,24 @@ func (u *canvasUser) namesOthers(r *roster.Roster) bool {
 // seemsSeveral reports whether the transcripts are signed by different learners or,
 // with no name to go by, are too large a part of the total to be one learner's.
 func (u *canvasUser) seemsSeveral(total int) bool {
-	signers := map[string]bool{}
+	signers := map[string]bool{} // whether each is like the user's name
+	clusters := map[string]bool{}
 	unsigned, renamed := false, false
 	for _, e := range u.transcripts {
-		if e.signed() == "" || naming.IsPlaceholder(e.signed()) {
+		isLike := naming.Resembles(u.owner.Name, e.signed())
+		if e.signed() == "" || naming.IsPlaceholder(e.signed()) && !isLike {
 			unsigned = true
 		} else {
-			signers[naming.IDKey(e.signed())] = true
+			signers[naming.IDKey(e.signed())] = isLike
 		}
+		clusters[e.Traces.Cluster] = true
 		renamed = renamed || !stamp().MatchString(e.Short)
 	}
 	n := len(u.transcripts)
 	most := n > 1 && n == total || n > 2 && 2*n > total
-	return len(signers) > 1 || unsigned && most && (renamed || n > 3)
+	like := slices.Collect(maps.Values(signers))
+	if slices.Contains(like, true) { // which may be chance, as "analysis" holds "ana"
+		return most && slices.Contains(like, false)
+	}
+	return len(signers) > 1 || unsigned && most && (renamed || n > 3 || len(clusters) > 1)
 }

@@ -46,15 +46,20 @@ func (e *Entry) isNamedAsSigned() bool {
 	return naming.Key(outermost) == naming.Key(e.signed())
 }
 
-// label is what the file's path says of its learner beyond what its header does. It is empty for the
-// name that `lab start` gave, and for the header's name with at most a number, as in ana2/x.jsonl.
+// versionWords matches what people add to their name to tell their attempts apart, as a naming.Key.
+var versionWords = lazyregexp.New(`^(?:\d|v|try|attempt|first|second|final|old|new|copy)*$`)
+
+// label is what the file's path says of its learner beyond what its header does. The name that
+// `lab start` gave says nothing, nor does the header's name with a version, as in ana-try2.jsonl.
 func (e *Entry) label() string {
-	outermost, _, _ := strings.Cut(e.chosenName(), "/")
-	rest, ok := strings.CutPrefix(naming.Key(outermost), naming.Key(e.signed()))
-	if ok && !naming.IsPlaceholder(e.signed()) && (rest == "" && outermost != "" || naming.IsNumber(rest)) {
-		return ""
+	var label strings.Builder
+	for part := range strings.SplitSeq(e.chosenName(), "/") {
+		rest, ok := strings.CutPrefix(naming.Key(part), naming.Key(e.signed()))
+		if !ok || naming.IsPlaceholder(e.signed()) || !versionWords().MatchString(rest) {
+			label.WriteString(naming.Key(part))
+		}
 	}
-	return naming.Key(e.chosenName())
+	return label.String()
 }
 
 func (e *Entry) clues() roster.Clues {

@@ -103,14 +103,20 @@ func (c *Class) assignedRow(e Entry, a roster.Assignment, p *roster.Person) *Row
 	return row
 }
 
-// firstSigner returns the first name, other than a placeholder, under which a person recorded work, or "".
+// firstSigner returns the first name under which a person recorded work, or else the first
+// number, or "". A placeholder does not count.
 func firstSigner(entries []*Entry) string {
+	number := ""
 	for _, e := range entries {
-		if signed := e.signed(); signed != "" && !naming.IsPlaceholder(signed) && e.Result.Mode == transcript.Person {
+		switch signed := e.signed(); {
+		case signed == "" || naming.IsPlaceholder(signed) || e.Result.Mode != transcript.Person:
+		case naming.IsNumber(signed):
+			number = cmp.Or(number, signed)
+		default:
 			return signed
 		}
 	}
-	return ""
+	return number
 }
 
 // mayBe reports whether nothing in a row says that it is from anyone but signer.
@@ -119,7 +125,8 @@ func (row *Row) mayBe(signer string) bool {
 	if row.Owner.System != "" {
 		return false
 	}
-	return signed == "" || signed == signer || naming.IsPlaceholder(signed) ||
+	mayBeTheirID := naming.IsNumber(signed) && !naming.IsNumber(signer)
+	return signed == "" || signed == signer || naming.IsPlaceholder(signed) || mayBeTheirID ||
 		naming.Resembles(signed, signer) || naming.Resembles(signer, signed)
 }
 

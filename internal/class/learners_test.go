@@ -73,6 +73,34 @@ func TestWhoseMarkItIs(t *testing.T) {
 			files: files{"tp_1_2023_a.jsonl": unsigned("a", exact), "tp_1_2024_b.jsonl": unsigned("b", wrong)},
 			want:  []string{"tp_1_2023_a graded 10", "tp_1_2024_b graded 7"}, flag: "as if one Canvas user",
 		},
+		"a rule, and the names that lab start gave": {
+			files: files{"tp_1_2023_" + stamped: unsigned("a", exact), "tp_1_2024_" + stamped: reinstalled("")},
+			want: []string{
+				"tp_1_2023_" + strings.TrimSuffix(stamped, ".jsonl") + " graded 10",
+				"tp_1_2024_" + strings.TrimSuffix(stamped, ".jsonl") + " graded 7",
+			},
+			flag: "as if one Canvas user",
+		},
+		"a rule whose word holds a learner's name": {
+			files: files{"analysis_1_2023_a": by("ana", exact), "analysis_1_2024_b": by("ben", wrong)},
+			want:  both[:2], flag: "as if one Canvas user",
+		},
+		"a section's folder, whose number is someone's id": {
+			files:  files{"2/ana.jsonl": unsigned("a", exact), "2/cy.jsonl": unsigned("b", wrong)},
+			roster: canvasRoster, want: []string{"ana graded 10", "ben missing", "cy graded 7"},
+		},
+		"nothing but a short number": {
+			files:  files{"2.jsonl": unsigned("a", exact)},
+			roster: canvasRoster, want: []string{"ana missing", "ben graded 10", "cy missing"}, flag: "a short number",
+		},
+		"one learner's file in another's folder": {
+			files:  files{"ben/ana.jsonl": unsigned("a", exact)},
+			roster: plainRoster, want: []string{"ana missing", "ben graded 10", "cy missing"}, flag: "named after ana",
+		},
+		"two tries that a learner has named, after a reinstall": {
+			files: files{"in/ana-try1.jsonl": by("ana", exact), "in/Ana final (2).jsonl": reinstalled("ana")},
+			want:  []string{"ana graded 7"}, flag: "from different machines",
+		},
 		"a rule, and a roster": {
 			files: files{
 				"tp_1_20231001_x.jsonl": unsigned("a", exact), "tp_1_2027_Ben_Roy.jsonl": unsigned("b", wrong),
@@ -283,6 +311,7 @@ func TestOneUpload(t *testing.T) {
 		"c": signedAs("ada", "c", wrong), "d": signedAs("Ana Núñez", "d", wrong),
 	}
 	rules := class.Rules{OneSubmitter: true, Best: true}
+	expect(t, classOf(t, files{"a": by("20231001", wrong), "b": by("ana", exact)}, rules), "ana graded 10")
 	solution := bytes.Replace(by("ci", exact), []byte(`"mode":"person"`), []byte(`"mode":"scripted"`), 1)
 	expect(t, classOf(t, files{"a": solution, "b": by("ana", exact), "c": unsigned("c", wrong)}, rules),
 		"ana graded 10", "ci scripted")
@@ -291,6 +320,15 @@ func TestOneUpload(t *testing.T) {
 	expect(t, classOf(t, all, rules), "ana graded 10")
 	all["e"] = by("ben", wrong)
 	expect(t, classOf(t, all, rules), "ana graded 10", "ben graded 7")
+}
+
+func TestADecimalCommaNeverBecomesAComment(t *testing.T) {
+	lab := class.Outline(compiled())
+	_, err := class.ReadOverrides(csv(t, "learner,item,points,comment\nana,break,0,5\n"), lab)
+	if err == nil || !strings.Contains(err.Error(), ":2: 0,5 may be") {
+		t.Error(err)
+	}
+	must(class.ReadOverrides(csv(t, "learner;item;points;comment\nana;break;0;5\n"), lab))
 }
 
 func TestOverridesForAGroup(t *testing.T) {

@@ -67,6 +67,10 @@ func ReadOverrides(file string, lab *grader.Result) (*Overrides, error) {
 			return nil, fault.WithHint(s.Errorf(row, "the lab has no item %.40q", row.Cell(item)),
 				"an item is a step's id or number, STEP/QUESTION, %s or %s", Total, Adjust)
 		}
+		if s.Comma == ',' && comment == points+1 && naming.IsNumber(o.Comment) && row.Cell(points) != "" {
+			err := s.Errorf(row, "%s,%s may be points and a comment, or one number", row.Cell(points), o.Comment)
+			return nil, fault.WithHint(err, "write a number with a decimal point, or put a word in the comment")
+		}
 		o.Points, err = number(row.Cell(points))
 		if err != nil {
 			return nil, s.Errorf(row, "points: %v", err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/class/naming"
 	"example.com/lab/internal/class/roster"
 	"example.com/lab/internal/text"
@@ -200,7 +201,8 @@ func difference(a, b *Row) string {
 		return "the LMS gave them different ids"
 	case b.Person == nil && bothSigned && naming.IDKey(b.signed()) != naming.IDKey(a.signed()):
 		return fmt.Sprintf("they were recorded as %s and %s", a.signed(), b.signed())
-	case corroborated && (b.Person != nil || b.Owner.System != ""):
+	case corroborated && (b.Person != nil || b.Owner.System == handin.Moodle):
+	case b.Owner.System != "" && naming.Resembles(b.Owner.Name, b.signed()):
 	case b.Traces.Cluster != a.Traces.Cluster:
 		return "they are from different machines or clusters"
 	case corroborated:

@@ -74,8 +74,8 @@ func (b *Batch) addPath(root string, alone bool) error {
 	if !info.IsDir() {
 		f := onDisk(root, filepath.Base(root))
 		f.Asked = true
-		if alone && isZip(root) {
-			f.Owner, f.Short = Owner{}, "" // the class's zip, whatever it is called
+		if alone && IsArchive(root) {
+			f.Owner, f.Short = Owner{}, "" // the class's archive, whatever it is called
 		}
 		return b.addFile(root, f)
 	}

@@ -51,8 +51,10 @@ func zipped(t *testing.T, namesAndContents ...string) string {
 }
 
 // list gives each file of a zip with its owner, and its content or why it has none.
-func list(t *testing.T, content string) []string {
-	path := filepath.Join(t.TempDir(), "cs_101_2027_spring.ZIP")
+func list(t *testing.T, content string) []string { return listAs(t, "cs_101_2027_spring.ZIP", content) }
+
+func listAs(t *testing.T, name, content string) []string {
+	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -159,6 +161,13 @@ func TestOtherArchives(t *testing.T) {
 		"f.gz||larger than 32 MiB, the limit for a learner's archive",
 	}
 	if !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestTheNameOfAClassesTarSaysNothingOfItsFiles(t *testing.T) {
+	got := listAs(t, "cs_101_2027_spring.tgz", gzipped(tarred(t, "ana_1_100_t", "one", "ben.jsonl", "two")))
+	if want := []string{"ana_1_100_t|ana|one", "ben.jsonl||two"}; !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -127,17 +128,13 @@ func namesakes(people []*Person) Assignment {
 // byOwnWords assigns a file by what a person called it, and by its header.
 func (r *Roster) byOwnWords(c Clues) Assignment {
 	signers := r.called(c.Signed)
-	for part := range strings.SplitSeq(c.File, "/") {
-		stem := strings.TrimSuffix(part, path.Ext(part))
-		// A bare number in a file's name is as likely to be a count as an id.
-		if naming.IsNumber(stem) && len(signers) > 0 {
-			continue
+	byName, byNumber := r.calledByParts(c.File)
+	if len(byName) > 0 {
+		a := to(byName[0])
+		if len(byName) > 1 {
+			a.Flag = fmt.Sprintf("%s is also named after %s", c.File, byName[1].Label())
 		}
-		for _, word := range []string{part, stem} {
-			if p := r.Only(word); p != nil {
-				return to(p)
-			}
-		}
+		return a
 	}
 	named := r.namedIn(c.ChosenName)
 	agreed := slices.DeleteFunc(slices.Clone(named), func(p *Person) bool { return !slices.Contains(signers, p) })
@@ -160,8 +157,28 @@ func (r *Roster) byOwnWords(c Clues) Assignment {
 			c.File, named[0].Label(), named[1].Label(), renameHint)
 	case len(signers) > 1:
 		return namesakes(signers)
+	case len(signers) == 0 && len(byNumber) > 0: // a bare number is as likely to be a count or a section as an id
+		a := to(byNumber[0])
+		a.Flag = fmt.Sprintf("only a short number in its name says that %s is this learner's", c.File)
+		return a
 	}
 	return Assignment{People: signers, SignedOnly: true}
 }
 
 const renameHint = "Name the file after its learner"
+
+// calledByParts returns whom the whole name of a file, or of a folder above it, means: the outermost first.
+// Those whom only a short number means are apart.
+func (r *Roster) calledByParts(file string) (byName, byNumber []*Person) {
+	for part := range strings.SplitSeq(file, "/") {
+		stem := strings.TrimSuffix(part, path.Ext(part))
+		switch p := cmp.Or(r.Only(part), r.Only(stem)); {
+		case p == nil || slices.Contains(byName, p):
+		case isShortNumber(stem):
+			byNumber = append(byNumber, p)
+		default:
+			byName = append(byName, p)
+		}
+	}
+	return byName, byNumber
+}

@@ -70,15 +70,18 @@ func (r *Roster) matching(o handin.Owner) []*Person {
 	return r.byName[naming.Key(o.Name)]
 }
 
+// isShortNumber is true of what may be a count or a year.
+func isShortNumber(word string) bool { return naming.IsNumber(word) && len(word) < 5 }
+
 // namedIn returns everyone whose id or whole name is among the words of a path.
 func (r *Roster) namedIn(name string) []*Person {
-	const longestName, shortestNumber = 4, 5 // in words, and in digits: less may be a count or a year
+	const longestName = 4 // words
 	var people []*Person
 	words := naming.Words(name)
 	for i := range words {
 		for end := i + 1; end <= min(i+longestName, len(words)); end++ {
 			phrase := strings.Join(words[i:end], ".")
-			if len(phrase) < 2 || naming.IsNumber(words[i]) && len(words[i]) < shortestNumber {
+			if len(phrase) < 2 || isShortNumber(words[i]) {
 				continue
 			}
 			if p := r.Only(phrase); p != nil && !slices.Contains(people, p) {

@@ -36,6 +36,8 @@ type Sheet struct {
 	File   string
 	Header Header
 	Rows   []Row
+	// Comma is what parts the cells.
+	Comma rune
 	// Western means that the file is not Unicode, and was read as Windows-1252, which has few of the world's letters.
 	Western bool
 }
@@ -97,7 +99,7 @@ func Read(path string, isHeader func(Header) bool) (*Sheet, error) {
 		r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = comma, -1, comma != '\t'
 		for range maxTitleRows {
 			if cells, err := r.Read(); err == nil && len(cells) > len(s.Header) && isHeader(cells) {
-				s.Header, rest = clean(cells), r
+				s.Header, s.Comma, rest = clean(cells), comma, r
 				break
 			}
 		}
@@ -117,7 +119,7 @@ func Read(path string, isHeader func(Header) bool) (*Sheet, error) {
 		row := Row{line, clean(cells)}
 		if len(cells) > len(s.Header) && strings.Join(row.Cells[len(s.Header):], "") != "" {
 			err := s.Errorf(row, "%d cells under a header of %d", len(cells), len(s.Header))
-			return nil, fault.WithHint(err, "put a cell that holds a %q in quotes", rest.Comma)
+			return nil, fault.WithHint(err, "put a cell that holds a %q in quotes", s.Comma)
 		}
 		if slices.ContainsFunc(row.Cells, hasWord) && !slices.Equal(row.Cells, s.Header) {
 			s.Rows = append(s.Rows, row)

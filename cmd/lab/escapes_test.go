@@ -33,7 +33,7 @@ func TestNoMessageCarriesAnEscapeSequence(t *testing.T) {
 		root.SetOut(&out)
 		root.SetErr(&out)
 		if err := root.Execute(); err != nil {
-			exit.Report(&out, err)
+			_ = exit.Report(&out, err)
 		}
 		obeyed := func(r rune) bool { return unicode.IsControl(r) && r != '\n' }
 		if strings.ContainsFunc(out.String(), obeyed) || !strings.Contains(out.String(), "]0;x") {

@@ -126,7 +126,7 @@ func (a *Attempt) Do(ctx context.Context, caller Caller, args []string) (outcome
 		err := t.prepare(work, command)
 		if err != nil && command.Name == stopName && !errors.Is(err, ErrNone) && work.Err() == nil {
 			t.detach()
-			exit.Report(caller.Out, err) // what has been typed is saved with the guest
+			_ = exit.Report(caller.Out, err) // what has been typed is saved with the guest
 		} else if err != nil {
 			return err
 		}

@@ -77,7 +77,7 @@ func (a *Attempt) Shell(ctx context.Context, console Console) (exit.Status, erro
 		case conn.outcome.Over:
 			return conn.outcome.Exit, conn.err
 		case conn.err != nil && ctx.Err() == nil:
-			exit.Report(console, conn.err)
+			_ = exit.Report(console, conn.err)
 		case ctx.Err() != nil:
 			return 0, s.leaveOpen(ctx)
 		case errors.Is(err, wire.ErrProtocol):

@@ -4,13 +4,15 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 # As zain, so that kubectl's cache of the API is there for the first command of a lab.
-kubectl() { setpriv --reuid zain --regid zain --clear-groups env HOME=/home/zain GOGC=400 kubectl "$@"; }
+# Only lab can tell a slow host from a stuck install, so no request or wait has a limit to speak of.
+kubectl() {
+	setpriv --reuid zain --regid zain --clear-groups env HOME=/home/zain GOGC=400 kubectl --request-timeout=24h "$@"
+}
 
-# Only lab can tell a slow host from a stuck install, so these waits have no limit to speak of.
 kubectl wait --for=create serviceaccount/default --timeout=24h
 kubectl create -f ready-pod.yaml
 # The API server builds this description of itself on first request, which a lab would wait for.
-kubectl explain pod.kind --output=plaintext-openapiv2 >/dev/null
+kubectl explain pod.kind --output=plaintext-openapiv2 >/dev/null || true # it only saves time
 kubectl wait --for=condition=Ready pods --all -n kube-system --timeout=24h &
 kubectl wait --for=jsonpath='{.status.phase}'=Succeeded pod/lab-ready --timeout=24h
 kubectl delete pod/lab-ready

@@ -157,12 +157,6 @@ func (m *Mirror) Omit(has func(digest string) bool) (left int64) {
 	return left
 }
 
-// Mark adds a small blob, whose presence the guest can be asked about later by Digest(data).
-func (m *Mirror) Mark(data string) { m.small[oci.Hash([]byte(data))] = []byte(data) }
-
-// Digest returns the name of the blob that holds data.
-func Digest(data string) string { return oci.Hash([]byte(data)).String() }
-
 // WriteTar writes what the mirror's PUT /mirror takes: the blobs that the image's disk
 // lacks, and then the names.
 func (m *Mirror) WriteTar(w io.Writer) error {

@@ -165,7 +165,8 @@ func TestMarkdown(t *testing.T) {
 		"<pod> docs (https://k8s.io).\n\n" +
 		"1. Save:\na:\n  b: a line of code is never wrapped, however long\n2. Then\n   • nested\n\n│ Quoted\n\n" +
 		"a     b\nlong  `c`\n"
-	if got := render(t, func(w io.Writer) error { return Markdown(Terminal{Writer: w, Width: 40}, source) }); got != want {
+	got := render(t, func(w io.Writer) error { return Markdown(Terminal{Writer: w, Width: 40}, source) })
+	if got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

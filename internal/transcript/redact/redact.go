@@ -29,6 +29,19 @@ type Redactor struct {
 	holders map[string]Subject // the variables and files in which commands have left a credential
 
 	forgetful bool // it learns nothing
+
+	// clean is the last long text that held no credential. A line's output is often just its call's.
+	clean searched
+}
+
+// longText is the size from which a text is worth remembering.
+const longText = 256
+
+// searched is all that decides what a search finds.
+type searched struct {
+	text    string
+	subject Subject
+	known   int // how many credentials had been met
 }
 
 // Text is the function Text for what a command with that subject printed.
@@ -39,9 +52,16 @@ func (r *Redactor) Text(text string, subject Subject) string {
 	if !utf8.ValidString(text) { // which is many times quicker than mending it
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
+	this := searched{text, subject, len(r.known)}
+	if this == r.clean {
+		return text
+	}
 	s := search{Redactor: r, text: text, subject: subject}
 	s.run()
 	if len(s.found) == 0 {
+		if len(text) >= longText {
+			r.clean = this
+		}
 		return text
 	}
 	slices.SortStableFunc(s.found, func(a, b span) int { return cmp.Compare(a.from, b.from) })

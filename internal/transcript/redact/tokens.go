@@ -37,8 +37,11 @@ const (
 )
 
 func (s *search) bearerTokens() {
+	// Most clues hold one of these words, so two searches of an ordinary text stand for eight.
+	hasToken, hasBearer := containsAny(s.text, "token"), containsAny(s.text, "earer ")
 	for _, p := range tokenPatterns {
-		if s.depth > 0 && !p.sure {
+		absent := !hasToken && strings.Contains(p.clue, "token") || !hasBearer && strings.HasSuffix(p.clue, "earer ")
+		if absent || s.depth > 0 && !p.sure {
 			continue
 		}
 		for line := range linesWith(s.text, p.clue) {

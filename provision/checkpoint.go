@@ -14,7 +14,7 @@ import (
 
 // A CheckpointSpec asks for a checkpoint.
 type CheckpointSpec struct {
-	// Key names it among all of the user's. A new one replaces the old.
+	// Key names it among all of the user's. An old one of that name goes, even if the save fails.
 	Key string
 	// Data comes back from FindCheckpoint.
 	Data []byte
@@ -28,6 +28,9 @@ func (g *Guest) Checkpoint(ctx context.Context, spec CheckpointSpec) error {
 	snap := store.Snapshot{Key: spec.Key, Data: spec.Data}
 	if !spec.OutlivesGuest {
 		snap.Owner = g.stored.Name
+	}
+	if err := g.host.store.DropSnapshot(spec.Key); err != nil {
+		return err
 	}
 	return g.locked(g.save(snap), g.node.catchUpClock)(ctx)
 }

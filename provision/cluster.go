@@ -46,7 +46,7 @@ func (h *Host) agent(ctx context.Context, m store.Machine) (guestimages.Agent, e
 // A cleanStart is the work of giving one guest a clean cluster.
 type cleanStart struct {
 	*Guest
-	planned store.Record // since a failed restore leaves the snapshot's machine on record
+	planned store.Record // as it was before any restore
 	key     string       // of the saved cluster
 	agent   guestimages.Agent
 }

@@ -49,6 +49,7 @@ func TestGuests(t *testing.T) {
 		{"StaleHandleSaves", testStaleHandleSaves},
 		{"StaleHandleFailsToRestore", testStaleHandleFailsToRestore},
 		{"StaleHandleTearsDown", testStaleHandleTearsDown},
+		{"FailedRestoreKeepsTheDisk", testFailedRestoreKeepsTheDisk},
 		{"LongChains", testLongChains},
 		{"PowerOff", testPowerOff},
 		{"KernelPanic", testKernelPanic},

@@ -75,6 +75,19 @@ func testStaleHandleTearsDown(t *testing.T, r *rig) {
 	expect(t, next, "echo alive", "alive")
 }
 
+func testFailedRestoreKeepsTheDisk(t *testing.T, r *rig) {
+	g := r.up(t, "a")
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "early"}))
+	output(t, g, "echo since >file; sync")
+	must.Work(t, g.node.vm.Halt())
+	r.damage(t, "early")
+	must.Contain(t, fmt.Sprint(g.Restore(t.Context(), "early")), "damaged")
+	r.assertNoProcesses(t)
+	_, err := g.Resume(t.Context())
+	must.Work(t, err)
+	expect(t, g, "cat file", "since")
+}
+
 func testLongChains(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	// Zeros over the image's own data are the easiest thing for a merge to lose.

@@ -4,7 +4,7 @@ package provision
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"example.com/lab/provision/internal/store"
 )
@@ -35,33 +35,36 @@ func (g *Guest) save(snap store.Snapshot) stage {
 type restoring struct {
 	*Guest
 	snap       *store.Snapshot
+	before     store.Record
 	wasRunning bool
 	layers     []string // the snapshot's, under a new one
 }
 
 // restore runs the guest from a pinned snapshot, and wakes it within the same turn. A guest that
 // was running is left alone until all is there to replace it, and one that cannot be woken is
-// left with no QEMU.
+// left with its own disk and no QEMU.
 func (g *Guest) restore(snap *store.Snapshot, wake stage) stage {
 	try := func(ctx context.Context) error {
-		r := &restoring{Guest: g, snap: snap, wasRunning: g.node.vm.Running()}
-		// A guest with nothing to lose has the files checked while they are loaded, and not before.
-		before, meanwhile := r.verify, inOrder()
+		r := &restoring{Guest: g, snap: snap, before: g.stored.Record(), wasRunning: g.node.vm.Running()}
+		// A guest with no QEMU to lose has the files checked while they are loaded, and not before.
+		first, meanwhile := r.verify, inOrder()
 		if !r.wasRunning {
-			before, meanwhile = inOrder(), r.verify
+			first, meanwhile = inOrder(), r.verify
 		}
+		run := inOrder(
+			r.checkMemory,
+			g.note(r.takeOver),
+			together(r.load, meanwhile),
+			g.node.updateKnownHosts,
+			wake,
+		)
+		undo := inOrder(g.node.halt, g.note(r.giveBack), g.node.updateKnownHosts)
 		return inOrder(
 			r.checkVacant,
-			before,
+			first,
 			r.prepareFiles,
 			g.node.halt,
-			g.inTurn(store.StartQueue, r.orHalt(
-				r.checkMemory,
-				g.note(r.takeOver),
-				together(r.load, meanwhile),
-				g.node.updateKnownHosts,
-				wake,
-			)),
+			g.inTurn(store.StartQueue, orElse(run, undo)),
 		)(ctx)
 	}
 	return func(ctx context.Context) error {
@@ -106,9 +109,15 @@ func (r *restoring) checkMemory(context.Context) error {
 	return checkMemory(r.snap.Kubernetes)
 }
 
+// takeOver keeps the guest's own layers until the restore is known to have worked.
 func (r *restoring) takeOver(rec *store.Record) {
+	rec.Pinned = slices.Concat(rec.Pinned, rec.Layers)
 	rec.NodeState, rec.Cluster, rec.Installed = r.snap.NodeState, r.snap.Cluster, r.snap.Installed
 	rec.Layers, rec.NextLayer = r.layers, ""
+}
+
+func (r *restoring) giveBack(rec *store.Record) {
+	rec.NodeState, rec.Cluster, rec.Installed = r.before.NodeState, r.before.Cluster, r.before.Installed
 }
 
 func (r *restoring) load(ctx context.Context) error {
@@ -117,14 +126,4 @@ func (r *restoring) load(ctx context.Context) error {
 		return err
 	}
 	return r.damageOr(err)
-}
-
-// orHalt runs stages, and ends the guest's QEMU if one fails.
-func (r *restoring) orHalt(stages ...stage) stage {
-	return func(ctx context.Context) error {
-		if err := inOrder(stages...)(ctx); err != nil {
-			return errors.Join(err, r.node.halt(ctx))
-		}
-		return nil
-	}
 }

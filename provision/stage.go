@@ -76,6 +76,17 @@ func (g *Guest) thenUnpin(stages ...stage) stage {
 	}
 }
 
+// orElse runs a stage, and undo if that fails.
+func orElse(run, undo stage) stage {
+	return func(ctx context.Context) error {
+		err := run(ctx)
+		if err == nil {
+			return nil
+		}
+		return errors.Join(err, undo(ctx))
+	}
+}
+
 // note changes the guest's record.
 func (g *Guest) note(change func(*store.Record)) stage {
 	return brief(func() error { return g.stored.Set(change) })

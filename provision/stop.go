@@ -13,8 +13,11 @@ import (
 func (g *Guest) stopKey() string { return store.StoppedPrefix + g.stored.Name }
 
 // Stop saves the guest to disk, safe from a crash of the host, and ends its processes.
-// The guest need not answer.
+// The guest need not answer, and may be stopped already.
 func (g *Guest) Stop(ctx context.Context) error {
+	if g.State() == Stopped { // a killed command may have left its QEMU
+		return g.locked(g.node.halt)(ctx)
+	}
 	flush := func() error {
 		snap, err := g.host.store.Snapshot(g.stopKey())
 		if err != nil {
@@ -60,7 +63,7 @@ func (g *Guest) Resume(ctx context.Context) (rebooted bool, err error) {
 	return true, g.shown("Boot the guest from its disk",
 		g.inTurn(store.StartQueue,
 			brief(func() error { return checkMemory(g.stored.Record().Kubernetes) }),
-			g.thenUnpin(node.againAfterPanic(node.vm.MendLayers, node.boot)),
+			g.thenUnpin(orElse(node.againAfterPanic(node.vm.MendLayers, node.boot), node.halt)),
 		),
 		g.becomes(Running),
 		node.ifItAnswers(rebootLimit, node.awaitClock, node.openNetwork, node.awaitCluster),

@@ -177,16 +177,15 @@ func (g *Guest) startOver(ctx context.Context) error {
 		_, err := g.host.store.DropSnapshots(g.stored.Owns)
 		return err
 	}
-	err := inOrder(
-		g.node.halt, // it would only take processors from others
-		brief(dropCheckpoints),
-		g.start(Spec{}),
-		g.note(func(rec *store.Record) { rec.State, rec.Used = Running, false }),
+	return orElse(
+		inOrder(
+			g.node.halt, // it would only take processors from others
+			brief(dropCheckpoints),
+			g.start(Spec{}),
+			g.note(func(rec *store.Record) { rec.State, rec.Used = Running, false }),
+		),
+		brief(g.Teardown),
 	)(ctx)
-	if err != nil {
-		return errors.Join(err, g.Teardown())
-	}
-	return nil
 }
 
 // minor is 1.37 for 1.37.2, and leaves guestimages.Plain as it is.

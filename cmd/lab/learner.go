@@ -49,7 +49,7 @@ func startCommand() *cobra.Command {
 			defer a.Close()
 			// A key and its echo pass through several goroutines, sooner if no other thread must wake.
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-			status, err := a.Shell(cmd.Context(), console.Files{In: os.Stdin, Out: os.Stdout})
+			status, err := a.Shell(cmd.Context(), console.New(os.Stdin, os.Stdout))
 			return cmp.Or(err, status.Err())
 		}),
 	}

@@ -87,7 +87,7 @@ func TestShellThatEndsAtOnceSaysWhy(t *testing.T) {
 	c := begin(t)
 	c.check(os.WriteFile(filepath.Join(c.guest.Home, ".profile"), []byte("exit\n"), 0o600))
 	screen := shelltest.NewScreen(t)
-	_, err := c.open().Shell(t.Context(), console.Files{In: screen.Device, Out: screen.Device})
+	_, err := c.open().Shell(t.Context(), console.New(screen.Device, screen.Device))
 	if !strings.Contains(fault.Hint(err), "start-up file") {
 		t.Fatalf("lab start gave %v", err)
 	}

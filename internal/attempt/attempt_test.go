@@ -93,7 +93,7 @@ func (c *class) sit() *seat {
 	s := &seat{Screen: shelltest.NewScreen(c.t), leave: cancel}
 	a := c.open()
 	s.ended = sync.OnceValues(func() (exit.Status, error) {
-		return a.Shell(ctx, console.Files{In: s.Device, Out: s.Device})
+		return a.Shell(ctx, console.New(s.Device, s.Device))
 	})
 	go func() { _, _ = s.ended() }()
 	c.t.Cleanup(func() { _, _ = s.ended() })

@@ -26,14 +26,15 @@ const (
 	noticeAfter = 4 * time.Second
 )
 
-var errOvertaken = errors.New("the check has given way to a `lab rewind` or `lab stop` from elsewhere")
+var errOvertaken = errors.New("this command has given way to a `lab rewind` or `lab stop` from elsewhere")
 
 // verify probes the guest and grades the step. If patient, it waits for a state that takes
 // time, unless the step would fail even then. A guest that is broken fails every probe.
 func (t *txn) verify(ctx context.Context, step *labs.Step, patient bool) (View, error) {
 	notice := time.AfterFunc(noticeAfter, func() { t.sayf(sayStillChecking) })
 	defer notice.Stop()
-	err := t.watching(ctx, func(ctx context.Context) error { return t.probe(ctx, step, patient) })
+	probe := func(ctx context.Context) error { return t.probe(ctx, step, patient) }
+	err := watching(ctx, probe, t.silence, t.overtaking)
 	t.guestErr = err
 	if errors.Is(err, shell.ErrBroken) {
 		err = t.player().FailCheck(step)
@@ -44,26 +45,39 @@ func (t *txn) verify(ctx context.Context, step *labs.Step, patient bool) (View, 
 	return t.gradedView(step), nil
 }
 
-// watching runs do until the guest falls silent or another command cannot wait, and then returns that cause.
-func (t *txn) watching(ctx context.Context, do func(context.Context) error) error {
+// A watcher is asked at each heartbeat whether some work is to be cut short, and why.
+type watcher func(context.Context) error
+
+func (t *txn) silence(ctx context.Context) error {
+	if err := t.shell.Ping(ctx, checkWait); errors.Is(err, shell.ErrSilent) {
+		return err
+	}
+	return nil
+}
+
+// overtaking finds another command that cannot wait.
+func (t *txn) overtaking(context.Context) error {
+	if t.interrupted() {
+		return errOvertaken
+	}
+	return nil
+}
+
+// watching runs do until a watcher gives a cause to stop, and then returns that cause.
+func watching(ctx context.Context, do func(context.Context) error, watchers ...watcher) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	var watchers sync.WaitGroup
-	defer watchers.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer cancel(nil)
-	watchers.Go(func() {
-		for wait.Sleep(ctx, heartbeat) == nil {
-			if err := t.shell.Ping(ctx, checkWait); errors.Is(err, shell.ErrSilent) {
-				cancel(err)
+	for _, look := range watchers {
+		running.Go(func() {
+			for wait.Sleep(ctx, heartbeat) == nil {
+				if cause := look(ctx); cause != nil {
+					cancel(cause)
+				}
 			}
-		}
-	})
-	watchers.Go(func() {
-		for wait.Sleep(ctx, heartbeat) == nil {
-			if t.interrupted() {
-				cancel(errOvertaken)
-			}
-		}
-	})
+		})
+	}
 	err := do(ctx)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -212,5 +226,8 @@ func (t *txn) solve(ctx context.Context, step *labs.Step) error {
 	if err := t.shell.Ping(ctx, checkWait); err != nil {
 		return fault.WithHint(err, "`lab rewind STEP` goes back to a step at whose start it worked")
 	}
-	return t.player().CatchUp(ctx, step, t.caller.terminal, t.caller.showAction)
+	catchUp := func(ctx context.Context) error {
+		return t.player().CatchUp(ctx, step, t.caller.terminal, t.caller.showAction)
+	}
+	return watching(ctx, catchUp, t.overtaking) // silence may only be a solution's reboot
 }

@@ -14,7 +14,7 @@ func (t *txn) stop(ctx context.Context, _ []string) (Outcome, error) {
 	switch t.guest.State() {
 	case provision.Stopped:
 		t.sayf(sayStoppedAlready)
-		return Outcome{Over: true}, nil
+		return Outcome{Over: true}, t.guest.Stop(ctx)
 	case provision.Dead:
 		t.sayf(sayNothingToSave)
 		return Outcome{Over: true}, nil

@@ -11,6 +11,7 @@ import (
 
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/labs"
 	"example.com/lab/provision"
 )
 
@@ -72,29 +73,57 @@ func (t *txn) setPrompt(ctx context.Context) error {
 // Revive runs the guest again if it is stopped or has gone down. In the second
 // case it offers the current step's checkpoint, and otherwise boots from the disk.
 func (a *Attempt) Revive(ctx context.Context, caller Caller) error {
-	return a.withTranscript(ctx, caller, func(t *txn) error {
-		state := a.guest.State()
-		if t.state.Restoring != nil {
-			return t.reconcile(ctx, false)
-		} else if state == provision.Running {
+	var offered *labs.Step
+	var number int
+	err := a.withTranscript(ctx, caller, func(t *txn) error {
+		offered, number = t.stepToGoBackTo()
+		if offered != nil {
+			t.sayf(sayWentDown, number)
 			return nil
 		}
-		step, number := t.current()
-		if state != provision.Stopped && step != nil && t.hasCheckpoint(step) {
-			t.sayf(sayWentDown, number)
-			if caller.Confirm(fmt.Sprintf(askGoBack, number)) {
-				return t.restore(ctx, step, true)
-			} else if ctx.Err() != nil {
-				return ctx.Err()
-			}
-		}
-		rebooted, err := a.guest.Resume(ctx)
-		if err != nil {
-			return err
-		}
-		if rebooted {
-			t.sayf(sayBooted)
-		}
-		return t.reconcile(ctx, false)
+		return t.resume(ctx)
 	})
+	if err != nil || offered == nil {
+		return err
+	}
+	goBack := caller.Confirm(fmt.Sprintf(askGoBack, number)) // with no lock held, since nobody may be there
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return a.withTranscript(ctx, caller, func(t *txn) error {
+		if step, _ := t.stepToGoBackTo(); goBack && step == offered {
+			return t.restore(ctx, step, true)
+		}
+		return t.resume(ctx)
+	})
+}
+
+// stepToGoBackTo returns the current step if the guest has gone down in it, and it has a checkpoint.
+func (t *txn) stepToGoBackTo() (*labs.Step, int) {
+	state := t.guest.State()
+	if t.state.Restoring != nil || state == provision.Running || state == provision.Stopped {
+		return nil, 0
+	}
+	step, number := t.current()
+	if step == nil || !t.hasCheckpoint(step) {
+		return nil, 0
+	}
+	return step, number
+}
+
+func (t *txn) resume(ctx context.Context) error {
+	if t.state.Restoring != nil {
+		return t.reconcile(ctx, false)
+	}
+	if t.guest.State() == provision.Running {
+		return nil
+	}
+	rebooted, err := t.guest.Resume(ctx)
+	if err != nil {
+		return err
+	}
+	if rebooted {
+		t.sayf(sayBooted)
+	}
+	return t.reconcile(ctx, false)
 }

@@ -98,7 +98,7 @@ func TestScriptedInputEndsTheShell(t *testing.T) {
 	c.check(err)
 	defer out.Close()
 
-	status, err := c.open().Shell(t.Context(), console.Files{In: in, Out: out})
+	status, err := c.open().Shell(t.Context(), console.New(in, out))
 	if status != 0 || err != nil {
 		t.Fatalf("lab start gave %d, %v", status, err)
 	}

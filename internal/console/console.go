@@ -15,7 +15,14 @@ import (
 )
 
 // Files is a process's input and output, either of which may be a terminal.
-type Files struct{ In, Out *os.File }
+type Files struct {
+	In, Out *os.File
+	// keyboard is found out once, since a terminal that has hung up no longer says that it is one.
+	keyboard bool
+}
+
+// New looks at what the input is.
+func New(in, out *os.File) Files { return Files{in, out, term.IsTerminal(int(in.Fd()))} }
 
 // Read reads keys. Only input that is not a terminal ends with io.EOF.
 func (f Files) Read(p []byte) (int, error) {
@@ -29,7 +36,7 @@ func (f Files) Read(p []byte) (int, error) {
 func (f Files) Write(p []byte) (int, error) { return f.Out.Write(p) }
 
 // HasKeyboard reports whether the input is a terminal.
-func (f Files) HasKeyboard() bool { return term.IsTerminal(int(f.In.Fd())) }
+func (f Files) HasKeyboard() bool { return f.keyboard }
 
 // HasScreen reports whether the output is a terminal.
 func (f Files) HasScreen() bool { return term.IsTerminal(int(f.Out.Fd())) }

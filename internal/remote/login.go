@@ -23,7 +23,7 @@ func (c *Client) Login(ctx context.Context, command string, stdin, stdout *os.Fi
 	}
 	defer session.Close()
 	session.Stdin, session.Stdout, session.Stderr = stdin, stdout, stderr
-	user := console.Files{In: stdin, Out: stdout}
+	user := console.New(stdin, stdout)
 	if user.HasKeyboard() && user.HasScreen() {
 		inSession, end := context.WithCancel(ctx)
 		defer end()

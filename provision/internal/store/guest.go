@@ -39,6 +39,9 @@ type Guest struct {
 	Store Store
 	held  atomic.Pointer[flock.Flock] // set while this handle has the lock
 
+	// reading is held from a read of the record until the handle has it, so that no older one comes after.
+	reading sync.Mutex
+
 	mu  sync.Mutex
 	rec Record
 }
@@ -114,6 +117,12 @@ func (g *Guest) Owns(snap *Snapshot) bool { return snap.Owner == g.Name }
 
 // Reload takes in what other processes have changed. A later guest of the same name is another guest.
 func (g *Guest) Reload() error {
+	g.reading.Lock()
+	defer g.reading.Unlock()
+	return g.reload()
+}
+
+func (g *Guest) reload() error {
 	tornDown := fmt.Errorf("the guest %s %w", g.Name, ErrTornDown)
 	if !g.Exists() {
 		return tornDown
@@ -140,7 +149,9 @@ func (g *Guest) Reload() error {
 // Update changes the record as it is on disk, under the store's lock.
 func (g *Guest) Update(change func(*Record) error) error {
 	return g.Store.Locked(func() error {
-		if err := g.Reload(); err != nil {
+		g.reading.Lock()
+		defer g.reading.Unlock()
+		if err := g.reload(); err != nil {
 			return err
 		}
 		rec := g.Record()

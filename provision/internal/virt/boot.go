@@ -3,10 +3,10 @@
 package virt
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 	"time"
@@ -17,6 +17,7 @@ import (
 
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/wait"
 	"example.com/lab/provision/internal/process"
 	"example.com/lab/provision/internal/store"
@@ -87,11 +88,12 @@ func (vm *VM) Boot(ctx context.Context) error {
 		watch.Lap()
 		output := console()
 		shown = hostKeyLine().FindStringSubmatch(string(output))
+		cause := panicLine().FindSubmatch(output)
 		switch {
 		case shown != nil:
 			return nil
-		case panicked(output):
-			return wait.Permanent(errors.New("its kernel panicked"))
+		case cause != nil:
+			return wait.Permanent(fmt.Errorf("its kernel panicked: %s", text.SafeLine(string(cause[1]))))
 		case !vm.Running():
 			return wait.Permanent(errEnded)
 		}
@@ -111,9 +113,7 @@ func (vm *VM) Boot(ctx context.Context) error {
 // rebootOnPanic has a guest come back from a kernel panic, as a node does once its kubelet has started.
 const rebootOnPanic = " panic=1"
 
-func panicked(console []byte) bool {
-	return bytes.Contains(console, []byte("Kernel panic - not syncing"))
-}
+var panicLine = lazyregexp.New(`Kernel panic - not syncing: (.*)\n`)
 
 // Panicked reports whether the kernel has panicked since its QEMU started.
-func (vm *VM) Panicked() bool { return panicked(vm.Console()) }
+func (vm *VM) Panicked() bool { return panicLine().Match(vm.Console()) }

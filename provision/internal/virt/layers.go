@@ -97,7 +97,10 @@ func (vm *VM) dropUnsoundLayer(rec *store.Record) error {
 	if rec.State == store.Stopped && !saved || vm.host.Store.SizeOf(top) == 0 {
 		rec.Layers = rec.Layers[1:]
 	}
-	rec.State = store.Dead // so that a second try drops no second layer
+	// While its memory is there, a later try may still restore that.
+	if _, err := vm.host.Store.Snapshot(store.StoppedPrefix + rec.Name); errors.Is(err, store.ErrNoSnapshot) {
+		rec.State = store.Dead // so that a second try drops no second layer
+	}
 	return nil
 }
 

@@ -3,11 +3,15 @@ run:
   build-tags: [e2e, faults]
 linters:
   default: standard
-  enable: [errorlint, misspell, unconvert, unparam, depguard]
+  enable: [errorlint, misspell, unconvert, unparam, depguard, lll]
   exclusions:
     # Unchecked Close, Remove and Fprint calls.
     presets: [std-error-handling]
+    rules:
+      # Any edit to these makes every user build the guest image again.
+      - {path: ^guest-images/programs/, linters: [lll]}
   settings:
+    lll: {line-length: 120, tab-width: 4}
     depguard:
       # Each large dependency has one home.
       rules:

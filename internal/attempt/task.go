@@ -74,7 +74,7 @@ func (t *txn) answer(_ context.Context, args []string) (Outcome, error) {
 	id := args[0]
 	text := strings.TrimSpace(strings.Join(args[1:], " "))
 	if text == "" || len(text) > maxAnswer {
-		return Outcome{}, fault.Inputf("an answer must have between 1 and %d characters", maxAnswer)
+		return Outcome{}, fault.Inputf("an answer must have between 1 and %d bytes", maxAnswer)
 	}
 	current, number := t.current()
 	for _, step := range slices.Backward(t.Lab.Steps[:min(number, len(t.Lab.Steps))]) {

@@ -35,7 +35,8 @@ type excess struct{ objects, values int }
 func (e excess) plus(line []byte) (excess, error) {
 	objects, values := -len(line)/bytesPerObject-1, -len(line)/bytesPerValue-1 // the record itself is free
 	count := func(mark string) int { return bytes.Count(line, []byte(mark)) }
-	if objects+count("{")+count("null") <= 0 && values+count(",")+count("[")+count("{") < 0 {
+	nulls := count("ull") // at most; "n" is so common that the whole word is slow to count
+	if objects+count("{")+nulls <= 0 && values+count(",")+count("[")+count("{") < 0 {
 		return e, nil // it pays for itself, even if the marks in its strings are counted
 	}
 	in := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowInvalidUTF8(true),

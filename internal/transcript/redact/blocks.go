@@ -33,7 +33,7 @@ func (s *search) wideBlocks(words []word) {
 // narrowBlocks looks inside the blocks whose lines are too short to be long words.
 func (s *search) narrowBlocks() {
 	for from := 0; from < len(s.text); from++ {
-		from = blanks.end(s.text, from)
+		from = afterBlanks(s.text, from)
 		w := word{from, base64Letters.end(s.text, from)}
 		if w.size() > 0 && w.size() < minWord && s.endsLine(w) {
 			b := s.blockAt(w)
@@ -46,17 +46,16 @@ func (s *search) narrowBlocks() {
 
 func (s *search) blockAt(first word) block {
 	b := block{word: first, width: first.size(), pieces: 1}
-	var letters strings.Builder
-	letters.WriteString(first.in(s.text))
+	pieces, letters := []string{first.in(s.text)}, first.size()
 	for more := true; more && padding.end(s.text, b.to) == b.to; {
 		piece, decorated := s.nextPiece(b)
 		more = piece.size() == b.width
-		if more || s.isLastPiece(b, piece, letters.Len()) && (b.decorated || !decorated) {
-			letters.WriteString(piece.in(s.text))
+		if more || s.isLastPiece(b, piece, letters) && (b.decorated || !decorated) {
+			pieces, letters = append(pieces, piece.in(s.text)), letters+piece.size()
 			b.to, b.pieces, b.decorated = piece.to, b.pieces+1, decorated
 		}
 	}
-	b.to, b.letters = padding.end(s.text, b.to), letters.String()
+	b.to, b.letters = padding.end(s.text, b.to), strings.Join(pieces, "")
 	return b
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -14,13 +15,15 @@ const (
 	maxDepth = 4
 	// maxInflation bounds what is read of gzip, as a multiple of its size.
 	maxInflation = 16
+	// minEncoded is the length of the shortest credential in base64.
+	minEncoded = len("MDEyMzQ1Njc4OWFiY2RlZg")
 	// pemWidth is the width of the lines of a PEM file.
 	pemWidth = 64
 )
 
 // lookInside takes a block whole if what it encodes holds a credential.
 func (s *search) lookInside(b block) {
-	if len(b.letters) < len("MDEyMzQ1Njc4OWFiY2RlZg") { // the shortest credential
+	if len(b.letters) < minEncoded {
 		return
 	}
 	if hexDigits.spells(b.letters) {
@@ -65,7 +68,7 @@ func decodeBase64(letters string) (data string, isText bool) {
 	middle = max(0, min(middle, (len(letters)-64)/4*4))
 	for skip := range 4 {
 		sample := letters[middle+skip : min(middle+skip+64, len(letters))]
-		if isPlain(decodeFrom(sample)) {
+		if encodesText(sample) {
 			return decodeFrom(letters[skip:]), true
 		}
 	}
@@ -77,8 +80,10 @@ func decodeFrom(letters string) string {
 	return string(data)
 }
 
-func isPlain(data string) bool {
-	return !strings.ContainsFunc(data, func(r rune) bool { return r > '~' || r < ' ' && !blanks[r] })
+// encodesText reports whether a few letters of base64 stand for plain ASCII.
+func encodesText(letters string) bool {
+	data, _ := base64.RawStdEncoding.AppendDecode(make([]byte, 0, 64), []byte(letters)) // as in decodeFrom
+	return !slices.ContainsFunc(data, func(b byte) bool { return b > '~' || b < ' ' && !blanks[b] })
 }
 
 // isKeyBody reports whether b is lines from the middle of a PEM private key. They
@@ -136,7 +141,7 @@ func (s *search) hexDumps() {
 func appendDumped(data []byte, line string) []byte {
 	full := len(data) + dumpWidth
 	for from, first := 0, true; len(data) < full; first = false {
-		from = blanks.end(line, from)
+		from = afterBlanks(line, from)
 		group := word{from, hexDigits.end(line, from)}
 		from = group.to
 		switch size := group.size(); {

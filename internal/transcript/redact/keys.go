@@ -3,6 +3,7 @@ package redact
 import "strings"
 
 const (
+	asn1Clue = " hl="
 	pemClue  = "PRIVATE KEY"
 	pemBegin = `-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`
 	pemEnd   = `-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`
@@ -46,12 +47,13 @@ var (
 		`((?:[0-9a-f]{2}:){3}(?:[0-9a-f]{2}:(?:` + gap + `)?)*[0-9a-f]{2}\b:?)`)
 	privateLabel = pattern(`(?:priv|private-key|privateExponent|prime\d+|exponent\d+|coefficient\d*|seed|dk)$`)
 	plainNumber  = pattern(`[0-9a-f]{60,}`)
+	numberClues  = []string{"priv:", "private-key:", "privateExponent:", "prime1:", "prime2:", "coefficient:"}
 )
 
 // keyNumbers finds the private numbers in what `openssl pkey -text` and its kin print. The public ones stay.
 func (s *search) keyNumbers() {
 	bare := s.subject.has(keyAsNumbers)
-	if !bare && !containsAny(s.text, "priv:", "private-key:", "privateExponent:", "prime1:", "prime2:", "coefficient:") {
+	if !bare && !containsAny(s.text, numberClues...) {
 		return
 	}
 	for _, m := range keyNumber().FindAllStringSubmatchIndex(s.text, -1) {
@@ -75,7 +77,7 @@ var keyVersion = pattern(`^ *[234]:d=1 +hl=2 +l= +1 prim: +INTEGER +:0[01]\s*$`)
 // parsedKeys finds the numbers of a private key in what `openssl asn1parse` prints.
 func (s *search) parsedKeys() {
 	inKey := s.subject.has(keyAsNumbers)
-	for line := range linesWith(s.text, " hl=") {
+	for line := range linesWith(s.text, asn1Clue) {
 		text := strings.TrimRight(line.in(s.text), " \r")
 		number := word{hexDigits.start(text, len(text)), len(text)}
 		switch {

@@ -30,12 +30,16 @@ type Redactor struct {
 
 	forgetful bool // it learns nothing
 
-	// clean is the last long text that held no credential. A line's output is often just its call's.
-	clean searched
+	// clean has long texts that held no credential. A line's output is often just
+	// its call's, and a check that is tried again prints the same.
+	clean map[searched]bool
 }
 
-// longText is the size from which a text is worth remembering.
-const longText = 256
+// What a Redactor remembers as clean: texts between these sizes, and so many at most.
+const (
+	minClean, maxClean = 256, 128 << 10
+	maxCleanTexts      = 64
+)
 
 // searched is all that decides what a search finds.
 type searched struct {
@@ -53,15 +57,13 @@ func (r *Redactor) Text(text string, subject Subject) string {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
 	this := searched{text, subject, len(r.known)}
-	if this == r.clean {
+	if len(text) >= minClean && r.clean[this] {
 		return text
 	}
 	s := search{Redactor: r, text: text, subject: subject}
 	s.run()
 	if len(s.found) == 0 {
-		if len(text) >= longText {
-			r.clean = this
-		}
+		r.rememberClean(this)
 		return text
 	}
 	slices.SortStableFunc(s.found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
@@ -76,6 +78,16 @@ func (r *Redactor) Text(text string, subject Subject) string {
 	}
 	out.WriteString(text[done:])
 	return out.String()
+}
+
+func (r *Redactor) rememberClean(s searched) {
+	if len(s.text) < minClean || len(s.text) > maxClean {
+		return
+	}
+	if r.clean == nil || len(r.clean) == maxCleanTexts {
+		r.clean = map[searched]bool{}
+	}
+	r.clean[s] = true
 }
 
 // Met returns a digest of each short credential that was first met since the last call.
@@ -125,12 +137,20 @@ type search struct {
 	found   []span
 }
 
+// textClues has the clues of all the rules that go by one.
+var textClues = sieveOf([]string{pemClue, asn1Clue}, numberClues, tokenClues())
+
 func (s *search) run() {
-	s.pemKeys()
-	s.keyNumbers()
-	s.parsedKeys()
+	hasClue := textClues.catches(s.text)
+	if hasClue || s.subject.has(keyAsNumbers) {
+		s.pemKeys()
+		s.keyNumbers()
+		s.parsedKeys()
+	}
 	s.binaryKey()
-	s.bearerTokens()
+	if hasClue {
+		s.bearerTokens()
+	}
 	words := longWords(s.text)
 	s.shortCredentials(words)
 	if s.depth < maxDepth {

@@ -7,7 +7,7 @@ import (
 
 func TestACleanTextIsSearchedAgainOnceMoreIsKnown(t *testing.T) {
 	const secret = "0123456789abcdez"
-	bare := strings.Repeat("some words\n", longText) + secret + "\n"
+	bare := strings.Repeat("some words\n", minClean) + secret + "\n"
 	for name, again := range map[string]func(*Redactor) string{
 		"another subject": func(r *Redactor) string { return r.Text(bare, bootstrapSecret) },
 		"a token that was met": func(r *Redactor) string {

@@ -35,23 +35,38 @@ var (
 	naming  = pattern(`\$\{?(\w+)|([\w./~-]+)`)
 )
 
+// The words by which a command shows its subject.
+var (
+	bootstrapClues = []string{
+		"token-secret", `token\-secret`, "bootstrap-token-", "bootstrap.kubernetes.io/token", "kubeadm token",
+	}
+	certificateKeyClues = []string{" certificate-key", "upload-certs"}
+	kubeconfigClues     = []string{".conf", "kube/config", "kubeconfig", "KUBECONFIG", "config view"}
+	keyFileClues        = []string{".key", "key.pem", "key-data", "kubelet-client"}
+
+	commandClues = sieveOf(bootstrapClues, certificateKeyClues, kubeconfigClues, keyFileClues,
+		[]string{"secret", "openssl"})
+)
+
 // SubjectOf returns what a command's own words say that it is about.
 func SubjectOf(command string) Subject {
+	if !commandClues.catches(command) {
+		return 0
+	}
 	var s Subject
-	if containsAny(command, "token-secret", `token\-secret`, "bootstrap-token-", "bootstrap.kubernetes.io/token",
-		"kubeadm token") {
+	if containsAny(command, bootstrapClues...) {
 		s |= bootstrapSecret
 	}
 	if strings.Contains(command, "secret") {
 		s |= anySecret
 	}
-	if containsAny(command, " certificate-key", "upload-certs") {
+	if containsAny(command, certificateKeyClues...) {
 		s |= certificateKey
 	}
-	if containsAny(command, ".conf", "kube/config", "kubeconfig", "KUBECONFIG", "config view") {
+	if containsAny(command, kubeconfigClues...) {
 		s |= kubeconfig
 	}
-	namesKey := containsAny(command, ".key", "key.pem", "key-data", "kubelet-client")
+	namesKey := containsAny(command, keyFileClues...)
 	switch {
 	case !namesKey:
 	case !strings.Contains(command, "openssl"):

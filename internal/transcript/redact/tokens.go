@@ -18,7 +18,7 @@ type tokenPattern struct {
 const tokenLetter = `[\w.~+/-]`
 
 var tokenPatterns = []tokenPattern{
-	{"eyJ", pattern(`(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)`), true},
+	{".eyJ", pattern(`(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)`), true},
 	{"ZXlKaGJHY2lP", pattern(`(ZXlKaGJHY2lP[A-Za-z0-9+/]{40,}=*)`), true}, // the start of one of those in base64
 	{"token-secret", pattern(`token-secret([a-z0-9]{16})`), true},         // as a terminal shows what etcd holds
 	{"Bearer ", pattern(authorization), false},
@@ -36,12 +36,16 @@ const (
 	tokenValue    = `(?:^|[\s{,]|id-|refresh-|access[-_])"?token"?: *"?(` + tokenLetter + `{16,}=*)`
 )
 
-func (s *search) bearerTokens() {
-	// Most clues hold one of these words, so two searches of an ordinary text stand for eight.
-	hasToken, hasBearer := containsAny(s.text, "token"), containsAny(s.text, "earer ")
+func tokenClues() (clues []string) {
 	for _, p := range tokenPatterns {
-		absent := !hasToken && strings.Contains(p.clue, "token") || !hasBearer && strings.HasSuffix(p.clue, "earer ")
-		if absent || s.depth > 0 && !p.sure {
+		clues = append(clues, p.clue)
+	}
+	return clues
+}
+
+func (s *search) bearerTokens() {
+	for _, p := range tokenPatterns {
+		if s.depth > 0 && !p.sure {
 			continue
 		}
 		for line := range linesWith(s.text, p.clue) {
@@ -109,6 +113,9 @@ func (s *search) bootstrapToken(w word) bool {
 func (s *search) tokenSecret(w word, listed bool) bool {
 	value := w.in(s.text)
 	if !tokenLetters.spells(value) {
+		if len(value) < minEncoded {
+			return false
+		}
 		decoded, _ := base64.RawStdEncoding.DecodeString(value) // what is not base64 has the wrong shape
 		value = strings.TrimSuffix(string(decoded), "\n")
 		w.to = padding.end(s.text, w.to)

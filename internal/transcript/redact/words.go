@@ -1,10 +1,6 @@
 package redact
 
-import (
-	"iter"
-	"slices"
-	"strings"
-)
+import "strings"
 
 // minWord is the length of the shortest credential, a bootstrap token's secret.
 const minWord = 16
@@ -91,6 +87,15 @@ func longWords(text string) []word {
 	return words
 }
 
+// afterBlanks skips white space. Much of what kubectl prints is indentation.
+func afterBlanks(text string, i int) int {
+	const indent = "    "
+	for strings.HasPrefix(text[i:], indent) {
+		i += len(indent)
+	}
+	return blanks.end(text, i)
+}
+
 // afterGap skips white space, which inside a JSON string is escaped.
 func afterGap(text string, i int) int {
 	for {
@@ -101,57 +106,6 @@ func afterGap(text string, i int) int {
 			return i
 		}
 		i += slashes + 1
-	}
-}
-
-// commonness ranks the bytes of a cluster's usual output. The rarest have 0.
-var commonness = func() (rank [256]int) {
-	for i, b := range []byte(`xwvkyfb-ghup:"mdclrsnioate `) {
-		rank[b] = i + 1
-	}
-	return rank
-}()
-
-// index is strings.Index, but skips ahead by the clue's rarest byte and not its first.
-// All of every transcript is searched for some twenty clues each time that it is graded.
-func index(text, clue string) int {
-	rare := 0
-	for i := range len(clue) {
-		if commonness[clue[i]] < commonness[clue[rare]] {
-			rare = i
-		}
-	}
-	for from := 0; from+len(clue) <= len(text); from++ {
-		i := strings.IndexByte(text[from+rare:], clue[rare])
-		if i < 0 {
-			break
-		}
-		from += i
-		if strings.HasPrefix(text[from:], clue) {
-			return from
-		}
-	}
-	return -1
-}
-
-func containsAny(text string, clues ...string) bool {
-	return slices.ContainsFunc(clues, func(clue string) bool { return index(text, clue) >= 0 })
-}
-
-// linesWith yields each line of text that holds clue, without its newline.
-func linesWith(text, clue string) iter.Seq[word] {
-	return func(yield func(word) bool) {
-		for done := 0; done < len(text); {
-			i := index(text[done:], clue)
-			if i < 0 {
-				return
-			}
-			line := word{done + strings.LastIndexByte(text[done:done+i], '\n') + 1, lineEnd(text, done+i)}
-			if !yield(line) {
-				return
-			}
-			done = line.to
-		}
 	}
 }
 

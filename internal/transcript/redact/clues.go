@@ -15,7 +15,7 @@ type sieve struct {
 	near  [1 << hashBits]bool // by the hash of the three bytes at either of those places
 }
 
-const hashBits = 14
+const hashBits = 16
 
 // hashOfThree mixes the first three bytes of text into hashBits bits.
 func hashOfThree(text string) uint32 {

@@ -161,7 +161,8 @@ const everySubject = ^Subject(0)
 func TestCostIsInStepWithSize(t *testing.T) {
 	const size = 512 << 10
 	for _, unit := range []string{
-		"A", "a\n", "a\nbb\nbb\n", "=", " ", `\`, `\n`, "0a ", "0a:", "priv: 0a:0a:0a:0a ", "eyJ", "token:", "--token abcdefg ",
+		"A", "a\n", "a\nbb\nbb\n", "=", " ", `\`, `\n`, "0a ", "0a:", "priv: 0a:0a:0a:0a ", "eyJ", "token:",
+		"--token abcdefg ",
 		"-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----\n", "abcdef.c0izixklcxtmnze7 ", "c0izixklcxtmnze7/",
 		strings.Repeat("Zz", 32) + " x ", strings.Repeat("Zz", 32) + "\n", " hl=", "Vm0wd2QyUXlVWGxW",
 	} {
@@ -180,7 +181,8 @@ func FuzzText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, command, text string) {
 		var r Redactor
 		got := r.Text(text, r.Follow(command))
-		if !utf8.ValidString(got) || got != strings.ToValidUTF8(text, "\uFFFD") && !strings.Contains(got, "[redacted ") {
+		if !utf8.ValidString(got) || got != strings.ToValidUTF8(text, "\uFFFD") &&
+			!strings.Contains(got, "[redacted ") {
 			t.Errorf("%q became %q", text, got)
 		}
 	})

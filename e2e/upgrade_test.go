@@ -33,6 +33,7 @@ func buildFirstRelease(t *testing.T) (binary string) {
 	return binary
 }
 
+// The first release's install gives up on a busy host, so this needs an idle one.
 func TestAttemptStoppedByTheFirstRelease(t *testing.T) {
 	long(t)
 	today := labBinary(t)

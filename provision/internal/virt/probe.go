@@ -53,9 +53,17 @@ func (e silenceError) Error() string {
 func (h Host) lockProbe(ctx context.Context) (*flock.Flock, error) {
 	lock, err := h.Store.WaitForLock(ctx, "Wait for another command's test of this host", probeLock)
 	if err == nil {
-		_ = h.inRunDir(probeName, endStray) // what a killed probe left is no reason to refuse the next
+		_ = h.endProbe() // what a killed probe left is no reason to refuse the next
 	}
 	return lock, err
+}
+
+// endProbe leaves nothing of one.
+func (h Host) endProbe() error {
+	if err := h.inRunDir(probeName, endStray); err != nil {
+		return err
+	}
+	return h.removeRunRoot()
 }
 
 func probeMachine(accelerator string, image *guestimages.Image) store.Machine {
@@ -76,7 +84,7 @@ func (h Host) probe(
 	if err := h.CheckDaemonsReach(); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, h.stopDaemon(probeName)) }()
+	defer func() { err = errors.Join(err, h.endProbe()) }()
 	d, err := h.prepareDaemon(probeName)
 	if err != nil {
 		return err
@@ -106,7 +114,7 @@ func (h Host) probeShared(ctx context.Context, uri, accelerator string, image *g
 		return err
 	}
 	shared := sharedResources{planned}
-	defer func() { err = errors.Join(err, h.inRunDir(probeName, endStray)) }()
+	defer func() { err = errors.Join(err, h.endProbe()) }()
 	if err := shared.register(h, probeName); err != nil {
 		return err
 	}

@@ -155,10 +155,10 @@ func (a *Attempt) Close() error { return a.shell.Close() }
 // quietTime is how long a wait goes unmentioned.
 const quietTime = 2 * time.Second
 
-// afterQuiet calls show unless cancel is called within quietTime. Once cancel returns, show is not running.
-func afterQuiet(show func()) (cancel func()) {
+// showAfter calls show unless cancel is called within the delay. Once cancel returns, show is not running.
+func showAfter(delay time.Duration, show func()) (cancel func()) {
 	shown := make(chan struct{})
-	timer := time.AfterFunc(quietTime, func() {
+	timer := time.AfterFunc(delay, func() {
 		defer close(shown)
 		show()
 	})
@@ -172,7 +172,7 @@ func afterQuiet(show func()) (cancel func()) {
 // showWait shows what is being waited for, if that takes more than a moment, until end is called.
 func (a *Attempt) showWait(what string) (end func()) {
 	erase := func(string) {}
-	cancel := afterQuiet(func() { erase = a.log.Start(what, 0) })
+	cancel := showAfter(quietTime, func() { erase = a.log.Start(what, 0) })
 	return func() {
 		cancel()
 		erase("")

@@ -31,8 +31,7 @@ var errOvertaken = errors.New("this command has given way to a `lab rewind` or `
 // verify probes the guest and grades the step. If patient, it waits for a state that takes
 // time, unless the step would fail even then. A guest that is broken fails every probe.
 func (t *txn) verify(ctx context.Context, step *labs.Step, patient bool) (View, error) {
-	notice := time.AfterFunc(noticeAfter, func() { t.sayf(sayStillChecking) })
-	defer notice.Stop()
+	defer showAfter(noticeAfter, func() { t.sayf(sayStillChecking) })()
 	probe := func(ctx context.Context) error { return t.probe(ctx, step, patient) }
 	err := watching(ctx, probe, t.silence, t.overtaking)
 	t.guestErr = err

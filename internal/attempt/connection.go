@@ -98,7 +98,7 @@ func (c *connection) watch(ctx context.Context, giveUp func()) {
 			continue
 		}
 		erase := func(string) {}
-		cancel := afterQuiet(func() {
+		cancel := showAfter(quietTime, func() {
 			fmt.Fprint(c.console, "\r\n") // the line that is being typed stays
 			erase = c.log.Start(stageSilent, 0)
 		})

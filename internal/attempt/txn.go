@@ -29,7 +29,7 @@ type txn struct {
 const lockPause = 20 * time.Millisecond
 
 func (a *Attempt) lock(ctx context.Context, caller Caller) (unlock func(), err error) {
-	defer afterQuiet(func() { caller.say(sayWaitingForLock) })()
+	defer showAfter(quietTime, func() { caller.say(sayWaitingForLock) })()
 	lock := flock.New(a.path(lockFile))
 	_, err = lock.TryLockContext(ctx, lockPause)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -9,6 +9,10 @@ import (
 // AtMost fails the test if work allocates more than so many MiB in all. The test must not be a parallel one.
 func AtMost(t *testing.T, mebibytes uint64, work func()) {
 	t.Helper()
+	if raceDetector { // it empties pools at random, so only a plain run's count means anything
+		work()
+		return
+	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	work()

@@ -14,11 +14,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/lab/internal/program"
+	"example.com/lab/internal/wait"
 	"example.com/lab/provision"
 )
 
 // The crowd's target is for this many guests and as many busy loops, on two cores.
 const crowdSize = 4
+
+// crowdLimit is how long a guest that is up gets to answer kubectl.
+const crowdLimit = 10 * time.Minute
 
 // besideBusyLoops runs do while other programs want n processors for each two that there are.
 func besideBusyLoops(ctx context.Context, n int, do func() error) error {
@@ -46,8 +50,12 @@ func (b *bench) upTogether(ctx context.Context, guests int) (time.Duration, erro
 			if _, err := b.time(ctx, "up", name); err != nil {
 				return err
 			}
-			_, err := b.time(ctx, "ssh", name, "--", "kubectl", "get", "nodes")
-			return err
+			// A starved API server gives up on a request, and may answer the next.
+			asking := wait.Poll{What: "ask kubectl", Limit: crowdLimit, Gap: 100 * time.Millisecond}
+			return asking.Until(ctx, func(ctx context.Context) error {
+				_, err := b.time(ctx, "ssh", name, "--", "kubectl", "get", "nodes")
+				return err
+			})
 		})
 	}
 	err := group.Wait()

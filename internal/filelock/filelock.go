@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"example.com/lab/internal/progress"
+	"example.com/lab/internal/wait"
 )
 
 const retryAfter = 25 * time.Millisecond
@@ -40,12 +41,10 @@ func Wait(ctx context.Context, log *progress.Log, stage string, paths ...string)
 	}
 	err = log.Stage(stage, 0, func() error {
 		for lock == nil && err == nil {
-			select {
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			case <-time.After(retryAfter):
-				lock, err = Try(paths...)
+			if err := wait.Sleep(ctx, retryAfter); err != nil {
+				return err
 			}
+			lock, err = Try(paths...)
 		}
 		return err
 	})

@@ -1,6 +1,7 @@
 package grader
 
 import (
+	"example.com/lab/internal/bash"
 	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
@@ -67,7 +68,7 @@ func matchCost(p labs.Pattern, text string) int {
 }
 
 // parseCost is what it costs to parse text as bash.
-func parseCost(text string) int { return min(len(text), maxScript) }
+func parseCost(text string) int { return min(len(text), bash.MaxSize) }
 
 // textCost is what it costs to try every claim about a text.
 func textCost(want *labs.Text, text string) int {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/lab/internal/bash"
 	"example.com/lab/internal/costtest"
 	"example.com/lab/internal/transcript"
 )
@@ -150,10 +151,10 @@ func TestDeepBashIsNotParsed(t *testing.T) {
 		nested := func(depth int) string {
 			return strings.Repeat(level[0], depth) + "a" + strings.Repeat(level[1], depth)
 		}
-		if _, err := parseBash(nested(50)); err != nil {
+		if _, err := bash.Parse(nested(50)); err != nil {
 			t.Errorf("%q 50 deep: %v", level, err)
 		}
-		if _, err := parseBash(nested(10_000)); err == nil {
+		if _, err := bash.Parse(nested(10_000)); err == nil {
 			t.Errorf("%q 10,000 deep was parsed", level)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/lab/internal/bash"
 )
 
 // A LineCommand is one of the commands in a line of bash. One that only the shell carries
@@ -27,7 +29,7 @@ type LineCommand struct {
 // CommandsOf returns the commands in a line of bash in the order that they are written, with
 // those in substitutions and in `bash -c`. It reports false if the line does not parse.
 func CommandsOf(line string) ([]LineCommand, bool) {
-	file, err := parseBash(line)
+	file, err := bash.Parse(line)
 	if err != nil {
 		return nil, false
 	}
@@ -58,7 +60,7 @@ func commandsOfStatement(stmt *syntax.Stmt, outer LineCommand) []LineCommand {
 		call := c.called(wordsOf(command))
 		found := append([]LineCommand{call}, commandsIn(command, outer)...)
 		if has("bash sh", call.Program) && len(call.Args) > 1 && call.Args[0] == "-c" {
-			if script, err := parseBash(call.Args[1]); err == nil {
+			if script, err := bash.Parse(call.Args[1]); err == nil {
 				found = append(found, commandsIn(script, c)...)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"example.com/lab/internal/bash"
 	"example.com/lab/internal/transcript"
 )
 
@@ -32,9 +33,9 @@ type otherCommand struct {
 }
 
 // parseScript reads text as bash, adding the functions that it defines to
-// functions. Text that does not parse, or is past the limits of parseBash, names no call.
+// functions. Text that does not parse, or is past the limits of bash.Parse, names no call.
 func parseScript(text string, functions map[string]bool) script {
-	file, err := parseBash(text)
+	file, err := bash.Parse(text)
 	if err != nil || len(file.Stmts) == 0 {
 		return script{}
 	}
@@ -53,11 +54,11 @@ func parseScript(text string, functions map[string]bool) script {
 
 // plainScript is the same for two texts that differ only in comments, layout and secrets.
 func plainScript(text string) string {
-	if len(text) > maxScript {
+	if len(text) > bash.MaxSize {
 		return text
 	}
 	text = transcript.Redact(text)
-	file, err := parseBash(text)
+	file, err := bash.Parse(text)
 	var plain strings.Builder
 	if err != nil || syntax.NewPrinter(syntax.SingleLine(true)).Print(&plain, file) != nil {
 		return strings.TrimSpace(text)

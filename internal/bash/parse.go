@@ -1,4 +1,5 @@
-package grader
+// Package bash parses bash text that comes from other people, at a cost in step with its size.
+package bash
 
 import (
 	"errors"
@@ -11,15 +12,16 @@ import (
 
 // Limits on the bash text that is parsed. The parser and what walks its tree both recurse, at kilobytes a level.
 const (
-	maxScript    = 64 << 10 // bytes
+	MaxSize      = 64 << 10 // bytes
 	maxOperators = 2000     // | and & characters, each of which may add a level to the tree
 	maxFrames    = 2000     // on the stack while parsing, which is some 300 levels of nesting
 )
 
 var errTooComplex = errors.New("too long or too deeply nested to parse")
 
-func parseBash(text string) (*syntax.File, error) {
-	if len(text) > maxScript || strings.Count(text, "|")+strings.Count(text, "&") > maxOperators {
+// Parse refuses text that is past the limits.
+func Parse(text string) (*syntax.File, error) {
+	if len(text) > MaxSize || strings.Count(text, "|")+strings.Count(text, "&") > maxOperators {
 		return nil, errTooComplex
 	}
 	return syntax.NewParser().Parse(&shallowReader{in: strings.NewReader(text)}, "")

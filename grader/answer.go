@@ -13,7 +13,7 @@ import (
 func (r *grading) gradeAnswer(s *step, q *labs.Question, log *stepLog) (Check, Answer) {
 	reply, given := log.answers[q.ID]
 	given = given && strings.TrimSpace(reply) != ""
-	check := Check{Kind: KindAsk, Command: q.ID, Line: q.Line, Verdict: Skipped}
+	check := Check{Kind: KindAsk, Command: q.ID, Line: q.Line, Verdict: Skipped, MaxScore: q.Points}
 	switch {
 	case !r.person:
 		check.Reason = "asked only of a person"
@@ -27,8 +27,8 @@ func (r *grading) gradeAnswer(s *step, q *labs.Question, log *stepLog) (Check, A
 		}
 	default:
 		m := matcher{in: activation{evidence: &evidence{}, budget: &r.scope.budget}}
-		if r.scope.budget.trySpend(textCost(q.Answer, reply)) {
-			m.checkText("the answer", strings.TrimSpace(reply), q.Answer)
+		if r.scope.budget.trySpend(textCost(&q.Answer.Text, reply)) {
+			m.checkText("the answer", strings.TrimSpace(reply), &q.Answer.Text)
 		} else {
 			m.mismatches = tooCostly()
 		}

@@ -25,8 +25,8 @@ type Grader struct {
 
 type step struct {
 	*labs.Step
-	index      int
-	do, verify []*action
+	index             int
+	setup, do, verify []*action
 }
 
 func (s *step) actions() []*action { return slices.Concat(s.do, s.verify) }
@@ -75,6 +75,10 @@ func Compile(lab *labs.Lab) (*Grader, error) {
 	c.setup = c.compileAll(lab.Setup, transcript.Setup)
 	for i := range lab.Steps {
 		s := &step{Step: &lab.Steps[i], index: i}
+		s.setup = c.compileAll(s.Setup, transcript.Setup)
+		for _, way := range slices.Concat(s.Also, s.Wrong) {
+			c.compileAside(way)
+		}
 		s.do = c.compileAll(s.Do, transcript.Do)
 		s.verify = c.compileAll(s.Verify, transcript.Verify)
 		c.steps = append(c.steps, s)
@@ -116,6 +120,21 @@ func (c *compiler) compileAll(list []labs.Action, role transcript.Role) []*actio
 		c.actions[keyOf(&list[i])] = actions[i]
 	}
 	return actions
+}
+
+// compileAside compiles actions that run in place of a solution. Nobody is held to them, and nothing later
+// reads what they capture.
+func (c *compiler) compileAside(way []labs.Action) {
+	for _, a := range c.compileAll(way, transcript.Do) {
+		a.asked = false
+		for _, capture := range a.Capture {
+			sources := c.captured[capture.Name]
+			c.captured[capture.Name] = slices.Clip(sources[:len(sources)-1])
+			if len(sources) == 1 {
+				delete(c.captured, capture.Name)
+			}
+		}
+	}
 }
 
 func (c *compiler) compile(source *labs.Action, role transcript.Role) *action {

@@ -1,11 +1,11 @@
 package grader
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"example.com/lab/internal/transcript"
+	"example.com/lab/labs"
 )
 
 // A Verdict is the outcome of a check, a step or a whole attempt.
@@ -60,7 +60,7 @@ type Range struct {
 }
 
 // RoundScore takes the error of binary arithmetic out of a sum of points, so that 0.1 + 0.2 prints as 0.3.
-func RoundScore(score float64) float64 { return math.Round(score*1e6) / 1e6 }
+func RoundScore(score float64) float64 { return labs.RoundPoints(score) }
 
 // Step returns the result of the step with that id, or nil.
 func (r *Result) Step(id string) *StepResult {
@@ -110,6 +110,11 @@ type Check struct {
 	Command string  `json:"command"` // as the lab has it, or the question's id
 	Line    int     `json:"line"`
 	Verdict Verdict `json:"verdict"`
+	// Goal is what the lab shows a learner for the check, if anything.
+	Goal string `json:"goal,omitempty"`
+	// Score and MaxScore are set in a step whose checks have points.
+	Score    float64 `json:"score,omitzero"`
+	MaxScore float64 `json:"max_score,omitzero"`
 	// Reason says why a check was skipped, could not be made or had no evidence.
 	Reason string `json:"reason,omitempty"`
 	// Typed is the person's command line that met the check, or came nearest.

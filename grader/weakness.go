@@ -58,7 +58,9 @@ func (g *Grader) Weaknesses() []labs.Problem {
 			}
 		}
 		for _, q := range s.Ask {
-			patterns(q.Answer)
+			if q.Answer != nil {
+				patterns(&q.Answer.Text)
+			}
 		}
 		setsTask := func(a *action) bool { return a.asked || a.role == transcript.Verify && !a.Invariant }
 		if len(s.Ask) == 0 && !slices.ContainsFunc(s.actions(), setsTask) {

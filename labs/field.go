@@ -17,7 +17,7 @@ type field struct {
 	doc      string
 	required bool
 	negated  bool // the Go field holds the opposite of the key
-	index    int
+	index    []int
 	typ      reflect.Type
 }
 
@@ -28,12 +28,12 @@ func fieldsOf(t reflect.Type) []field {
 		return fields.([]field)
 	}
 	var fields []field
-	for f := range t.Fields() {
+	for _, f := range reflect.VisibleFields(t) {
 		if key, option, _ := strings.Cut(f.Tag.Get("key"), ","); key != "" {
 			fields = append(fields, field{
 				key: key, form: f.Tag.Get("form"), doc: f.Tag.Get("doc"),
 				required: option == "required", negated: option == "negated",
-				index: f.Index[0], typ: f.Type,
+				index: f.Index, typ: f.Type,
 			})
 		}
 	}
@@ -77,6 +77,14 @@ var forms = map[string]form{
 	"version": {
 		lazyregexp.New(`^[0-9]+\.[0-9]+(\.[0-9]+)?$`),
 		`give a minor version, such as "1.37"`,
+	},
+	"level": {
+		lazyregexp.New(`^(beginner|intermediate|advanced)$`),
+		"write beginner, intermediate or advanced",
+	},
+	"file": {
+		lazyregexp.New(`^[^/~\\\x00-\x1f][^\\\x00-\x1f]*$`),
+		"give a path from the lab file's folder, with `/` between its parts, such as manifests/web.yaml",
 	},
 	"image": {
 		lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$`),

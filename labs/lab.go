@@ -5,7 +5,11 @@
 // and doc is what an editor shows.
 package labs
 
-import "time"
+import (
+	"math"
+	"slices"
+	"time"
+)
 
 // Format is the newest lab file format that this program reads.
 const Format = 1
@@ -20,10 +24,15 @@ type Lab struct {
 	Title  string `key:"title" doc:"One line. The id, if left out."`
 	Text   string `key:"text" doc:"Markdown, shown before the first step."`
 
+	Level   string `key:"level" form:"level" doc:"Whom it suits: beginner, intermediate or advanced."`
+	Minutes int    `key:"minutes" form:"minutes" doc:"About how long it takes a learner."`
+	Exam    *Exam  `key:"exam" doc:"Makes it an exam: tasks in any order, no feedback, and state probed at the end."`
+
 	Kubernetes string `key:"kubernetes" form:"version" doc:"A minor version, such as 1.37. The default, if left out."`
 
 	Cluster  Cluster   `key:"cluster" doc:"How the cluster differs from the usual one."`
 	Images   []Image   `key:"images" doc:"The image names that the guest's registry mirror answers to."`
+	Files    []string  `key:"files" form:"file" doc:"Files and folders beside the lab file, to copy to the home."`
 	Errors   []Pattern `key:"errors" doc:"Regular expressions for errors and warnings that any step may cause."`
 	Setup    []Action  `key:"setup" doc:"Runs before the first step and is not graded."`
 	Steps    []Step    `key:"steps,required" doc:"The graded parts of the lab, in order."`
@@ -41,6 +50,17 @@ type Lab struct {
 	Todo []string
 }
 
+// Exam holds the terms of a lab that is an exam.
+type Exam struct {
+	// TimeLimit is zero if there is none.
+	TimeLimit time.Duration `key:"time_limit" doc:"How long a learner has, such as 2h. No limit, if left out."`
+	// PassMark is zero if there is none.
+	PassMark Percent `key:"pass_mark" doc:"The share of the points that passes, such as 66%. All, if left out."`
+}
+
+// A Percent is a share out of 100.
+type Percent float64
+
 // Cluster is how a lab's cluster differs from the usual one. The zero value is the usual one.
 type Cluster struct {
 	FeatureGates map[string]bool `key:"feature_gates" doc:"Kubernetes feature gates to turn on or off."`
@@ -56,28 +76,61 @@ type Image struct {
 	Line int
 }
 
-// A Step is the unit that is graded. Its points are all or nothing.
+// A Step is the unit that is graded. Its points are all or nothing, unless its checks have points.
 type Step struct {
 	ID      string     `key:"id,required" form:"name" doc:"The step's name in commands, transcripts and results."`
 	Title   string     `key:"title" doc:"One line. The id, if left out."`
 	Text    string     `key:"text" doc:"Markdown for the learner."`
 	Erratum string     `key:"erratum" doc:"Where the source text is wrong. Reports show it."`
-	Points  float64    `key:"points" doc:"What the step is worth, all or nothing. 1, if left out."`
+	Points  float64    `key:"points" doc:"What the step is worth. If left out: the sum of its checks' points, or 1."`
 	Hints   []string   `key:"hints" doc:"Given one at a time, on request."`
+	Setup   []Action   `key:"setup" doc:"Runs as the step begins, ungraded and unseen."`
 	Do      []Action   `key:"do" doc:"The solution: what lab run types."`
+	Also    [][]Action `key:"also" doc:"Other right ways, each a list of actions. Each must pass in lab test."`
+	Wrong   [][]Action `key:"wrong" doc:"Near misses, each a list of actions. Each must fail in lab test."`
 	Verify  []Action   `key:"verify" doc:"Read-only probes that run as the step ends, for people too."`
 	Errors  []Pattern  `key:"errors" doc:"Regular expressions for errors and warnings that this step means to cause."`
 	Ask     []Question `key:"ask" doc:"Questions that a person answers in writing."`
-	Todo    []string
-	Line    int
+
+	Explanation string `key:"explanation" doc:"Markdown, shown once the step is passed or given up."`
+
+	Todo []string
+	Line int
 }
+
+// CheckPoints is the sum of the points of the step's checks, which is 0 if the step is all or nothing.
+func (s *Step) CheckPoints() float64 {
+	sum := 0.0
+	for _, a := range slices.Concat(s.Do, s.Verify) {
+		sum += a.Points
+	}
+	for _, q := range s.Ask {
+		sum += q.Points
+	}
+	return RoundPoints(sum)
+}
+
+// RoundPoints takes the error of binary arithmetic out of a sum of points, so that 0.1 + 0.2 prints as 0.3.
+func RoundPoints(points float64) float64 { return math.Round(points*1e6) / 1e6 }
 
 // A Question asks a person for a written answer.
 type Question struct {
 	ID     string `key:"id,required" form:"name" doc:"The question's name in lab answer."`
 	Prompt string `key:"prompt,required" doc:"The question."`
-	Answer *Text  `key:"answer" doc:"What a right answer looks like. If left out, the instructor reads the answer."`
-	Line   int
+
+	Choices []string `key:"choices" doc:"Shown with the question. A person must name one of them."`
+	Answer  *Answer  `key:"answer" doc:"What a right answer is. If left out, the instructor reads the answer."`
+	Points  float64  `key:"points" doc:"What a right answer earns, in a step that can be part-earned."`
+
+	Line int
+}
+
+// An Answer says what is right. It has Number, or Choice, or else Assert and claims about the text.
+type Answer struct {
+	Number *float64 `key:"number" form:"number" doc:"The one number in the reply, in digits or in words."`
+	Choice string   `key:"choice" doc:"The right one of the question's choices."`
+	Assert []Expr   `key:"assert" doc:"CEL that must hold, over answer, number, vars and kubernetes."`
+	Text
 }
 
 // An Action has exactly one of Run, Write and Stop.
@@ -87,6 +140,9 @@ type Action struct {
 	Write      string `key:"write" form:"shell" doc:"A file to save in the guest, relative to the shell's directory."`
 	Content    string `key:"content" form:"verbatim" doc:"With write: what the file holds."`
 	Stop       string `key:"stop" form:"name" doc:"End this background job. Its expect judges all that it printed."`
+
+	Goal   string  `key:"goal" doc:"On a check: what a learner is shown for it, in one line."`
+	Points float64 `key:"points" doc:"On a check: what it earns. The step is worth the sum, and can be part-earned."`
 
 	TTY  bool   `key:"tty" doc:"Run on a terminal, whose text is judged as output."`
 	Send []Keys `key:"send" doc:"With tty: what to type."`
@@ -165,6 +221,11 @@ type Text struct {
 	Contains []string  `key:"contains" form:"fragment" doc:"Each must appear."`
 	Lacks    []string  `key:"lacks" form:"fragment" doc:"None may appear."`
 	Matches  []Pattern `key:"matches" doc:"Unanchored RE2 regular expressions. Each must match."`
+}
+
+// IsEmpty reports whether t claims nothing.
+func (t *Text) IsEmpty() bool {
+	return t.Equals == nil && len(t.Contains)+len(t.Lacks)+len(t.Matches) == 0
 }
 
 // An Expr is CEL source, which the grader compiles.

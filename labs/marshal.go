@@ -2,6 +2,7 @@ package labs
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -48,6 +49,8 @@ func encode(v reflect.Value) *yaml.Node {
 		return plainNode(strconv.Itoa(x))
 	case float64:
 		return plainNode(strconv.FormatFloat(x, 'f', -1, 64))
+	case Percent:
+		return plainNode(strconv.FormatFloat(float64(x), 'f', -1, 64) + "%")
 	case time.Duration:
 		return plainNode(exactDuration(x))
 	case Exit:
@@ -93,7 +96,7 @@ func encodeStruct(v reflect.Value) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	add := func(key string, value *yaml.Node) { n.Content = append(n.Content, plainNode(key), value) }
 	for _, f := range fieldsOf(v.Type()) {
-		value := v.Field(f.index)
+		value := v.FieldByIndex(f.index)
 		switch {
 		case isDefault(v, f):
 		case f.negated:
@@ -121,10 +124,12 @@ func encodeStruct(v reflect.Value) *yaml.Node {
 }
 
 func isDefault(v reflect.Value, f field) bool {
-	value := v.Field(f.index)
+	value := v.FieldByIndex(f.index)
 	switch f.key {
 	case "points":
-		return value.Float() == 1
+		if s, isStep := v.Interface().(Step); isStep {
+			return s.Points == cmp.Or(s.CheckPoints(), 1)
+		}
 	case "timeout":
 		return value.IsZero() || time.Duration(value.Int()) == DefaultTimeout
 	case "content":

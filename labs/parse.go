@@ -36,6 +36,8 @@ type parser struct {
 	patterns Patterns
 	problems Problems
 	jobs     map[string]job
+	// checkHasPoints says whether a check of the step that is being read was given `points`, even 0.
+	checkHasPoints bool
 }
 
 // Parse reads a lab file. Its error is Problems, with every fault of the file.
@@ -251,7 +253,7 @@ func (p *parser) object(n *yaml.Node, key string, v reflect.Value) bool {
 			}
 		}
 		m.keys[f.key] = e.line
-		p.value(e.value, f, v.Field(f.index))
+		p.value(e.value, f, v.FieldByIndex(f.index))
 	}
 	for _, f := range fields {
 		if f.required && !m.has(f.key) && !m.doubtful {

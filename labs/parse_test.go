@@ -60,15 +60,38 @@ func TestEveryKey(t *testing.T) {
 			Verify: []Action{
 				{Run: "true", Holds: 500 * time.Millisecond, Invariant: true, Timeout: DefaultTimeout, Line: 45},
 			},
-			Ask: []Question{{"count", "How many?", &Text{Equals: new("1.50")}, 47}, {"why", "Why?", nil, 48}},
+			Ask: []Question{
+				{ID: "count", Prompt: "How many?", Answer: &Answer{Text: Text{Equals: new("1.50")}}, Line: 47},
+				{ID: "why", Prompt: "Why?", Line: 48},
+			},
 		}, {
 			ID: "plain", Title: "plain", Points: 1, Line: 49,
 			Do: []Action{
 				{Run: "ls", Expect: &Expect{Assert: []Expr{{"exit == 0", 50}}}, Timeout: DefaultTimeout, Line: 50},
 			},
+		}, {
+			ID: "parts", Title: "parts", Points: 1.3, Explanation: "Because.", Line: 51,
+			Setup: []Action{{Run: "touch a", Timeout: DefaultTimeout, Line: 52}},
+			Do: []Action{{
+				Run: "rm b", Goal: "See it fail", Points: 0.1, Expect: &Expect{Exit: Exit{Code: 1}},
+				Timeout: DefaultTimeout, Line: 53,
+			}},
+			Also:  [][]Action{{{Run: "unlink b", Timeout: DefaultTimeout, Line: 55}}},
+			Wrong: [][]Action{{{Run: "rm a", Timeout: DefaultTimeout, Line: 57}}},
+			Verify: []Action{{
+				Run: "hostname", Goal: "It has a name", Points: 0.2, Capture: []Capture{{"node", pattern("(.+)", 58)}},
+				Timeout: DefaultTimeout, Line: 58,
+			}},
+			Ask: []Question{
+				{ID: "none", Prompt: "How many?", Points: 1, Answer: &Answer{Number: new(0.0)}, Line: 60},
+				{ID: "kind", Prompt: "Which?", Choices: []string{"Pod", "2"}, Answer: &Answer{Choice: "2"}, Line: 61},
+				{ID: "where", Prompt: "Where?", Answer: &Answer{Assert: []Expr{{"answer == vars.node", 62}}}, Line: 62},
+			},
 		}},
+		Level: "beginner", Minutes: 20, Files: []string{"manifests/", "app.conf"},
+		Exam: &Exam{TimeLimit: 2 * time.Hour, PassMark: 66.5},
 		Teardown: []Action{
-			{Run: "rm empty.txt", Expect: &Expect{Exit: Exit{Kind: ExitAny}}, Timeout: DefaultTimeout, Line: 52},
+			{Run: "rm empty.txt", Expect: &Expect{Exit: Exit{Kind: ExitAny}}, Timeout: DefaultTimeout, Line: 65},
 		},
 		File: everyKey, Digest: got.Digest, source: got.source, KubernetesLine: 5,
 	}
@@ -107,7 +130,8 @@ func step(text string) string { return "id: l\nsteps:\n- id: s\n  do: [{run: ls}
 func action(lines ...string) string {
 	return "id: l\nsteps:\n- id: s\n  do:\n  - " + strings.Join(lines, "\n    ")
 }
-func expect(text string) string { return action("run: ls", "expect:", "  "+text) }
+func question(keys string) string { return step("ask: [{id: q, prompt: a, " + keys + "}]") }
+func expect(text string) string   { return action("run: ls", "expect:", "  "+text) }
 
 // faulty holds files with one problem each, and what must be said of it.
 var faulty = []struct {
@@ -153,10 +177,37 @@ var faulty = []struct {
 	{top("setup: &a [*a]"), 3, "must be a mapping"},
 	{top("todo: |\n  pick\n  one"), 3, "still a draft: pick one"},
 	{top(strings.Repeat("#", MaxSize)), 1, "larger than 4 MiB"},
+	{top("level: easy"), 3, "beginner, intermediate or advanced"},
+	{top("minutes: 20m"), 3, "no unit"},
+	{top("minutes: 0"), 3, "from 1 to"},
+	{top("files: [/etc/passwd]"), 3, "from the lab file's folder"},
+	{top("files: [~/.ssh]"), 3, "from the lab file's folder"},
+	{top("files: [a/../../b]"), 3, "out of the lab's folder"},
+	{top("exam: true"), 3, "`time_limit` or `pass_mark`"},
+	{top("exam: {pass_mark: 0.66}"), 3, "such as 66%"},
+	{top("exam: {pass_mark: 101%}"), 3, "such as 66%"},
+	{top("exam: {time_limit: 120}"), 3, "needs its unit"},
+	{top("setup: [{run: ls, goal: x}]"), 3, "no meaning in `setup`"},
+	{step("also: [{run: ls}]"), 5, "`- [{run: COMMAND}]`"},
+	{step("wrong: [[]]"), 5, "has no actions"},
+	{step("wrong: [[{run: ls, points: 1}]]"), 5, "no meaning in `wrong`"},
+	{step("also: [[{run: ls, background: j}], [{stop: j}]]"), 5, "no job `j`"},
+	{step("points: 3\n  verify: [{run: ls, points: 2}]"), 5, "come to 2"},
+	{action("run: ls", "points: 1"), 6, "not graded on"},
+	{question("points: 1"), 5, "no `answer`"},
+	{question("answer: {}"), 5, "checks nothing"},
+	{question("answer: {number: two}"), 5, "digits"},
+	{question("answer: {number: NaN}"), 5, "digits"},
+	{question("answer: {number: 2, contains: x}"), 5, "only key"},
+	{question("answer: {choice: a}"), 5, "no `choices`"},
+	{question("choices: [a]"), 5, "from 2 to 26"},
+	{question("choices: [Pod, pod]"), 5, "twice"},
+	{question("choices: [Pod, Node], answer: {choice: pod}"), 5, `did you mean "Pod"?`},
+	{question("choices: [1, 2], answer: {number: 1}"), 5, "`choice` or `assert`"},
 	{step("points: .nan"), 5, "a number from 0"},
 	{step("points: NaN"), 5, "a number from 0"},
 	{step("points: -1"), 5, "a number from 0"},
-	{step("expect: {exit: 1}"), 5, "belongs under `do` or `verify`"},
+	{step("expect: {exit: 1}"), 5, "belongs under `setup`, `do` or `verify`"},
 	{step("description: x"), 5, "did you mean `text`?"},
 	{step("ask: [{id: q, prompt: a}, {id: q, prompt: b}]"), 5, "question `q` is already"},
 	{step("ask: [{id: q, prompt: a, answer: 1}]"), 5, "{equals: TEXT}"},

@@ -17,6 +17,7 @@ func (p *parser) complete(v any, key string, m mapping) {
 	case *Lab:
 		v.KubernetesLine = m.keys["kubernetes"]
 		p.completeLab(v)
+		p.checkFiles(v.Files, m.keys["files"])
 	case *Cluster:
 		if v.None && (v.KeepTaint || len(v.FeatureGates) > 0) {
 			p.report(m.keys["init"], "pass them to kubeadm in the lab's own steps",
@@ -34,6 +35,10 @@ func (p *parser) complete(v any, key string, m mapping) {
 		if !m.has("exit") {
 			v.Exit = exitUnset
 		}
+	case *Question:
+		p.completeQuestion(v, m)
+	case *Answer:
+		p.completeAnswer(v, m)
 	case *Text:
 		p.completeText(v, key, m)
 	}
@@ -60,14 +65,35 @@ func (p *parser) completeLab(lab *Lab) {
 	unique(p, "image", lab.Images, func(i Image) (string, int) { return i.Name, i.Line })
 	p.followJobs(lab.Setup)
 	for _, step := range lab.Steps {
+		p.followJobs(step.Setup)
+		for _, way := range slices.Concat(step.Also, step.Wrong) {
+			p.followJobsAside(way)
+		}
 		p.followJobs(step.Do)
 	}
 	p.followJobs(lab.Teardown)
 }
 
+func (p *parser) checkFiles(files []string, line int) {
+	for _, file := range files {
+		if slices.Contains(strings.Split(file, "/"), "..") {
+			p.report(line, "put it in the lab file's folder, and name it without `..`",
+				"%s in `files` may lead out of the lab's folder", quote(file))
+		}
+	}
+}
+
 func (p *parser) completeStep(s *Step, m mapping) {
 	s.Title = cmp.Or(strings.TrimSpace(s.Title), s.ID)
 	unique(p, "question", s.Ask, func(q Question) (string, int) { return q.ID, q.Line })
+	if p.checkHasPoints {
+		sum := s.CheckPoints()
+		if m.has("points") && s.Points != sum && !p.faultySince(m.line) {
+			p.report(m.keys["points"], "remove the step's `points`: it is worth the sum of its checks'",
+				"step `%s` has `points: %v`, and its checks' points come to %v", s.ID, s.Points, sum)
+		}
+		s.Points = sum
+	}
 	if len(s.Do)+len(s.Verify)+len(s.Ask) == 0 && s.Points > 0 && !m.doubtful && !p.faultySince(m.line) {
 		p.report(m.line, "add `do`, `verify` or `ask`, or give a step that is only for reading `points: 0`",
 			"step `%s` has nothing to check", s.ID)
@@ -86,6 +112,20 @@ type job struct {
 	running bool
 	certain bool // no `when` stood on that action
 	tty     bool
+}
+
+// followJobsAside follows actions that run in place of a solution, and so leave later steps' jobs as they were.
+func (p *parser) followJobsAside(actions []Action) {
+	all := p.jobs
+	p.jobs = map[string]job{}
+	for _, a := range actions {
+		name := cmp.Or(a.Background, a.Stop)
+		if before, known := all[name]; known {
+			p.jobs[name] = before
+		}
+	}
+	p.followJobs(actions)
+	p.jobs = all
 }
 
 func (p *parser) followJobs(actions []Action) {
@@ -184,6 +224,7 @@ func (p *parser) completeAction(a *Action, section string, m mapping) {
 		p.checkTerminal(a)
 	}
 	p.checkSection(a, section, m)
+	p.completeCheck(a, section, m)
 
 	waits := m.has("within") || m.has("holds")
 	if e := a.Expect; e != nil && e.Exit.Kind == ExitAny && (waits || section == "verify") && len(a.Capture) == 0 &&
@@ -215,6 +256,23 @@ func (p *parser) checkSection(a *Action, section string, m mapping) {
 		if m.has(key) {
 			p.report(m.keys[key], "move the action to `do`: a verify may run many times, and must change nothing",
 				"`%s` is not allowed in `verify`", key)
+		}
+	}
+}
+
+// completeCheck sees that `goal` and `points` stand on something that a person can be graded on.
+func (p *parser) completeCheck(a *Action, section string, m mapping) {
+	a.Goal = text.OneLine(a.Goal)
+	p.checkHasPoints = p.checkHasPoints || m.has("points")
+	for _, key := range []string{"goal", "points"} {
+		switch {
+		case !m.has(key) || section == "verify":
+		case section != "do":
+			p.report(m.keys[key], "remove the key: only `verify` and `do` hold checks",
+				"`%s` has no meaning in `%s`", key, section)
+		case a.SolutionOnly || !m.has("expect") && !m.doubtful:
+			p.report(m.keys[key], "put it on a `verify`, or on a command with an `expect` and no `solution_only`",
+				"`%s` is on an action that a person is not graded on", key)
 		}
 	}
 }

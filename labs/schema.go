@@ -43,7 +43,7 @@ func (defs definitions) object(t reflect.Type) *schema {
 		}
 	}
 	switch t {
-	case reflect.TypeFor[Text](), reflect.TypeFor[Expect]():
+	case reflect.TypeFor[Text](), reflect.TypeFor[Expect](), reflect.TypeFor[Answer]():
 		s.MinProperties = new(1)
 	case reflect.TypeFor[Action]():
 		for _, verb := range verbs {
@@ -63,8 +63,16 @@ func (defs definitions) of(t reflect.Type, f field) *schema {
 	case reflect.TypeFor[bool]():
 		return &schema{Type: "boolean"}
 	case reflect.TypeFor[int]():
+		if f.form == "minutes" {
+			return &schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(maxMinutes))}
+		}
 		return &schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(Format))}
+	case reflect.TypeFor[Percent]():
+		return &schema{Type: "string", Pattern: `^[0-9.]+ ?%$`}
 	case reflect.TypeFor[float64]():
+		if f.form == "number" {
+			return &schema{Type: "number", Minimum: new(-maxNumber), Maximum: new(maxNumber)}
+		}
 		return &schema{Type: "number", Minimum: new(0.0), Maximum: new(maxPoints)}
 	case reflect.TypeFor[time.Duration]():
 		return &schema{Type: "string", Pattern: `^([0-9.]+(ns|us|µs|ms|s|m|h))+$`}
@@ -88,7 +96,7 @@ func (defs definitions) of(t reflect.Type, f field) *schema {
 		return defs.of(t.Elem(), f)
 	case reflect.Slice:
 		list := &schema{Type: "array", Items: defs.of(t.Elem(), f)}
-		if needsItems(f) {
+		if needsItems(f) || isWays(f.typ) && !isWays(t) {
 			list.MinItems = new(1)
 		}
 		if takesOne(t.Elem()) {

@@ -52,6 +52,8 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		"id: l", top("todo: x"), top("format: 2"), top("cluster: {feature_gates: {a-b: true}}"), step("points: -1"),
 		action("ls"), action("within: 1s"), action("write: f"), action("run: ls", "stop: x"),
 		action("run: ls", "within: 30"),
+		top("level: easy"), top("minutes: 0"), top("exam: {pass_mark: 66}"), top("files: [/a]"),
+		step("also: [{run: ls}]"), step("wrong: [[]]"), question("answer: {}"), question("answer: {number: two}"),
 		expect("exit: never"), expect("stdout: {}"), expect("stdout: {contanes: x}"), expect("stdout: {lacks: []}"),
 	} {
 		if validate([]byte(file)) == nil {

@@ -24,6 +24,12 @@ var synonyms = [][]string{
 	{"verify", "check", "checks"},
 	{"ask", "questions"},
 	{"prompt", "question"},
+	{"choices", "options"},
+	{"also", "alternatives"},
+	{"level", "difficulty"},
+	{"minutes", "time", "duration"},
+	{"files", "assets"},
+	{"goal", "title", "name", "description"},
 	{"points", "score", "weight"},
 	{"teardown", "cleanup"},
 	{"write", "file", "path"},
@@ -53,7 +59,8 @@ func suggestKey(key string, t reflect.Type) (meant, hint string) {
 		}
 	}
 	meant = text.Nearest(key, keys)
-	if meant != "" && len(parents) == 0 {
+	owner := outerWith(key)
+	if meant != "" && len(parents) == 0 && owner == nil {
 		return meant, "did you mean `" + meant + "`?"
 	}
 	for _, words := range synonyms {
@@ -64,14 +71,22 @@ func suggestKey(key string, t reflect.Type) (meant, hint string) {
 	if len(parents) > 0 {
 		return "", "it belongs under " + either(parents)
 	}
+	if owner != nil {
+		return "", "it is a key of " + subject("expect", owner) + ": check the indentation"
+	}
+	return "", "use " + either(keys)
+}
+
+// outerWith returns the innermost of the main structs that has the key, or nil.
+func outerWith(key string) reflect.Type {
 	for _, outer := range []reflect.Type{
 		reflect.TypeFor[Expect](), reflect.TypeFor[Action](), reflect.TypeFor[Step](), reflect.TypeFor[Lab](),
 	} {
 		if slices.Contains(keysOf(outer), key) {
-			return "", "it is a key of " + subject("expect", outer) + ": check the indentation"
+			return outer
 		}
 	}
-	return "", "use " + either(keys)
+	return nil
 }
 
 func dropInvisible(r rune) rune {
@@ -98,6 +113,8 @@ func mappingHint(t reflect.Type) string {
 		return "write it as `- run: COMMAND`"
 	case reflect.TypeFor[Text]():
 		return "write it as {contains: TEXT} or {equals: TEXT}"
+	case reflect.TypeFor[Answer]():
+		return "write it as {number: N}, {choice: TEXT} or {equals: TEXT}"
 	case reflect.TypeFor[Lab]():
 		return "`lab new` writes a small lab to start from, and `lab import` drafts one from Markdown"
 	}

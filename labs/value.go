@@ -3,6 +3,7 @@ package labs
 import (
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -18,6 +19,8 @@ import (
 const (
 	maxDuration = 24 * time.Hour
 	maxPoints   = 1e6
+	maxMinutes  = 24 * 60
+	maxNumber   = 1e15 // whole numbers are exact up to here
 )
 
 // exitWords are the ways to write an Exit that is not a status.
@@ -43,9 +46,21 @@ func (p *parser) value(n *yaml.Node, f field, v reflect.Value) bool {
 	case *bool:
 		return p.boolean(n, f, dst)
 	case *int:
+		if f.form == "minutes" {
+			return p.minutes(n, dst)
+		}
 		return p.format(n, dst)
 	case *float64:
+		if f.form == "number" {
+			return p.number(n, dst)
+		}
 		return p.points(n, dst)
+	case *Percent:
+		return p.percent(n, f.key, dst)
+	case *[]Action:
+		if isWays(f.typ) {
+			return p.way(n, f, v)
+		}
 	case *time.Duration:
 		return p.duration(n, f.key, dst)
 	case *Exit:
@@ -66,6 +81,7 @@ func (p *parser) value(n *yaml.Node, f field, v reflect.Value) bool {
 		}
 	case *Step:
 		dst.Points = 1
+		p.checkHasPoints = false
 	case *Action:
 		dst.Timeout = DefaultTimeout
 	}
@@ -98,9 +114,26 @@ func (p *parser) list(n *yaml.Node, f field, v reflect.Value) bool {
 	return true
 }
 
+// isWays reports whether t lists ways to do a step, as `also` and `wrong` do.
+func isWays(t reflect.Type) bool { return t == reflect.TypeFor[[][]Action]() }
+
+// way reads one item of `also` or `wrong`.
+func (p *parser) way(n *yaml.Node, f field, v reflect.Value) bool {
+	const hint = "write each as `- [{run: COMMAND}]`, or as `- - run: COMMAND` with more actions below"
+	switch {
+	case n.Kind != yaml.SequenceNode:
+		p.report(n.Line, hint, "each item of `%s` must be a list of actions, not %s", f.key, describe(n))
+	case len(n.Content) == 0:
+		p.report(n.Line, hint, "an item of `%s` has no actions", f.key)
+	default:
+		return p.list(n, f, v)
+	}
+	return false
+}
+
 // needsItems reports whether an empty list would leave a lab or a claim with nothing to check.
 func needsItems(f field) bool {
-	return f.required || f.form == "fragment" || f.key == "matches" || f.key == "assert"
+	return f.required || f.form == "fragment" || f.key == "matches" || f.key == "assert" || f.key == "choices"
 }
 
 // text takes a scalar as it was written, so that 1.30 and 010 keep their digits.
@@ -164,6 +197,40 @@ func (p *parser) points(n *yaml.Node, dst *float64) bool {
 		return false
 	}
 	*dst = points
+	return true
+}
+
+func (p *parser) minutes(n *yaml.Node, dst *int) bool {
+	minutes, err := strconv.Atoi(n.Value)
+	if err != nil || minutes < 1 || minutes > maxMinutes {
+		p.report(n.Line, fmt.Sprintf("write a whole number from 1 to %d, with no unit", maxMinutes),
+			"`minutes` cannot be %s", describe(n))
+		return false
+	}
+	*dst = minutes
+	return true
+}
+
+func (p *parser) number(n *yaml.Node, dst *float64) bool {
+	number, err := strconv.ParseFloat(n.Value, 64)
+	if inRange := math.Abs(number) <= maxNumber; err != nil || !inRange {
+		p.report(n.Line, "write it in up to 15 digits, with no unit, such as 3 or 0.5; a learner may still use words",
+			"`number` cannot be %s", describe(n))
+		return false
+	}
+	*dst = number
+	return true
+}
+
+func (p *parser) percent(n *yaml.Node, key string, dst *Percent) bool {
+	digits, hasSign := strings.CutSuffix(n.Value, "%")
+	share, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	if inRange := share > 0 && share <= 100; err != nil || !inRange || !hasSign {
+		p.report(n.Line, "write a share above 0 and up to 100 with its sign, such as 66%",
+			"`%s` cannot be %s", key, describe(n))
+		return false
+	}
+	*dst = Percent(share)
 	return true
 }
 

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,12 +21,29 @@ type labSummary struct {
 	Kubernetes string  `json:"kubernetes"`
 	Steps      int     `json:"steps"`
 	Points     float64 `json:"points"`
+	Level      string  `json:"level,omitempty"`
+	Minutes    int     `json:"minutes,omitzero"`
+}
+
+// effort says whom the lab suits and how long it takes, as far as the lab says.
+func (s labSummary) effort() string {
+	var facts []string
+	if s.Level != "" {
+		facts = append(facts, "Level: "+s.Level+".")
+	}
+	if s.Minutes > 0 {
+		facts = append(facts, "About "+text.Count(s.Minutes, "minute")+".")
+	}
+	return strings.Join(facts, " ")
 }
 
 func summarise(lab *labs.Lab) labSummary {
-	s := labSummary{ID: lab.ID, Title: lab.Title, Kubernetes: lab.Kubernetes, Steps: len(lab.Steps)}
+	s := labSummary{
+		ID: lab.ID, Title: lab.Title, Kubernetes: lab.Kubernetes, Steps: len(lab.Steps),
+		Level: lab.Level, Minutes: lab.Minutes,
+	}
 	for _, step := range lab.Steps {
-		s.Points += step.Points
+		s.Points = labs.RoundPoints(s.Points + step.Points)
 	}
 	return s
 }
@@ -55,9 +74,13 @@ func listCommand() *cobra.Command {
 
 func writeList(w io.Writer, all []labSummary) error {
 	return writeTable(w, func(table io.Writer) {
-		fmt.Fprintln(table, "ID\tSTEPS\tTITLE")
+		fmt.Fprintln(table, "ID\tSTEPS\tLEVEL\tMINUTES\tTITLE")
 		for _, s := range all {
-			fmt.Fprintf(table, "%s\t%d\t%s\n", s.ID, s.Steps, s.Title)
+			minutes := "-"
+			if s.Minutes > 0 {
+				minutes = strconv.Itoa(s.Minutes)
+			}
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", s.ID, s.Steps, cmp.Or(s.Level, "-"), minutes, s.Title)
 		}
 	})
 }
@@ -80,11 +103,14 @@ type shownStep struct {
 	Hints    []string        `json:"hints,omitempty"`
 	Erratum  string          `json:"erratum,omitempty"`
 	Solution []string        `json:"solution,omitempty"`
+
+	Explanation string `json:"explanation,omitempty"`
 }
 
 type shownQuestion struct {
-	ID     string `json:"id"`
-	Prompt string `json:"prompt"`
+	ID      string   `json:"id"`
+	Prompt  string   `json:"prompt"`
+	Choices []string `json:"choices,omitempty"`
 }
 
 func showCommand() *cobra.Command {
@@ -105,7 +131,7 @@ func showCommand() *cobra.Command {
 		},
 	}
 	addTextOrJSONFlag(cmd, &format)
-	cmd.Flags().BoolVar(&solution, "solution", false, "also print the hints, errata and solution")
+	cmd.Flags().BoolVar(&solution, "solution", false, "also print the hints, errata, solution and explanations")
 	return cmd
 }
 
@@ -117,10 +143,10 @@ func newShownLab(lab *labs.Lab, solution bool) shownLab {
 	for _, step := range lab.Steps {
 		s := shownStep{ID: step.ID, Title: step.Title, Text: step.Text, Points: step.Points, Ask: []shownQuestion{}}
 		for _, q := range step.Ask {
-			s.Ask = append(s.Ask, shownQuestion{q.ID, q.Prompt})
+			s.Ask = append(s.Ask, shownQuestion{q.ID, q.Prompt, q.Choices})
 		}
 		if solution {
-			s.Hints, s.Erratum = step.Hints, step.Erratum
+			s.Hints, s.Erratum, s.Explanation = step.Hints, step.Erratum, step.Explanation
 			for _, a := range step.Do {
 				s.Solution = append(s.Solution, spell(&a))
 			}
@@ -152,6 +178,7 @@ func writeLab(w io.Writer, lab shownLab) error {
 		}
 	}
 	part("# %s", lab.Title)
+	part("%s", lab.effort())
 	part("%s", lab.Text)
 	for i, s := range lab.Steps {
 		part("## %d. %s (`%s`, %s)", i+1, s.Title, s.ID, text.Count(s.Points, "point"))
@@ -168,6 +195,7 @@ func writeLab(w io.Writer, lab shownLab) error {
 		if len(s.Solution) > 0 {
 			part("**Solution:**\n\n    %s", strings.ReplaceAll(strings.Join(s.Solution, "\n"), "\n", "\n    "))
 		}
+		part("%s", s.Explanation)
 	}
 	for i, markdown := range parts {
 		if i > 0 {

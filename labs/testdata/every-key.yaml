@@ -48,5 +48,22 @@ steps:
       - {id: why, prompt: "Why?"}
   - id: plain
     do: [{run: ls, expect: {assert: [exit == 0]}}]
+  - id: parts
+    setup: [{run: touch a}]
+    do: [{run: rm b, goal: See it fail, points: 0.1, expect: {exit: 1}}]
+    also:
+      - [{run: unlink b}]
+    wrong:
+      - - run: rm a
+    verify: [{run: hostname, goal: It has a name, points: 0.2, capture: {node: (.+)}}]
+    ask:
+      - {id: none, prompt: "How many?", points: 1, answer: {number: 0}}
+      - {id: kind, prompt: "Which?", choices: [Pod, 2], answer: {choice: 2}}
+      - {id: where, prompt: "Where?", answer: {assert: answer == vars.node}}
+    explanation: Because.
 teardown:
   - {run: rm empty.txt, expect: {exit: any}}
+level: beginner
+minutes: 20
+files: [manifests/, app.conf]
+exam: {time_limit: 2h, pass_mark: 66.5%}

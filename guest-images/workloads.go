@@ -20,6 +20,18 @@ var standIns = map[string]string{
 	"nginx":   "docker.io/library/nginx:latest",
 }
 
+// StandInNames lists the stand-ins, as a lab's `from` names them.
+func StandInNames() []string { return slices.Sorted(maps.Keys(standIns)) }
+
+// StandInFor returns the stand-in that a lab gets by listing a reference with no `from`.
+func StandInFor(reference string) (name string, ok bool) {
+	name = oci.BaseName(reference)
+	if _, ok := standIns[name]; !ok || strings.Contains(reference, "@") {
+		return "", false
+	}
+	return name, true
+}
+
 // CommonNames lists the container images that every guest's mirror serves.
 func CommonNames() []string {
 	names := append(slices.Collect(maps.Values(standIns)), "docker.io/library/busybox:latest")
@@ -104,10 +116,10 @@ func sourceOf(n Name, pulled oci.Images) (source, error) {
 	if found, ok := pulled.Find(own); ok {
 		return source{as, own, &found}, nil
 	}
-	if standIn, ok := standIns[oci.BaseName(own)]; ok && !strings.Contains(own, "@") {
-		return source{as, standIn, nil}, nil
+	if name, ok := StandInFor(own); ok {
+		return source{as, standIns[name], nil}, nil
 	}
 	return source{}, fault.WithHint(fault.Inputf("there is no image to serve as %s", n.Name),
 		"fetch it with `lab image pull %s`, or give a tag and `from:` one of %s",
-		wanted, strings.Join(slices.Sorted(maps.Keys(standIns)), ", "))
+		wanted, strings.Join(StandInNames(), ", "))
 }

@@ -20,7 +20,7 @@ linters:
         cel: {files: ["!**/grader/**"], deny: [{pkg: cel.dev/cel-go}]}
         libvirt: {files: ["!**/provision/internal/virt/**"], deny: [{pkg: github.com/digitalocean/go-libvirt}, {pkg: libvirt.org/go}]}
         registry: {files: ["!**/guest-images/**", "!$test"], deny: [{pkg: github.com/google/go-containerregistry}]}
-        terminal: {files: ["!**/internal/report/**", "!**/internal/class/classreport/**"], deny: [{pkg: github.com/fatih/color}, {pkg: github.com/sergi/go-diff}]}
+        terminal: {files: ["!**/internal/report/**", "!**/internal/class/classreport/**", "!**/internal/drift/driftreport/**"], deny: [{pkg: github.com/fatih/color}, {pkg: github.com/sergi/go-diff}]}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -10,9 +10,9 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/drift"
+	"example.com/lab/internal/drift/driftreport"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
-	"example.com/lab/internal/report"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -33,7 +33,7 @@ Exit status: 0 for no difference, 1 for a difference, 2 for a bad file.`,
 	}
 	cmd.Flags().StringVar(&labArg, "lab", "",
 		"the `LAB` to grade with (default: the bundled lab that the transcripts name)")
-	output := addOutputFlags(cmd, report.DriftFormats)
+	output := addOutputFlags(cmd, driftreport.Formats)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := output.check(append([]string{labArg}, args...)...); err != nil {
 			return err
@@ -50,7 +50,7 @@ Exit status: 0 for no difference, 1 for a difference, 2 for a bad file.`,
 		if err != nil {
 			return fault.Inputf("%s: %w", args[0], err)
 		}
-		err = output.write(cmd, func(w io.Writer) error { return report.Drift(w, output.format, r) })
+		err = output.write(cmd, func(w io.Writer) error { return driftreport.Write(w, output.format, r) })
 		if err != nil || !r.Different {
 			return err
 		}

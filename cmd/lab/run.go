@@ -13,6 +13,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/drift"
+	"example.com/lab/internal/drift/driftreport"
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
@@ -130,7 +131,7 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 		template.Host = host
 		versions := strings.Count(flags.kubernetes, ",") + 1
 		if versions > 1 {
-			output.formats = report.DriftFormats
+			output.formats = driftreport.Formats
 		}
 		if err := output.check(append(args, template.Transcript)...); err != nil {
 			return err
@@ -197,7 +198,7 @@ func writeDrift(
 		if first > 0 && format != "json" {
 			fmt.Fprintln(w)
 		}
-		if err := report.Drift(w, format, r); err != nil {
+		if err := driftreport.Write(w, format, r); err != nil {
 			return different, err
 		}
 	}

@@ -51,6 +51,22 @@ func (p *Page) changedLine(indent, before, after string) {
 	p.Line(indent, plus)
 }
 
+// Difference writes a command, if there is one, and the lines that went from and came to its output.
+func (p *Page) Difference(indent, command string, went, came []string) {
+	if command != "" {
+		p.command(indent, command, "")
+	}
+	p.change(indent, safeLines(went), safeLines(came))
+}
+
+func safeLines(lines []string) []string {
+	safe := make([]string, len(lines))
+	for i, line := range lines {
+		safe[i] = text.SafeLine(line)
+	}
+	return safe
+}
+
 // change writes lines that went and lines that came, already made safe.
 func (p *Page) change(indent string, went, came []string) {
 	if len(went) == 1 && len(came) == 1 {

@@ -129,11 +129,11 @@ func (m markdownPage) table(table *tables.Table) []string {
 		}
 		rows = append(rows, cells)
 	}
-	return align(rows)
+	return Align(rows)
 }
 
-// align sets rows of cells in columns. A cell that is wider than any screen widens its own row alone.
-func align(rows [][]string) []string {
+// Align sets rows of cells in columns. A cell that is wider than any screen widens its own row alone.
+func Align(rows [][]string) []string {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/drift"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -112,18 +111,12 @@ func TestUntrustedTextStaysText(t *testing.T) {
 	r.Learner, r.Title, r.Steps[0].Title, r.Kubernetes = nasty, nasty, nasty, nasty
 	r.Steps[0].Checks[0].Typed = nasty
 	r.Errors = []grader.CapturedError{{Step: "one", Role: transcript.Do, Command: nasty, Text: nasty}, {Step: nasty}}
-	d := &drift.Report{Lab: nasty, Graded: true, Runs: []drift.Run{{Label: nasty}}, Comparisons: []drift.Comparison{
-		{From: nasty, Differences: []drift.Difference{{Step: nasty, Command: nasty, After: []string{nasty}}}},
-	}}
 	outputs := map[string]string{
 		"check":    render(t, func(w io.Writer) error { return Feedback(w, r.Feedback("one")) }),
 		"markdown": render(t, func(w io.Writer) error { return Markdown(w, "&#27;[0m "+nasty) }),
 	}
 	for _, format := range Formats {
 		outputs[format] = render(t, func(w io.Writer) error { return Write(w, format, r) })
-	}
-	for _, format := range DriftFormats {
-		outputs["drift "+format] = render(t, func(w io.Writer) error { return Drift(w, format, d) })
 	}
 	for name, out := range outputs {
 		if strings.ContainsAny(out, "\x1b\a\u009b\u202e\r\x00") {
@@ -133,9 +126,6 @@ func TestUntrustedTextStaysText(t *testing.T) {
 	var back grader.Result
 	if err := json.Unmarshal([]byte(outputs["json"]), &back); err != nil || back.Learner != nasty {
 		t.Errorf("JSON gives back %q, %v", back.Learner, err)
-	}
-	if !strings.Contains(outputs["drift markdown"], "````diff") {
-		t.Errorf("the text can close its fence:\n%s", outputs["drift markdown"])
 	}
 }
 

@@ -1,4 +1,5 @@
-package report
+// Package driftreport writes a comparison of runs as text, Markdown or JSON.
+package driftreport
 
 import (
 	"fmt"
@@ -8,31 +9,28 @@ import (
 	"github.com/fatih/color"
 
 	"example.com/lab/internal/drift"
+	"example.com/lab/internal/report"
 	"example.com/lab/internal/text"
 )
 
-// DriftFormats are those that Drift takes. The first is the default.
-var DriftFormats = []string{"text", "markdown", "json"}
+// Formats are those that Write takes. The first is the default.
+var Formats = []string{"text", "markdown", "json"}
 
-// Drift writes a table of steps by runs, and then how each run differs from the one before.
-func Drift(w io.Writer, format string, r *drift.Report) error {
+// Write writes a table of steps by runs, and then how each run differs from the one before.
+func Write(w io.Writer, format string, r *drift.Report) error {
 	switch format {
 	case "text":
-		p := NewPage(w)
-		p.driftText(r)
-		return p.Flush()
+		return writeText(w, r)
 	case "markdown":
-		p := &Page{w: w}
-		p.driftMarkdown(r)
-		return p.Flush()
+		return writeMarkdown(w, r)
 	case "json":
-		return JSONLines(w, r)
+		return report.JSONLines(w, r)
 	}
-	return UnknownFormat(format, DriftFormats)
+	return report.UnknownFormat(format, Formats)
 }
 
-// driftTable returns the header and a row for each step, or nothing if there are no verdicts.
-func (p *Page) driftTable(r *drift.Report, escape func(string) string) [][]string {
+// table returns the header and a row for each step, or nothing if there are no verdicts.
+func table(p *report.Page, r *drift.Report, escape func(string) string) [][]string {
 	if !r.Graded {
 		return nil
 	}
@@ -43,7 +41,7 @@ func (p *Page) driftTable(r *drift.Report, escape func(string) string) [][]strin
 	for i, s := range r.Steps {
 		row := []string{fmt.Sprintf("%-2d %s", i+1, escape(s.Title))}
 		for _, verdict := range s.Verdicts {
-			sign, tint := Sign(verdict)
+			sign, tint := report.Sign(verdict)
 			row = append(row, p.Paint(sign+" "+string(verdict), tint))
 		}
 		rows = append(rows, row)
@@ -73,27 +71,17 @@ func timing(c drift.Comparison) []drift.Difference {
 	return c.Timing
 }
 
-func safeLines(lines []string) []string {
-	safe := make([]string, len(lines))
-	for i, line := range lines {
-		safe[i] = text.SafeLine(line)
-	}
-	return safe
-}
-
-func (p *Page) driftText(r *drift.Report) {
+func writeText(w io.Writer, r *drift.Report) error {
+	p := report.NewPage(w)
 	p.Line(p.Paint(text.SafeLine(r.Lab), color.Bold))
-	for _, line := range align(p.driftTable(r, text.SafeLine)) {
+	for _, line := range report.Align(table(p, r, text.SafeLine)) {
 		p.Line(line)
 	}
 	list := func(differences []drift.Difference) {
 		for _, d := range differences {
 			p.Line()
 			p.Line("  ", text.SafeLine(differenceTitle(d)))
-			if d.Command != "" {
-				p.command(Inset, d.Command, "")
-			}
-			p.change(Inset, safeLines(d.Before), safeLines(d.After))
+			p.Difference(report.Inset, d.Command, d.Before, d.After)
 		}
 	}
 	for _, c := range r.Comparisons {
@@ -106,6 +94,7 @@ func (p *Page) driftText(r *drift.Report) {
 			list(c.Timing)
 		}
 	}
+	return p.Flush()
 }
 
 func markdownText(s string) string {
@@ -128,9 +117,10 @@ func fenceFor(code string) string {
 	return strings.Repeat("`", longest+1)
 }
 
-func (p *Page) driftMarkdown(r *drift.Report) {
+func writeMarkdown(w io.Writer, r *drift.Report) error {
+	p := new(report.Page) // with no colour, wherever it goes
 	p.Line("## ", markdownText(r.Lab))
-	for i, row := range p.driftTable(r, markdownText) {
+	for i, row := range table(p, r, markdownText) {
 		if i == 0 {
 			p.Line()
 		}
@@ -141,11 +131,8 @@ func (p *Page) driftMarkdown(r *drift.Report) {
 	}
 	list := func(differences []drift.Difference) {
 		for _, d := range differences {
-			var body Page
-			if d.Command != "" {
-				body.command("", d.Command, "")
-			}
-			body.change("", safeLines(d.Before), safeLines(d.After))
+			var body report.Page
+			body.Difference("", d.Command, d.Before, d.After)
 			fence := fenceFor(body.String())
 			p.Line("\n**", markdownText(differenceTitle(d)), "**\n\n", fence, "diff\n", body.String(), fence)
 		}
@@ -158,4 +145,6 @@ func (p *Page) driftMarkdown(r *drift.Report) {
 			list(c.Timing)
 		}
 	}
+	_, err := io.WriteString(w, p.String())
+	return err
 }

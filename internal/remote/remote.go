@@ -10,12 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"example.com/lab/guest-images/agent/capture"
 	"example.com/lab/internal/program"
 )
 
@@ -116,12 +117,14 @@ func (c *Client) Run(ctx context.Context, command string, stdin io.Reader) (stri
 		return "", fmt.Errorf("%s: %w", command, err)
 	}
 	defer session.Close()
-	var output sharedBuffer
-	session.Stdin, session.Stdout, session.Stderr = stdin, &output, &output
-	if err := untilDone(ctx, func() error { return session.Run(command) }); err != nil {
-		return "", fmt.Errorf("%s: %w%s", command, err, program.Tail(output.String()))
+	whole := &capture.Ends{Keep: math.MaxInt}
+	session.Stdin, session.Stdout, session.Stderr = stdin, whole, whole
+	err = untilDone(ctx, func() error { return session.Run(command) })
+	output, _ := whole.Bytes()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w%s", command, err, program.Tail(string(output)))
 	}
-	return output.String(), nil
+	return string(output), nil
 }
 
 // untilDone gives up on do when ctx ends: a session of a stalled guest never finishes closing.
@@ -134,22 +137,4 @@ func untilDone(ctx context.Context, do func() error) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-// A sharedBuffer takes both of a session's streams.
-type sharedBuffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (b *sharedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Write(p)
-}
-
-func (b *sharedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.String()
 }

@@ -3,15 +3,18 @@ package capture
 
 import (
 	"fmt"
-	"io"
+	"slices"
 	"sync"
 	"unicode/utf8"
+
+	"example.com/lab/guest-images/agent/wire"
 )
 
-// Ends keeps the first and last Keep bytes written to it, in flat memory.
+// Ends keeps the first and last Keep bytes written to it, in flat memory. It can be read while it is written.
 type Ends struct {
 	Keep int
 
+	mu         sync.Mutex
 	head, tail []byte
 	next       int // the oldest byte of tail, once that is full
 	total      int64
@@ -19,6 +22,8 @@ type Ends struct {
 
 // Write never fails.
 func (e *Ends) Write(p []byte) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	size := len(p)
 	e.total += int64(size)
 	n := min(e.Keep-len(e.head), len(p))
@@ -34,10 +39,12 @@ func (e *Ends) Write(p []byte) (int, error) {
 
 // Bytes returns a copy of what was kept, with a line in place of what was cut.
 func (e *Ends) Bytes() (text []byte, cut bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	head := e.head
-	tail := append(append([]byte(nil), e.tail[e.next:]...), e.tail[:e.next]...)
+	tail := slices.Concat(e.tail[e.next:], e.tail[:e.next])
 	if e.total == int64(len(head)+len(tail)) {
-		return append(append(text, head...), tail...), false
+		return slices.Concat(head, tail), false
 	}
 	// A character that straddles the cut goes with it.
 	for i := len(head) - 1; i >= 0 && i > len(head)-utf8.UTFMax; i-- {
@@ -53,16 +60,20 @@ func (e *Ends) Bytes() (text []byte, cut bool) {
 	return append(text, tail...), true
 }
 
-// Locked returns a writer that holds mu while it writes to w.
-func Locked(mu *sync.Mutex, w io.Writer) io.Writer { return lockedWriter{mu, w} }
-
-type lockedWriter struct {
-	mu *sync.Mutex
-	w  io.Writer
+// An Output keeps the ends of a command's two streams.
+type Output struct {
+	Stdout, Stderr Ends
+	merged         bool // both go to Stdout, as on a terminal
 }
 
-func (l lockedWriter) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.w.Write(p)
+// NewOutput keeps that many bytes from each end of each stream.
+func NewOutput(keep int, merged bool) *Output {
+	return &Output{Ends{Keep: keep}, Ends{Keep: keep}, merged}
+}
+
+// Snapshot returns what has been printed so far.
+func (o *Output) Snapshot() wire.Output {
+	stdout, cutOut := o.Stdout.Bytes()
+	stderr, cutErr := o.Stderr.Bytes()
+	return wire.Output{Stdout: stdout, Stderr: stderr, Merged: o.merged, Truncated: cutOut || cutErr}
 }

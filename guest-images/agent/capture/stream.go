@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/lab/guest-images/agent/proc"
 )
 
 // maxBuffered is the most that the kernel holds for a pipe or a terminal.
@@ -38,7 +40,7 @@ func Copy(w io.Writer, f *os.File) *Stream {
 			return
 		}
 		_ = f.SetReadDeadline(time.Time{}) // it has just had one
-		Drain(w, f, buf[:])
+		drain(w, f, buf[:])
 		close(s.over)
 		_ = pour(io.Discard, f, buf[:])
 	}()
@@ -55,15 +57,11 @@ func pour(w io.Writer, f *os.File, buf []byte) error {
 	}
 }
 
-// Drain copies what a non-blocking file holds now, without waiting for more.
-func Drain(w io.Writer, f *os.File, buf []byte) {
-	raw, err := f.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = raw.Control(func(fd uintptr) { // a closed file holds nothing
+// drain copies what a non-blocking file holds now, without waiting for more.
+func drain(w io.Writer, f *os.File, buf []byte) {
+	proc.WithFD(f, func(fd int) {
 		for total := 0; total < maxBuffered; {
-			n, _ := unix.Read(int(fd), buf)
+			n, _ := unix.Read(fd, buf)
 			if n <= 0 {
 				return
 			}

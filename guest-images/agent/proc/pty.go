@@ -4,6 +4,7 @@ package proc
 
 import (
 	"os"
+	"syscall"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -47,9 +48,14 @@ func Terminal(rows, columns uint16) (master, slave *os.File, err error) {
 
 // Resize sets a terminal's size, and does nothing to one that is closed.
 func Resize(master *os.File, rows, columns uint16) {
-	if raw, err := master.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns})
-		})
+	WithFD(master, func(fd int) {
+		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns})
+	})
+}
+
+// WithFD lends use the descriptor of a file or socket, unless that is closed. Unlike Fd, it leaves it non-blocking.
+func WithFD(file syscall.Conn, use func(fd int)) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
 	}
 }

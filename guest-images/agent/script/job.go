@@ -20,7 +20,7 @@ const terminalRows, terminalColumns = 50, 200
 type job struct {
 	bash    *proc.Process
 	began   proc.Moment
-	output  *output
+	output  *capture.Output
 	streams []*capture.Stream
 	files   []string
 }
@@ -36,7 +36,7 @@ func (s *Shells) startJob(state string, req wire.Request, keep string) (*job, er
 	if err != nil {
 		return nil, err
 	}
-	j := &job{began: proc.Now(), output: newOutput(req.TTY), files: []string{text, from}}
+	j := &job{began: proc.Now(), output: capture.NewOutput(keepBytes, req.TTY), files: []string{text, from}}
 	args := []string{"--norc", "-c", string(jobScript), "bash", s.Driver(), from, text, keep}
 
 	if req.TTY {
@@ -46,14 +46,14 @@ func (s *Shells) startJob(state string, req wire.Request, keep string) (*job, er
 		}
 		defer slave.Close()
 		typist := newTypist(master, req.Send)
-		stream := capture.Copy(&capture.Plain{W: io.MultiWriter(j.output.stdout(), typist)}, master)
+		stream := capture.Copy(&capture.Plain{W: io.MultiWriter(&j.output.Stdout, typist)}, master)
 		go typist.work(stream.Over())
 		j.streams = append(j.streams, stream)
 		j.bash, err = s.reaper.Bash(args, env, slave, slave, slave)
 		return j, err
 	}
 	var pipes []*os.File
-	for _, w := range []io.Writer{j.output.stdout(), j.output.stderr()} {
+	for _, w := range []io.Writer{&j.output.Stdout, &j.output.Stderr} {
 		r, pipe, err := os.Pipe()
 		if err != nil {
 			return nil, err
@@ -80,9 +80,9 @@ func (j *job) over() bool {
 
 func (j *job) look() wire.Reply {
 	if j.over() {
-		return wire.Reply{Output: j.output.snapshot(), Exit: j.bash.Status, Ended: wire.Exited}
+		return wire.Reply{Output: j.output.Snapshot(), Exit: j.bash.Status, Ended: wire.Exited}
 	}
-	return wire.Reply{Output: j.output.snapshot(), Ended: wire.Running}
+	return wire.Reply{Output: j.output.Snapshot(), Ended: wire.Running}
 }
 
 func (j *job) stop(reaper *proc.Reaper) wire.Reply {
@@ -94,7 +94,7 @@ func (j *job) stop(reaper *proc.Reaper) wire.Reply {
 	<-j.bash.Done
 	capture.Finish(lateOutput, j.streams...)
 	j.removeFiles()
-	return wire.Reply{Output: j.output.snapshot(), Exit: j.bash.Status, Ended: ended}
+	return wire.Reply{Output: j.output.Snapshot(), Exit: j.bash.Status, Ended: ended}
 }
 
 func (j *job) removeFiles() {

@@ -10,33 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/lab/guest-images/agent/capture"
-	"example.com/lab/guest-images/agent/wire"
 )
 
 // keepBytes is how much is kept from each end of each stream.
 const keepBytes = 1 << 20
-
-// An output holds a command's two streams, and can be read while they flow.
-type output struct {
-	mu       sync.Mutex
-	out, err capture.Ends
-	merged   bool
-}
-
-func newOutput(merged bool) *output {
-	return &output{out: capture.Ends{Keep: keepBytes}, err: capture.Ends{Keep: keepBytes}, merged: merged}
-}
-
-func (o *output) stdout() io.Writer { return capture.Locked(&o.mu, &o.out) }
-func (o *output) stderr() io.Writer { return capture.Locked(&o.mu, &o.err) }
-
-func (o *output) snapshot() wire.Output {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	stdout, cutOut := o.out.Bytes()
-	stderr, cutErr := o.err.Bytes()
-	return wire.Output{Stdout: stdout, Stderr: stderr, Merged: o.merged, Truncated: cutOut || cutErr}
-}
 
 // A fifo is a pipe that a running bash can open. Each command gets new ones,
 // so that a child left behind cannot write into a later command's output.

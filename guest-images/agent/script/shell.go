@@ -149,13 +149,13 @@ func (s *shell) run(ctx context.Context, text string, home bool) (wire.Reply, er
 	if !s.unsaved {
 		s.saved = time.Now()
 	}
-	output := newOutput(false)
-	stdout, err := s.openFIFO(output.stdout())
+	output := capture.NewOutput(keepBytes, false)
+	stdout, err := s.openFIFO(&output.Stdout)
 	if err != nil {
 		return wire.Reply{}, err
 	}
 	defer stdout.close()
-	stderr, err := s.openFIFO(output.stderr())
+	stderr, err := s.openFIFO(&output.Stderr)
 	if err != nil {
 		return wire.Reply{}, err
 	}
@@ -176,12 +176,12 @@ func (s *shell) run(ctx context.Context, text string, home bool) (wire.Reply, er
 	stderr.close()
 	if ok {
 		capture.Finish(lateOutput, stdout.Stream, stderr.Stream)
-		return wire.Reply{Output: output.snapshot(), Exit: exit, Ended: wire.Exited}, nil
+		return wire.Reply{Output: output.Snapshot(), Exit: exit, Ended: wire.Exited}, nil
 	}
 	// The output ends here, or it would gain bash's own "Terminated".
 	capture.Finish(0, stdout.Stream, stderr.Stream)
 	s.interrupt(began)
-	return wire.Reply{Output: output.snapshot(), Exit: timedOutStatus, Ended: wire.TimedOut}, nil
+	return wire.Reply{Output: output.Snapshot(), Exit: timedOutStatus, Ended: wire.TimedOut}, nil
 }
 
 // interrupt ends the running command. A bash that will not drop it is killed,
@@ -237,11 +237,11 @@ func (s *shell) runOnTerminal(ctx context.Context, req wire.Request) (wire.Reply
 		capture.Finish(0, j.streams...)
 		s.reaper.EndCommand(j.bash, j.began)
 		s.reaper.EndSession(j.bash)
-		return wire.Reply{Output: j.output.snapshot(), Exit: timedOutStatus, Ended: wire.TimedOut}, nil
+		return wire.Reply{Output: j.output.Snapshot(), Exit: timedOutStatus, Ended: wire.TimedOut}, nil
 	}
 	capture.Finish(lateOutput, j.streams...)
 	_, err = s.mergeState(ctx, after, j.bash.Status)
-	return wire.Reply{Output: j.output.snapshot(), Exit: j.bash.Status, Ended: wire.Exited}, err
+	return wire.Reply{Output: j.output.Snapshot(), Exit: j.bash.Status, Ended: wire.Exited}, err
 }
 
 // mergeState adds the state saved in a file to the shell's own, and sets $?.

@@ -10,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
-	"example.com/lab/guest-images/agent/capture"
 	"example.com/lab/guest-images/agent/wire"
 )
 
@@ -87,36 +85,23 @@ func underHome(path string) bool {
 
 func isText(content []byte) bool { return utf8.Valid(content) && !bytes.Contains(content, []byte{0}) }
 
-// watchInput arranges to keep standard input where the arguments say that it is
-// a file to read, and returns a function that gives it once cmd has run. Input
-// from a terminal is keystrokes, and is left alone.
-func watchInput(cmd *exec.Cmd, args []string) (func() []wire.File, error) {
-	var (
-		mu   sync.Mutex
-		kept = capture.Ends{Keep: maxFile / 2}
-	)
-	result := func() []wire.File {
-		mu.Lock()
-		defer mu.Unlock()
-		if content, cut := kept.Bytes(); !cut && len(content) > 0 && isText(content) {
-			return []wire.File{{Path: stdinPath, Content: content}}
-		}
-		return nil
-	}
+// watchInput copies standard input to kept where the arguments say that it is a
+// file to read. Input from a terminal is keystrokes, and is left alone.
+func watchInput(cmd *exec.Cmd, args []string, kept io.Writer) error {
 	info, err := os.Stdin.Stat()
 	if err != nil || info.Mode()&os.ModeCharDevice != 0 || !slices.ContainsFunc(args, namesStdin) {
-		return result, nil
+		return nil
 	}
 	r, w, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	cmd.Stdin = r
 	go func() {
 		defer w.Close()
-		_, _ = io.Copy(io.MultiWriter(capture.Locked(&mu, &kept), w), os.Stdin) // the program need not read it all
+		_, _ = io.Copy(io.MultiWriter(kept, w), os.Stdin) // the program need not read it all
 	}()
-	return result, nil
+	return nil
 }
 
 func namesStdin(arg string) bool {

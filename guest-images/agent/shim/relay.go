@@ -5,7 +5,6 @@ package shim
 import (
 	"io"
 	"os"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,24 +29,20 @@ type relay struct {
 	terminal    bool
 	stream      *capture.Stream
 	broken      bool
-
-	mu     sync.Mutex
-	record io.Writer // leads to kept
-	kept   capture.Ends
+	record      io.Writer
 }
 
 // newRelay uses a terminal where standard output is one, since programs ask.
 // Standard error is always a pipe, as a pager would try to read keys from it.
-func newRelay(to *os.File) (r *relay, err error) {
-	r = &relay{to: to, kept: capture.Ends{Keep: keepStream}}
-	r.record = &r.kept
+func newRelay(to *os.File, kept *capture.Ends) (r *relay, err error) {
+	r = &relay{to: to, record: kept}
 	r.terminal = to == os.Stdout && term.IsTerminal(1)
 	if r.terminal {
 		r.out, r.in, err = proc.Terminal(0, 0)
 		if err == nil {
 			_, err = term.MakeRaw(int(r.in.Fd())) // the real terminal turns newlines, once
 		}
-		r.record = &capture.Plain{W: &r.kept}
+		r.record = &capture.Plain{W: kept}
 	} else {
 		r.out, r.in, err = os.Pipe()
 	}
@@ -72,18 +67,10 @@ func (r *relay) Write(p []byte) (int, error) {
 			time.AfterFunc(afterReader, func() { r.out.Close() })
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	return r.record.Write(p)
 }
 
 func (r *relay) finish() {
 	r.in.Close()
 	capture.Finish(lateOutput, r.stream)
-}
-
-func (r *relay) text() (text []byte, cut bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.kept.Bytes()
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"example.com/lab/guest-images/agent/capture"
 	"example.com/lab/guest-images/agent/proc"
 	"example.com/lab/guest-images/agent/wire"
 )
@@ -139,19 +140,23 @@ func interactive(program string, args []string) bool {
 func run(cmd *exec.Cmd, call *wire.Call, agent *wire.Conn) (syscall.WaitStatus, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}
+	// With no relays, the agent has the output from the terminal.
 	var relays []*relay
+	printed := capture.NewOutput(keepStream, call.Merged)
 	if !call.Merged {
-		for _, to := range []*os.File{os.Stdout, os.Stderr} {
-			r, err := newRelay(to)
-			if err != nil {
-				return 0, err
-			}
-			relays = append(relays, r)
+		stdout, err := newRelay(os.Stdout, &printed.Stdout)
+		if err != nil {
+			return 0, err
 		}
-		cmd.Stdout, cmd.Stderr = relays[0].in, relays[1].in
+		stderr, err := newRelay(os.Stderr, &printed.Stderr)
+		if err != nil {
+			return 0, err
+		}
+		relays = []*relay{stdout, stderr}
+		cmd.Stdout, cmd.Stderr = stdout.in, stderr.in
 	}
-	input, err := watchInput(cmd, call.Args)
-	if err != nil {
+	input := &capture.Ends{Keep: maxFile / 2}
+	if err := watchInput(cmd, call.Args, input); err != nil {
 		return 0, err
 	}
 
@@ -171,32 +176,24 @@ func run(cmd *exec.Cmd, call *wire.Call, agent *wire.Conn) (syscall.WaitStatus, 
 			forward(sig, cmd.Process, relays)
 		}
 	}()
-	stopReporting := reportProgress(agent, *call, relays)
+	stopReporting := reportProgress(agent, *call, printed)
 	defer stopReporting()
-	err = cmd.Wait()
+	err := cmd.Wait()
 	if cmd.ProcessState == nil {
 		return 0, err
 	}
 	for _, r := range relays {
 		r.finish()
 	}
-	call.Output = printed(relays)
-	call.Files = append(call.Files, input()...)
+	call.Output = printed.Snapshot()
+	if content, cut := input.Bytes(); !cut && len(content) > 0 && isText(content) {
+		call.Files = append(call.Files, wire.File{Path: stdinPath, Content: content})
+	}
 	return cmd.ProcessState.Sys().(syscall.WaitStatus), nil
 }
 
-// printed returns what has gone through the relays. With none, the agent has it from the terminal.
-func printed(relays []*relay) wire.Output {
-	if len(relays) == 0 {
-		return wire.Output{Merged: true}
-	}
-	stdout, cutOut := relays[0].text()
-	stderr, cutErr := relays[1].text()
-	return wire.Output{Stdout: stdout, Stderr: stderr, Truncated: cutOut || cutErr}
-}
-
 // reportProgress tells the agent, whenever it asks, what the call has printed so far.
-func reportProgress(agent *wire.Conn, call wire.Call, relays []*relay) (stop func()) {
+func reportProgress(agent *wire.Conn, call wire.Call, printed *capture.Output) (stop func()) {
 	call.Running = true
 	var reporter sync.WaitGroup
 	reporter.Go(func() {
@@ -204,7 +201,7 @@ func reportProgress(agent *wire.Conn, call wire.Call, relays []*relay) (stop fun
 			if _, _, err := agent.ReadFrame(); err != nil {
 				return
 			}
-			call.Output = printed(relays)
+			call.Output = printed.Snapshot()
 			_ = agent.Send(call) // the next read finds any fault
 		}
 	})

@@ -18,12 +18,8 @@ func peerAncestry(conn *wire.Conn) (ancestry []int) {
 	if !ok {
 		return nil
 	}
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return nil
-	}
-	_ = raw.Control(func(fd uintptr) { // a closed connection has no peer
-		if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+	proc.WithFD(socket, func(fd int) {
+		if peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
 			ancestry = proc.Ancestry(int(peer.Pid))
 		}
 	})

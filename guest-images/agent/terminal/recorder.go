@@ -33,25 +33,19 @@ const (
 
 // A transcriber keeps the text that a terminal shows.
 type transcriber struct {
-	ends  capture.Ends
-	plain capture.Plain
+	capture.Plain
+	*capture.Output
 }
 
 func newTranscriber(keep int) *transcriber {
-	t := &transcriber{ends: capture.Ends{Keep: keep}}
-	t.plain = capture.Plain{W: &t.ends, SkipFullScreen: true}
-	return t
-}
-
-func (t *transcriber) output() wire.Output {
-	text, cut := t.ends.Bytes()
-	return wire.Output{Stdout: text, Merged: true, Truncated: cut}
+	kept := capture.NewOutput(keep, true)
+	return &transcriber{capture.Plain{W: &kept.Stdout, SkipFullScreen: true}, kept}
 }
 
 // take returns the text so far, and starts again.
 func (t *transcriber) take() wire.Output {
-	output := t.output()
-	t.ends = capture.Ends{Keep: t.ends.Keep}
+	output := t.Snapshot()
+	t.Stdout = capture.Ends{Keep: t.Stdout.Keep}
 	return output
 }
 
@@ -92,14 +86,14 @@ func newRecorder(files string, record func(wire.Line, time.Time)) *recorder {
 func (r *recorder) text(p []byte) {
 	for _, c := range r.calls {
 		if c.tap != nil {
-			_, _ = c.tap.plain.Write(p) // memory
+			_, _ = c.tap.Write(p) // memory
 		}
 	}
 	switch {
 	case r.open == nil:
-		_, _ = r.idle.plain.Write(p)
+		_, _ = r.idle.Write(p)
 	case !r.open.muted:
-		_, _ = r.open.screen.plain.Write(p)
+		_, _ = r.open.screen.Write(p)
 	}
 }
 
@@ -203,7 +197,7 @@ func (l *line) isLabCommand() bool {
 func (r *recorder) flush() {
 	for _, c := range r.calls {
 		if c.tap != nil {
-			c.sofar.Output = c.tap.output()
+			c.sofar.Output = c.tap.Snapshot()
 		}
 		if reflect.DeepEqual(c.sofar, c.told) {
 			continue
@@ -220,7 +214,7 @@ func (r *recorder) flush() {
 	}
 	// A line that waits for `lab` is about to end by itself.
 	leftRunning := !l.muted && !l.isLabCommand()
-	if len(l.calls) > 0 || leftRunning && (l.parts == 0 || len(l.screen.output().Stdout) > 0) {
+	if len(l.calls) > 0 || leftRunning && (l.parts == 0 || len(l.screen.Snapshot().Stdout) > 0) {
 		l.endOwed = leftRunning
 		r.tell(l, l.screen.take(), 0, wire.Running)
 	}

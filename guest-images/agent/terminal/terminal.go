@@ -93,16 +93,14 @@ func (t *terminal) read(fd int) (more bool) {
 func (t *terminal) do(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if raw, err := t.master.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { // a closed terminal holds nothing
-			for range 4 { // more than the kernel buffers
-				more := t.read(int(fd))
-				if !more {
-					break
-				}
+	proc.WithFD(t.master, func(fd int) {
+		for range 4 { // more than the kernel buffers
+			more := t.read(fd)
+			if !more {
+				break
 			}
-		})
-	}
+		}
+	})
 	change()
 	t.sendStatus()
 }

@@ -38,7 +38,7 @@ func NewScreen(t testing.TB) *Screen {
 		t.Fatal(err)
 	}
 	s := &Screen{Device: device, Patience: 30 * time.Second, t: t, master: master}
-	capture.Copy(capture.Locked(&s.mu, io.MultiWriter(&s.raw, &capture.Plain{W: &s.text})), master)
+	capture.Copy(lockedWriter{&s.mu, io.MultiWriter(&s.raw, &capture.Plain{W: &s.text})}, master)
 	t.Cleanup(func() {
 		s.Close()
 		if t.Failed() {
@@ -47,6 +47,17 @@ func NewScreen(t testing.TB) *Screen {
 		}
 	})
 	return s
+}
+
+type lockedWriter struct {
+	mu *sync.Mutex
+	w  io.Writer
+}
+
+func (l lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
 }
 
 // Close is the closing of the terminal's window.

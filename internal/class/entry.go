@@ -76,9 +76,6 @@ func (g Grading) Grade(ctx context.Context, files []handin.File) ([]*Entry, erro
 	}
 	batch := fmt.Sprintf("%x", digest.Sum(nil)[:8])
 
-	// Reading makes far more garbage than is kept. This unused block counts as kept, so the collector runs less often.
-	defer runtime.KeepAlive(make([]byte, 16<<20))
-
 	var entries []*Entry
 	room := semaphore.NewWeighted(bytesAtOnce)
 	coreShare := bytesAtOnce / int64(runtime.GOMAXPROCS(0))

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -25,12 +24,12 @@ import (
 type Merged struct {
 	Entries []*Entry
 	Runs    []*grader.Result
-	placed  []*shard.Run // Runs as they were read
+	places  map[*grader.Result]*shard.Place // of those Runs that were given a --shard
 }
 
 // Merge reads shards' JSON, and refuses it if any file or run is missing. Its errors are marked as bad input.
 func Merge(files ...string) (*Merged, error) {
-	m := &Merged{}
+	m := &Merged{places: map[*grader.Result]*shard.Place{}}
 	for _, file := range files {
 		if err := m.read(file); err != nil {
 			return nil, fault.Input(err)
@@ -86,7 +85,9 @@ func (m *Merged) add(j JSONRow) {
 	}
 	if s := j.Shard; s == nil {
 		m.Runs = append(m.Runs, r)
-		m.placed = append(m.placed, &shard.Run{Result: r, Share: j.Share})
+		if j.Share != nil {
+			m.places[r] = j.Share
+		}
 	} else {
 		m.Entries = append(m.Entries, &Entry{
 			File:   handin.File{Name: j.File, Short: s.Short, Owner: j.LMS},
@@ -115,19 +116,12 @@ func (m *Merged) joinEntries() error {
 }
 
 // joinRuns is joinEntries for the results of lab run. Those of runs with no --shard say nothing of others.
-func (m *Merged) joinRuns() error {
-	if !slices.ContainsFunc(m.placed, func(r *shard.Run) bool { return r.Share != nil }) {
+func (m *Merged) joinRuns() (err error) {
+	if len(m.places) == 0 {
 		return nil
 	}
-	whole, err := shard.Join(m.placed, func(r *shard.Run) *shard.Place { return r.Share })
-	if err != nil {
-		return joinError(err, "the shards were not all given the same labs")
-	}
-	m.Runs = nil
-	for _, r := range whole {
-		m.Runs = append(m.Runs, r.Result)
-	}
-	return nil
+	m.Runs, err = shard.Join(m.Runs, func(r *grader.Result) *shard.Place { return m.places[r] })
+	return joinError(err, "the shards were not all given the same labs")
 }
 
 // joinError words an error of shard.Join for a user. mixed says in what way the shards may differ.

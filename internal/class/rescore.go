@@ -103,7 +103,7 @@ func (row *Row) points(item string) *float64 {
 }
 
 // Step returns the score and verdict of a step of a row that Worked, after any override.
-func (row *Row) Step(s *grader.StepResult) (float64, grader.Verdict) {
+func (row *Row) Step(s grader.StepResult) (float64, grader.Verdict) {
 	switch points := row.points(s.ID); {
 	case points == nil:
 		return s.Score, s.Verdict
@@ -139,8 +139,7 @@ func (c *Class) rescoreSteps(row *Row) {
 	score, overridden := 0.0, false
 	var verdicts []grader.Verdict
 	var unmarked []string
-	for i := range row.Result.Steps {
-		s := &row.Result.Steps[i]
+	for _, s := range row.Result.Steps {
 		points, verdict := row.Step(s)
 		score += points
 		verdicts = append(verdicts, verdict)

@@ -15,13 +15,17 @@ type Summary struct {
 	Errors []*CommonError
 }
 
-// A StepSummary counts learners, but for Hints.
+// A StepSummary counts learners, but for Hints. Its JSON is for the class page.
 type StepSummary struct {
-	Passed, Failed, Unchecked int
-	Hinted, Hints             int
-	Rewound, CaughtUp         int
+	Passed    int `json:"passed"`
+	Failed    int `json:"failed"`
+	Unchecked int `json:"unchecked"`
+	Hinted    int `json:"hinted"`
+	Hints     int `json:"hints"`
+	Rewound   int `json:"rewound"`
+	CaughtUp  int `json:"caughtUp"`
 	// Median is the seconds spent, among those who reached the step.
-	Median float64
+	Median float64 `json:"median"`
 }
 
 // A CommonError is one error, by its fingerprint, in one step.
@@ -43,8 +47,7 @@ func (c *Class) Summarize() Summary {
 			continue
 		}
 		s.Worked++
-		for j := range row.Result.Steps {
-			step := &row.Result.Steps[j]
+		for j, step := range row.Result.Steps {
 			s.Steps[j].add(row, step)
 			if step.Reason == "" {
 				times[j] = append(times[j], step.Seconds)
@@ -75,7 +78,7 @@ func (c *Class) Summarize() Summary {
 	return s
 }
 
-func (s *StepSummary) add(row *Row, step *grader.StepResult) {
+func (s *StepSummary) add(row *Row, step grader.StepResult) {
 	switch _, verdict := row.Step(step); verdict {
 	case grader.Pass:
 		s.Passed++

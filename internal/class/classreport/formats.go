@@ -14,12 +14,7 @@ import (
 
 // JSON writes one line for each transcript, and for each learner who has none.
 func JSON(w io.Writer, c *class.Class) error {
-	for _, line := range c.JSONRows() {
-		if err := report.JSONLines(w, line); err != nil {
-			return err
-		}
-	}
-	return nil
+	return report.JSONLines(w, c.JSONRows()...)
 }
 
 // JUnit writes one suite for each learner.
@@ -31,10 +26,9 @@ func JUnit(w io.Writer, c *class.Class) error {
 		if row.Worked() {
 			r = *row.Result
 			r.Steps = slices.Clone(r.Steps)
-			for i := range r.Steps {
-				s := &r.Steps[i]
+			for i, s := range r.Steps {
 				if _, verdict := row.Step(s); verdict != s.Verdict {
-					s.Verdict, s.Reason = verdict, "set by an override"
+					r.Steps[i].Verdict, r.Steps[i].Reason = verdict, "set by an override"
 				}
 			}
 		}

@@ -84,8 +84,8 @@ func writeTable(p *report.Page, c *class.Class) {
 		}
 		signs, took := "", ""
 		if row.Worked() {
-			for i := range row.Result.Steps {
-				_, verdict := row.Step(&row.Result.Steps[i])
+			for _, s := range row.Result.Steps {
+				_, verdict := row.Step(s)
 				sign, tint := report.Sign(verdict)
 				signs += p.Paint(sign, tint)
 			}

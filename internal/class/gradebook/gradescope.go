@@ -61,8 +61,8 @@ func Gradescope(w io.Writer, c *class.Class) error {
 		row := worked[0]
 		results.Score = *row.Score
 		said = slices.Insert(said, 0, "Graded "+text.Safe(row.Short)+".")
-		for i := range row.Result.Steps {
-			test, err := newGradescopeTest(row, &row.Result.Steps[i])
+		for _, s := range row.Result.Steps {
+			test, err := newGradescopeTest(row, s)
 			if err != nil {
 				return err
 			}
@@ -82,9 +82,9 @@ func Gradescope(w io.Writer, c *class.Class) error {
 	return encoder.Encode(results)
 }
 
-func newGradescopeTest(row *class.Row, s *grader.StepResult) (gradescopeTest, error) {
+func newGradescopeTest(row *class.Row, s grader.StepResult) (gradescopeTest, error) {
 	var output strings.Builder
-	err := report.Step(&output, *s)
+	err := report.Step(&output, s)
 	for _, a := range s.Answers {
 		if a.Given { // for whoever marks them in Gradescope
 			output.WriteString(text.Safe(fmt.Sprintf("\n%s\n> %s\n", a.Prompt, a.Text)))

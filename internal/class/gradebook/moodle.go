@@ -133,8 +133,7 @@ func parsePercents(text string) (percents []float64, ok bool) {
 func moodleComment(c *class.Class, row *class.Row) string {
 	var lines []string
 	if row.Worked() {
-		for i := range row.Result.Steps {
-			s := &row.Result.Steps[i]
+		for _, s := range row.Result.Steps {
 			if _, verdict := row.Step(s); verdict == grader.Fail {
 				lines = append(lines, fmt.Sprintf("Step %d did not pass: %s", s.Number, s.Title))
 			}

@@ -46,8 +46,7 @@ func CSV(w io.Writer, c *class.Class) error {
 		steps := make([]string, len(c.Lab.Steps))
 		if row.Worked() {
 			taken := 0
-			for i := range row.Result.Steps {
-				s := &row.Result.Steps[i]
+			for i, s := range row.Result.Steps {
 				if points, verdict := row.Step(s); verdict != grader.Error {
 					steps[i] = sheet.Number(points)
 				}

@@ -43,17 +43,10 @@ type data struct {
 }
 
 type step struct {
-	ID        string     `json:"id"`
-	Title     string     `json:"title"`
-	Erratum   string     `json:"erratum"`
-	Passed    int        `json:"passed"`
-	Failed    int        `json:"failed"`
-	Unchecked int        `json:"unchecked"`
-	Hinted    int        `json:"hinted"`
-	Hints     int        `json:"hints"`
-	Rewound   int        `json:"rewound"`
-	CaughtUp  int        `json:"caughtUp"`
-	Median    float64    `json:"median"`
+	ID      string `json:"id"`
+	Title   string `json:"title"`
+	Erratum string `json:"erratum"`
+	class.StepSummary
 	Questions []question `json:"questions"`
 }
 
@@ -142,11 +135,7 @@ func gather(c *class.Class) data {
 	}
 	for i, s := range summary.Steps {
 		of := c.Lab.Steps[i]
-		shown := step{
-			ID: of.ID, Title: text.Safe(of.Title), Erratum: text.Safe(of.Erratum),
-			Passed: s.Passed, Failed: s.Failed, Unchecked: s.Unchecked,
-			Hinted: s.Hinted, Hints: s.Hints, Rewound: s.Rewound, CaughtUp: s.CaughtUp, Median: s.Median,
-		}
+		shown := step{ID: of.ID, Title: text.Safe(of.Title), Erratum: text.Safe(of.Erratum), StepSummary: s}
 		for _, a := range of.Answers {
 			item := class.QuestionItem(of.ID, a.Question)
 			shown.Questions = append(shown.Questions, question{item, text.Safe(a.Prompt)})
@@ -178,9 +167,8 @@ func newLearner(c *class.Class, row *class.Row) learner {
 		return l
 	}
 	l.Seconds, l.Work = row.Result.Seconds, row.Work
-	for i := range row.Result.Steps {
-		s := &row.Result.Steps[i]
-		shown := cell{Seconds: s.Seconds, Hints: len(s.Hints), Why: why(s)}
+	for _, s := range row.Result.Steps {
+		shown := cell{Seconds: s.Seconds, Hints: len(s.Hints), Why: why(&s)}
 		_, shown.Verdict = row.Step(s)
 		for _, a := range s.Answers {
 			given := answer{Text: text.Safe(a.Text), Verdict: a.Verdict}

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"example.com/lab/internal/text"
 )
 
 // Digits are those of an id.
@@ -83,12 +85,6 @@ func IsPlaceholder(signed string) bool {
 // FileName makes the start of a file's name from a learner's. With a word after
 // it, it is safe in a shell and on any file system: it has no dots and no capitals.
 func FileName(learner string) string {
-	words := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(learner)), func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
-	})
-	name := []rune(strings.Join(words, "-"))
-	if len(name) == 0 {
-		return "learner"
-	}
-	return string(name[:min(len(name), 50)])
+	words := Words(strings.ToLower(norm.NFKC.String(learner)))
+	return cmp.Or(text.Head(strings.Join(words, "-"), 50), "learner")
 }

@@ -203,10 +203,9 @@ func isFormula(cell string) bool {
 // Write writes rows with commas and CRLF. A cell that a spreadsheet would
 // compute gets an apostrophe before it, which Read takes off again.
 func Write(w io.Writer, rows [][]string) error {
-	var line strings.Builder
 	for _, row := range rows {
-		line.Reset()
-		for i, cell := range row {
+		var cells []string
+		for _, cell := range row {
 			if isFormula(cell) {
 				cell = "'" + cell
 			}
@@ -215,12 +214,9 @@ func Write(w io.Writer, rows [][]string) error {
 			if strings.ContainsAny(cell, ",;\t\"\r\n") {
 				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 			}
-			if i > 0 {
-				line.WriteByte(',')
-			}
-			line.WriteString(cell)
+			cells = append(cells, cell)
 		}
-		if _, err := io.WriteString(w, line.String()+"\r\n"); err != nil {
+		if _, err := io.WriteString(w, strings.Join(cells, ",")+"\r\n"); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/lab/internal/lazyregexp"
+)
 
 const (
 	asn1Clue = " hl="
@@ -12,9 +16,9 @@ const (
 )
 
 var (
-	wholeKey = pattern(`(?s)` + pemBegin + `.*?` + pemEnd)
+	wholeKey = lazyregexp.New(`(?s)` + pemBegin + `.*?` + pemEnd)
 	// What head, tail or a cut in the output leaves of a key.
-	partOfKey = pattern(pemBegin + `(?:` + gap + pemLine + `)*|` +
+	partOfKey = lazyregexp.New(pemBegin + `(?:` + gap + pemLine + `)*|` +
 		`(?:(?:` + pemLine + gap + `)+(?:[A-Za-z0-9+/]+=*` + gap + `)?)?` + pemEnd)
 )
 
@@ -43,10 +47,10 @@ func (s *search) partsOfKeys(between word) {
 
 var (
 	// keyNumber is a number as `openssl pkey -text` prints it, after its label if that is there.
-	keyNumber = pattern(`(?:([A-Za-z][\w-]{2,}):` + gap + `)?` +
+	keyNumber = lazyregexp.New(`(?:([A-Za-z][\w-]{2,}):` + gap + `)?` +
 		`((?:[0-9a-f]{2}:){3}(?:[0-9a-f]{2}:(?:` + gap + `)?)*[0-9a-f]{2}\b:?)`)
-	privateLabel = pattern(`(?:priv|private-key|privateExponent|prime\d+|exponent\d+|coefficient\d*|seed|dk)$`)
-	plainNumber  = pattern(`[0-9a-f]{60,}`)
+	privateLabel = lazyregexp.New(`(?:priv|private-key|privateExponent|prime\d+|exponent\d+|coefficient\d*|seed|dk)$`)
+	plainNumber  = lazyregexp.New(`[0-9a-f]{60,}`)
 	numberClues  = []string{"priv:", "private-key:", "privateExponent:", "prime1:", "prime2:", "coefficient:"}
 )
 
@@ -72,7 +76,7 @@ func (s *search) keyNumbers() {
 }
 
 // keyVersion is the first field of a private key. A certificate, a request and a public key start otherwise.
-var keyVersion = pattern(`^ *[234]:d=1 +hl=2 +l= +1 prim: +INTEGER +:0[01]\s*$`)
+var keyVersion = lazyregexp.New(`^ *[234]:d=1 +hl=2 +l= +1 prim: +INTEGER +:0[01]\s*$`)
 
 // parsedKeys finds the numbers of a private key in what `openssl asn1parse` prints.
 func (s *search) parsedKeys() {

@@ -1,9 +1,9 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // A Subject is the set of credentials that a command is about. It tells what a
@@ -22,17 +22,14 @@ const (
 
 func (s Subject) has(other Subject) bool { return s&other != 0 }
 
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
-	opensslKey = pattern(`openssl +(?:pkey|genpkey|rsa|ec|ecparam|dsa|pkcs8)\b[^|;&\n]*`)
-	asText     = pattern(`-text\b`)
-	asDER      = pattern(`(?i)-outform[ =]+der\b`)
+	opensslKey = lazyregexp.New(`openssl +(?:pkey|genpkey|rsa|ec|ecparam|dsa|pkcs8)\b[^|;&\n]*`)
+	asText     = lazyregexp.New(`-text\b`)
+	asDER      = lazyregexp.New(`(?i)-outform[ =]+der\b`)
 	// filling matches a variable that is given a command's output, or a file that is.
-	filling = pattern("(\\w+)=[\"']?(?:\\$\\(|`)|\\bread +(?:-r +)?(\\w+)|(?:>|\\btee +(?:-a +)?) *[\"']?([\\w./~-]+)")
-	naming  = pattern(`\$\{?(\w+)|([\w./~-]+)`)
+	filling = lazyregexp.New(
+		"(\\w+)=[\"']?(?:\\$\\(|`)|\\bread +(?:-r +)?(\\w+)|(?:>|\\btee +(?:-a +)?) *[\"']?([\\w./~-]+)")
+	naming = lazyregexp.New(`\$\{?(\w+)|([\w./~-]+)`)
 )
 
 // The words by which a command shows its subject.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/lab/internal/lazyregexp"
 )
 
 // A tokenPattern's first group is a token. It is tried only on the lines that hold its clue.
@@ -18,16 +20,16 @@ type tokenPattern struct {
 const tokenLetter = `[\w.~+/-]`
 
 var tokenPatterns = []tokenPattern{
-	{".eyJ", pattern(`(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)`), true},
-	{"ZXlKaGJHY2lP", pattern(`(ZXlKaGJHY2lP[A-Za-z0-9+/]{40,}=*)`), true}, // the start of one of those in base64
-	{"token-secret", pattern(`token-secret([a-z0-9]{16})`), true},         // as a terminal shows what etcd holds
-	{"Bearer ", pattern(authorization), false},
-	{"bearer ", pattern(authorization), false},
-	{"Bearer ", pattern(bearer), false},
-	{"bearer ", pattern(bearer), false},
-	{"--token", pattern(`--token[= ]["']?(\w` + tokenLetter + `{5,}=*)`), false},
-	{"token:", pattern(tokenValue), false},
-	{`token":`, pattern(tokenValue), false},
+	{".eyJ", lazyregexp.New(`(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)`), true},
+	{"ZXlKaGJHY2lP", lazyregexp.New(`(ZXlKaGJHY2lP[A-Za-z0-9+/]{40,}=*)`), true}, // the start of one of those in base64
+	{"token-secret", lazyregexp.New(`token-secret([a-z0-9]{16})`), true},         // as a terminal shows what etcd holds
+	{"Bearer ", lazyregexp.New(authorization), false},
+	{"bearer ", lazyregexp.New(authorization), false},
+	{"Bearer ", lazyregexp.New(bearer), false},
+	{"bearer ", lazyregexp.New(bearer), false},
+	{"--token", lazyregexp.New(`--token[= ]["']?(\w` + tokenLetter + `{5,}=*)`), false},
+	{"token:", lazyregexp.New(tokenValue), false},
+	{`token":`, lazyregexp.New(tokenValue), false},
 }
 
 const (

@@ -25,10 +25,39 @@ import (
 	"example.com/lab/internal/program"
 )
 
-// A suite measures one group of targets.
+// A suite measures one group of targets. Like a test, it ends at its first failure: see check.
 type suite struct {
 	name string
-	run  func(context.Context, *bench) error
+	run  func(context.Context, *bench)
+}
+
+// measure returns the error with which the suite failed a check, if it did.
+func (s suite) measure(ctx context.Context, b *bench) (err error) {
+	defer func() {
+		cause := recover()
+		if failed, ok := cause.(failure); ok {
+			err = fmt.Errorf("%s: %w", s.name, failed.error)
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	s.run(ctx, b)
+	return nil
+}
+
+type failure struct{ error }
+
+// check ends the suite if there is an error. It is only for the suite's own goroutine.
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+// must is check for a call that also gives a value.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
 }
 
 var suites = []suite{
@@ -39,7 +68,7 @@ var suites = []suite{
 	{"runner", benchRunner},
 	{"recording", benchRecording},
 	{"exercise", benchExercise},
-	{"crowd", benchCrowd},
+	{"crowd", func(ctx context.Context, b *bench) { check(benchCrowd(ctx, b)) }},
 	{"sharing", benchSharing},
 }
 
@@ -94,8 +123,8 @@ func run(lab, only string, guests int) (err error) {
 		runtime.NumCPU(), processorModel().ReplaceAll(cpuinfo, []byte("$1")))
 	for _, s := range suites {
 		if wanted.MatchString(s.name) {
-			if err := s.run(ctx, b); err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
+			if err := s.measure(ctx, b); err != nil {
+				return err
 			}
 		}
 	}
@@ -168,12 +197,13 @@ func brief(d time.Duration) string {
 }
 
 // gigabytes is in the decimal units that the targets use.
-func gigabytes(bytes int64) string { return fmt.Sprintf("%.2f GB", float64(bytes)/1e9) }
+func gigabytes(bytes int) string { return fmt.Sprintf("%.2f GB", float64(bytes)/1e9) }
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
 
 // write saves a scratch file, and returns its path.
-func (b *bench) write(name, content string) (string, error) {
+func (b *bench) write(name, content string) string {
 	path := filepath.Join(b.dir, name)
-	return path, os.WriteFile(path, []byte(content), 0o600)
+	check(os.WriteFile(path, []byte(content), 0o600))
+	return path
 }

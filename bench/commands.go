@@ -9,15 +9,11 @@ import (
 	"time"
 )
 
-func benchCommands(ctx context.Context, b *bench) error {
+func benchCommands(ctx context.Context, b *bench) {
 	for _, command := range []string{"--help", "list", "validate deployment-rollback", "status"} {
-		took, err := median(21, func() (time.Duration, error) { return b.time(ctx, strings.Fields(command)...) })
-		if err != nil {
-			return err
-		}
+		took := must(median(21, func() (time.Duration, error) { return b.time(ctx, strings.Fields(command)...) }))
 		b.row("`lab "+command+"`", brief(took), "", "under 30 ms", took < 30*time.Millisecond)
 	}
-	return nil
 }
 
 // numbered repeats a format, whose one argument is the count so far.
@@ -49,26 +45,17 @@ func generatedExercise(steps int) string {
 }
 
 // scaling times a command on 5 steps and on 500.
-func (b *bench) scaling(ctx context.Context, command, extension string, runs int, generate func(int) string) error {
+func (b *bench) scaling(ctx context.Context, command, extension string, runs int, generate func(int) string) {
 	var took [2]time.Duration
 	for i, steps := range []int{5, 500} {
-		path, err := b.write(fmt.Sprint("generated-", steps, extension), generate(steps))
-		if err != nil {
-			return err
-		}
-		took[i], err = median(runs, func() (time.Duration, error) { return b.time(ctx, command, path) })
-		if err != nil {
-			return err
-		}
+		path := b.write(fmt.Sprint("generated-", steps, extension), generate(steps))
+		took[i] = must(median(runs, func() (time.Duration, error) { return b.time(ctx, command, path) }))
 	}
 	b.row("`lab "+command+"`, 500 generated steps", brief(took[1]), "5 steps: "+brief(took[0]),
 		"at most 100x", ratio(took[1], took[0]) <= 100)
-	return nil
 }
 
-func benchAuthoring(ctx context.Context, b *bench) error {
-	if err := b.scaling(ctx, "import", ".md", 5, generatedExercise); err != nil {
-		return err
-	}
-	return b.scaling(ctx, "validate", ".yaml", 5, generatedLab)
+func benchAuthoring(ctx context.Context, b *bench) {
+	b.scaling(ctx, "import", ".md", 5, generatedExercise)
+	b.scaling(ctx, "validate", ".yaml", 5, generatedLab)
 }

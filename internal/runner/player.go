@@ -41,6 +41,9 @@ func NewPlayer(lab *labs.Lab, g *grader.Grader, sh *shell.Client, w *transcript.
 
 // Setup notes the errors that the cluster has already, then runs the lab's setup.
 func (p *Player) Setup(ctx context.Context) error {
+	if err := p.copyKubeconfig(ctx); err != nil {
+		return err
+	}
 	if err := p.shell.Reset(ctx); err != nil {
 		return err
 	}

@@ -22,15 +22,15 @@ const (
 
 // tryProbe makes one try at a verify. That only looks, so one that a reboot cuts short is made again.
 func (p *Player) tryProbe(
-	ctx context.Context, c *transcript.Command, a *labs.Action, waiting bool,
+	ctx context.Context, from origin, c *transcript.Command, a *labs.Action, waiting bool,
 ) (shell.Result, error) {
-	result, err := p.try(ctx, shell.Verify, a, waiting)
+	result, err := p.try(ctx, from, a, waiting)
 	if errors.Is(err, shell.ErrRestarted) {
 		if err := p.shell.AwaitCluster(ctx); err != nil {
 			return result, err
 		}
 		c.Start = now()
-		result, err = p.try(ctx, shell.Verify, a, waiting)
+		result, err = p.try(ctx, from, a, waiting)
 	}
 	c.Finish = now()
 	return result, err
@@ -38,9 +38,9 @@ func (p *Player) tryProbe(
 
 // tryWork makes one try at any other action. If that reboots the guest, it waits until the guest is back.
 func (p *Player) tryWork(
-	ctx context.Context, c *transcript.Command, a *labs.Action, waiting bool,
+	ctx context.Context, from origin, c *transcript.Command, a *labs.Action, waiting bool,
 ) (shell.Result, error) {
-	result, err := p.try(ctx, shell.Main, a, waiting)
+	result, err := p.try(ctx, from, a, waiting)
 	c.Finish = now()
 	if !rebooting().MatchString(a.Run) {
 		return result, err

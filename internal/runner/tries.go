@@ -34,7 +34,7 @@ func (p *Player) perform(
 	pause := shortestPause
 	for n := 1; ; n++ {
 		last = from.command(a, n)
-		result, err := try(ctx, last, a, waiting)
+		result, err := try(ctx, from, last, a, waiting)
 		recordErr := p.record(last, result)
 		err = errors.Join(err, recordErr)
 		if err != nil || from.role == transcript.Probe {
@@ -85,8 +85,9 @@ func closed(c <-chan struct{}) bool {
 }
 
 // try makes one try.
-func (p *Player) try(ctx context.Context, in shell.Name, a *labs.Action, waiting bool) (shell.Result, error) {
-	cmd := shell.Command{Shell: in, Text: a.Run, Timeout: a.Timeout, TTY: a.TTY}
+func (p *Player) try(ctx context.Context, from origin, a *labs.Action, waiting bool) (shell.Result, error) {
+	in, prelude := from.place()
+	cmd := shell.Command{Shell: in, Text: prelude + a.Run, Timeout: a.Timeout, TTY: a.TTY}
 	for _, keys := range a.Send {
 		cmd.Send = append(cmd.Send, shell.Keys{Wait: keys.Wait, Type: keys.Type})
 	}

@@ -39,6 +39,8 @@ func Main(m *testing.M) int {
 // An Agent is a running agent whose home directory is new and empty.
 type Agent struct {
 	Home string
+	// Root stands for / where the lab's own commands look for kubeadm's files and keep theirs.
+	Root string
 
 	t      testing.TB
 	socket string
@@ -52,7 +54,7 @@ func Start(t testing.TB) *Agent {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := &Agent{Home: filepath.Join(dir, "home"), t: t, socket: filepath.Join(dir, "agent.sock")}
+	a := &Agent{Home: filepath.Join(dir, "home"), Root: dir, t: t, socket: filepath.Join(dir, "agent.sock")}
 	t.Cleanup(func() {
 		a.Stop()
 		_ = os.RemoveAll(dir)
@@ -69,7 +71,10 @@ func (a *Agent) Restart() {
 	a.t.Helper()
 	a.Stop()
 	a.cmd = exec.Command(binary, "agent", "--socket", a.socket)
-	a.cmd.Env = []string{"HOME=" + a.Home, "LANG=C.UTF-8", "PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH")}
+	a.cmd.Env = []string{
+		"HOME=" + a.Home, "LAB_ROOT=" + a.Root, "LANG=C.UTF-8",
+		"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"),
+	}
 	a.cmd.Stderr = os.Stderr
 	if err := a.cmd.Start(); err != nil {
 		a.t.Fatal(err)

@@ -16,8 +16,8 @@ func TestProbesAreTheLabsOwn(t *testing.T) {
 	w.Says("sudo kubectl --kubeconfig /etc/kubernetes/admin.conf"+elsewhere, "modified")
 	w.Says("lab next </dev/null", "[2/3 spoilt]")
 
-	w.Run(`echo '{apiVersion: kubectl.config.k8s.io/v1beta1, kind: Preference, ` +
-		`defaults: [{command: get, options: [{name: namespace, default: x}]}]}' >~/.kube/kuberc`)
+	w.Run(`printf '%s\n' 'apiVersion: kubectl.config.k8s.io/v1beta1' 'kind: Preference' ` +
+		`'defaults: [{command: get, options: [{name: namespace, default: x}]}]' >~/.kube/kuberc`)
 	w.Says("kubectl get configmap", "in x namespace")
 	w.Run("echo spoilt >~/.kube/config; sudo mv /etc/kubernetes/admin.conf ~")
 	w.Says("lab next </dev/null", "[3/3 renewed]")

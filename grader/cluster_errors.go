@@ -40,6 +40,12 @@ func (c *collector) fromCluster(command *transcript.Command) {
 		if !c.expected[trouble] && isRoutine(o, afterReboot) {
 			continue
 		}
+		// Nobody can tell a setup's trouble from a person's, and naming it would do their diagnosis for them.
+		c.staged[trouble] = c.staged[trouble] || c.isStaged(c.current.of)
+		if c.staged[trouble] && c.person {
+			continue
+		}
+		c.expected[trouble] = c.expected[trouble] || c.staged[trouble]
 		origin := FromController
 		if o.Kind == "waiting" || strings.HasPrefix(o.Source, "kubelet") {
 			origin = FromKubelet

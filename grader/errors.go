@@ -33,6 +33,7 @@ type collector struct {
 	reported map[string]bool
 	before   map[string]bool    // UIDs of the events that were there before the lab began
 	expected map[string]bool    // an object and a kind of trouble that an earlier step expected
+	staged   map[string]bool    // the same, for trouble that a step's setup may have caused
 	phrases  map[*step][]string // what phrasesOf has worked out
 }
 
@@ -54,7 +55,7 @@ type errorKey struct {
 func (r *grading) captureErrors() ([]CapturedError, int) {
 	c := collector{
 		grading: r, errors: []CapturedError{}, inStep: map[*step]int{}, byCommand: map[commandKey]*commandErrors{},
-		fingerprints: map[string]string{}, reported: map[string]bool{},
+		fingerprints: map[string]string{}, reported: map[string]bool{}, staged: map[string]bool{},
 		before: map[string]bool{}, expected: map[string]bool{}, phrases: map[*step][]string{},
 	}
 	r.scope.budget.reserve(1)
@@ -90,6 +91,7 @@ func (c *collector) fromRecord(command *transcript.Command) {
 	case role == transcript.Do && c.person:
 		c.fromLine(command)
 	case role == transcript.Probe || role == transcript.CatchUp:
+	case role == transcript.Setup && command.Step != "":
 	case command.Ended == transcript.Lost || command.Ended == transcript.Running:
 	case !c.person || c.judged[command]: // of lab's checks on a person, only those that count
 		c.fromTry(command)

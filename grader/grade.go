@@ -149,6 +149,8 @@ func (r *grading) conclude(result *Result) {
 		result.Verdict, result.HostFault, result.Reason = Error, true, cmp.Or(end.Reason, r.fault, hostFailed)
 	case r.fault != "":
 		result.Verdict, result.HostFault, result.Reason = Error, true, r.fault
+	case r.someSetupFailed() && end != nil:
+		result.Verdict, result.HostFault, result.Reason = Error, true, "a step's setup failed"
 	case r.lostWork && end != nil:
 		result.Verdict, result.HostFault, result.Reason = Error, true, hostFailed+" under a command that a check needs"
 	case end == nil:
@@ -176,6 +178,7 @@ func worst(checks []Check) Verdict {
 }
 
 func (r *grading) gradeSetup() []Check {
+	r.captureStepSetups()
 	checks := r.gradeActions(r.setup, r.log("").commands[transcript.Setup])
 	for i, c := range checks {
 		if c.Verdict == Fail {
@@ -248,6 +251,9 @@ func (r *grading) gradeStep(s *step) StepResult {
 	}
 	if result.Verdict == Fail && result.Reason == "" && len(s.Hints) > 0 {
 		result.Advice = s.Hints[0]
+	}
+	if log.setupFailed {
+		result.void(stepSetupFailed)
 	}
 	return result
 }

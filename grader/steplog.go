@@ -9,10 +9,11 @@ import (
 
 // A stepLog is what a transcript holds on one step. Setup and teardown share the one with no id.
 type stepLog struct {
-	commands map[transcript.Role][]*transcript.Command
-	answers  map[string]string
-	done     bool
-	reached  bool
+	commands    map[transcript.Role][]*transcript.Command
+	answers     map[string]string
+	done        bool
+	reached     bool
+	setupFailed bool
 	// These count undone tries too.
 	hints   []string
 	rewinds int
@@ -50,6 +51,8 @@ func (l *stepLog) add(record transcript.Record) {
 	switch e := record.Event; e.Kind {
 	case transcript.Done:
 		l.done = true
+	case transcript.SetupFailed:
+		l.setupFailed = true
 	case transcript.Answer:
 		if l.answers == nil {
 			l.answers = map[string]string{}

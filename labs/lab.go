@@ -40,11 +40,12 @@ type Lab struct {
 
 	Schema string `key:"$schema" doc:"Where an editor finds this schema. It has no effect on the lab."`
 
-	File   string // where it was read from, for messages
-	Digest string // "sha256:…" of the file, whatever its line endings
-	source string // the text that Digest is of
-	// KubernetesLine is where Kubernetes was written, or 0.
-	KubernetesLine int
+	File    string // where it was read from, for messages
+	Digest  string // "sha256:…" of the file, whatever its line endings
+	source  string // the text that Digest is of
+	builtIn bool   // it is one of the bundled labs
+	// KubernetesLine and FilesLine are where those keys were written, or 0.
+	KubernetesLine, FilesLine int
 	// Todo, here and in a step or an action, is what a draft leaves to its author.
 	// Marshal writes it under DraftKey, which Parse refuses.
 	Todo []string

@@ -16,7 +16,7 @@ func forgetPlaces(v reflect.Value) {
 	case reflect.Struct:
 		for f, value := range v.Fields() {
 			switch f.Name {
-			case "Line", "KubernetesLine", "File", "Digest":
+			case "Line", "KubernetesLine", "FilesLine", "File", "Digest":
 				value.SetZero()
 			case "Regexp":
 			default:

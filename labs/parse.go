@@ -49,7 +49,7 @@ func Parse(file string, data []byte) (*Lab, error) {
 	if err != nil {
 		return lab, err
 	}
-	lab.source = strings.TrimRight(text, "\n") + "\n"
+	lab.source = trimSource(text)
 	lab.Digest = digestOf([]byte(lab.source))
 
 	// An editor may drop the last newline, which a final block of text would lose.
@@ -73,6 +73,9 @@ func Parse(file string, data []byte) (*Lab, error) {
 	}
 	return lab, nil
 }
+
+// trimSource ends a lab's text in one newline, as all that is digested does.
+func trimSource(text string) string { return strings.TrimRight(text, "\n") + "\n" }
 
 func (p *parser) report(line int, hint, format string, args ...any) {
 	switch {

@@ -93,7 +93,7 @@ func TestEveryKey(t *testing.T) {
 		Teardown: []Action{
 			{Run: "rm empty.txt", Expect: &Expect{Exit: Exit{Kind: ExitAny}}, Timeout: DefaultTimeout, Line: 65},
 		},
-		File: everyKey, Digest: got.Digest, source: got.source, KubernetesLine: 5,
+		File: everyKey, Digest: got.Digest, source: got.source, KubernetesLine: 5, FilesLine: 68,
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

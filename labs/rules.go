@@ -16,6 +16,7 @@ func (p *parser) complete(v any, key string, m mapping) {
 	switch v := v.(type) {
 	case *Lab:
 		v.KubernetesLine = m.keys["kubernetes"]
+		v.FilesLine = m.keys["files"]
 		p.completeLab(v)
 		p.checkFiles(v.Files, m.keys["files"])
 	case *Cluster:

@@ -20,15 +20,17 @@ import (
 // MaxSize is the most bytes that a lab file, or a text to draft one from, may hold.
 const MaxSize = 4 << 20
 
+// The `files` of a bundled lab must be named here too.
+//
 //go:embed *.yaml
 var bundled embed.FS
 
 // Bundled returns the ids of the labs that are built in, sorted.
 func Bundled() []string {
-	entries, _ := bundled.ReadDir(".") // the root of an embed.FS is always there
+	files, _ := fs.Glob(bundled, "*.yaml") // the pattern is sound
 	var ids []string
-	for _, e := range entries {
-		ids = append(ids, strings.TrimSuffix(e.Name(), ".yaml"))
+	for _, file := range files {
+		ids = append(ids, strings.TrimSuffix(file, ".yaml"))
 	}
 	return ids
 }
@@ -39,7 +41,8 @@ func Bundled() []string {
 func Load(idOrPath string) (*Lab, error) {
 	file := idOrPath + ".yaml"
 	data, err := bundled.ReadFile(file)
-	if err != nil {
+	builtIn := err == nil
+	if !builtIn {
 		file = idOrPath
 		data, err = ReadFile(file)
 	}
@@ -54,6 +57,7 @@ func Load(idOrPath string) (*Lab, error) {
 		return nil, err
 	}
 	lab, err := Parse(file, data)
+	lab.builtIn = builtIn
 	return lab, fault.Input(err)
 }
 

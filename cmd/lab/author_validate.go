@@ -80,7 +80,8 @@ func validate(arg string) validation {
 	if lab != nil {
 		var compileErr error
 		g, compileErr = grader.Compile(lab)
-		v.Lab, err = lab.ID, joinProblems(err, compileErr, labguest.CheckNeeds(lab))
+		_, filesErr := lab.ReadFiles()
+		v.Lab, err = lab.ID, joinProblems(err, compileErr, filesErr, labguest.CheckNeeds(lab))
 	}
 	if err != nil {
 		var ok bool

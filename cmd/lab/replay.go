@@ -59,6 +59,9 @@ transcript to replay; 2 for bad input; 3 if the host or a guest failed.`,
 		if err != nil {
 			return err
 		}
+		if _, err := lab.ReadFiles(); err != nil {
+			return err
+		}
 		spec, err := flags.spec(lab)
 		if err != nil {
 			return err

@@ -17,12 +17,15 @@ func (t *txn) checkpointKey(step string) string {
 	return fmt.Sprintf("attempt %s %s", t.writer.Transcript().Header.ID, step)
 }
 
-// enter begins the current step, and saves the guest for a return to it.
+// enter saves the guest for a return to the current step, sets that up and begins it.
 func (t *txn) enter(ctx context.Context) error {
 	t.tryGuest(ctx, briefWait, t.setPrompt) // each new connection sets it too
 	step, _ := t.current()
 	if step == nil {
 		return nil
+	}
+	if t.state.SettingUp == step.ID && t.hasCheckpoint(step) {
+		return t.restore(ctx, step, false) // lab was killed, and a setup may not bear running twice
 	}
 	err := t.checkpoint(ctx, step)
 	if ctx.Err() != nil {
@@ -30,7 +33,10 @@ func (t *txn) enter(ctx context.Context) error {
 	} else if err != nil {
 		t.sayf(sayNoCheckpoint, err)
 	}
-	return t.writer.Event(transcript.Event{Kind: transcript.Begin, Step: step.ID})
+	if err := t.setUp(ctx, step); err != nil {
+		return err
+	}
+	return t.begin(step)
 }
 
 func (t *txn) checkpoint(ctx context.Context, step *labs.Step) error {
@@ -65,10 +71,12 @@ func (t *txn) rewinds() (count int) {
 
 // finishRestore can be run again from any point. It needs nothing from the guest.
 func (t *txn) finishRestore(ctx context.Context) error {
-	defer t.showWait(stageRestore)()
 	r := *t.state.Restoring
 	t.shell.Close()
-	if err := t.guest.Restore(ctx, t.checkpointKey(r.Step)); err != nil {
+	end := t.showWait(stageRestore)
+	err := t.guest.Restore(ctx, t.checkpointKey(r.Step))
+	end()
+	if err != nil {
 		if ctx.Err() == nil {
 			t.state.Restoring = nil
 		}
@@ -80,6 +88,13 @@ func (t *txn) finishRestore(ctx context.Context) error {
 			return err
 		}
 	}
+	step := &t.Lab.Steps[t.Lab.StepIndex(r.Step)]
+	if err := t.setUp(ctx, step); err != nil { // the checkpoint is from before that
+		return err
+	}
+	if err := t.begin(step); err != nil {
+		return err
+	}
 	t.state.Restoring = nil
 	t.state.OldLines = true
 	t.state.Rebooted = false
@@ -87,16 +102,15 @@ func (t *txn) finishRestore(ctx context.Context) error {
 	if err := t.save(); err != nil {
 		return err
 	}
+	defer t.showWait(stageRestore)()
 	return t.dropOldLines(ctx, briefWait)
 }
 
 func (t *txn) recordRewind(r restoring) error {
-	if r.Rewinds == 0 || t.rewinds() < r.Rewinds {
-		if err := t.writer.Event(transcript.Event{Kind: transcript.Rewind, Step: r.Step}); err != nil {
-			return err
-		}
+	if r.Rewinds > 0 && t.rewinds() >= r.Rewinds {
+		return nil
 	}
-	return t.writer.Event(transcript.Event{Kind: transcript.Begin, Step: r.Step})
+	return t.writer.Event(transcript.Event{Kind: transcript.Rewind, Step: r.Step})
 }
 
 func (t *txn) rewind(ctx context.Context, args []string) (Outcome, error) {

@@ -110,6 +110,9 @@ func (r Request) begin(ctx context.Context, caller Caller) (*Attempt, error) {
 	if err := transcript.CheckPlace(r.Transcript); err != nil { // before a guest is brought up for nothing
 		return nil, err
 	}
+	if _, err := r.Grader.Lab().ReadFiles(); err != nil {
+		return nil, err
+	}
 	var a *Attempt
 	setUp := func(guest *provision.Guest) error {
 		header := labguest.Header(r.Grader, guest.Info(), transcript.Person)

@@ -29,6 +29,8 @@ type state struct {
 	OldLines bool `json:"old_lines,omitempty"`
 	// Rebooted is set from a reboot until a check has given the cluster its time to start.
 	Rebooted bool `json:"rebooted,omitempty"`
+	// SettingUp is the step whose setup has started, until that step has begun.
+	SettingUp string `json:"setting_up,omitempty"`
 	// Restoring is set while the guest is on its way back to a checkpoint.
 	Restoring *restoring `json:"restoring,omitempty"`
 	Restores  int        `json:"restores"`

@@ -31,7 +31,7 @@ func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 		a, ok := actionOf(tries, t.Header.Mode == transcript.Person && c.Role == transcript.Do)
 		switch {
 		case !ok:
-		case c.Role == transcript.Setup:
+		case c.Role == transcript.Setup && c.Step == "":
 			lab.Setup = append(lab.Setup, a)
 		case c.Role == transcript.Teardown:
 			lab.Teardown = append(lab.Teardown, a)
@@ -41,9 +41,12 @@ func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 				i, steps[c.Step] = len(lab.Steps), len(lab.Steps)
 				lab.Steps = append(lab.Steps, labs.Step{ID: ids.unique(slug(c.Step, "step")), Points: 1})
 			}
-			if step := &lab.Steps[i]; c.Role == transcript.Verify {
+			switch step := &lab.Steps[i]; c.Role {
+			case transcript.Setup:
+				step.Setup = append(step.Setup, a)
+			case transcript.Verify:
 				step.Verify = append(step.Verify, a)
-			} else {
+			default:
 				step.Do = append(step.Do, a)
 			}
 		}

@@ -3,6 +3,7 @@
 package replay
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"slices"
@@ -26,6 +27,9 @@ func guestCaveats(lab *labs.Lab, t *transcript.Transcript, again *grader.Result)
 	}
 	if h.Kubernetes != again.Kubernetes {
 		add("the work was done on Kubernetes %.20s, and replayed on %s", h.Kubernetes, again.Kubernetes)
+	}
+	if files, _ := lab.ReadFiles(); h.Files != labs.FilesDigest(files) { // the replay has just read them
+		add("the lab's files are not those that the work was done with")
 	}
 	if image := usedAndOnlyIn(again.StandIns, h.StandIns, lab, t); image != "" {
 		add("%s was a stand-in in the replay, and not when the work was done", quote(image))
@@ -63,8 +67,11 @@ func usedAndOnlyIn(these, others []string, lab *labs.Lab, t *transcript.Transcri
 func labNames(lab *labs.Lab, name string) bool {
 	inImage := func(i labs.Image) bool { return strings.Contains(i.Name, name) }
 	inAction := func(a labs.Action) bool { return strings.Contains(a.Run, name) || strings.Contains(a.Content, name) }
+	inStep := func(s labs.Step) bool { return slices.ContainsFunc(slices.Concat(s.Setup, s.Do), inAction) }
+	inFile := func(f labs.File) bool { return bytes.Contains(f.Content, []byte(name)) }
+	files, _ := lab.ReadFiles() // the replay has just read them
 	return slices.ContainsFunc(lab.Images, inImage) || slices.ContainsFunc(lab.Setup, inAction) ||
-		slices.ContainsFunc(lab.Steps, func(s labs.Step) bool { return slices.ContainsFunc(s.Do, inAction) })
+		slices.ContainsFunc(lab.Steps, inStep) || slices.ContainsFunc(files, inFile)
 }
 
 func transcriptNames(t *transcript.Transcript, name string) bool {

@@ -170,7 +170,7 @@ func (r Replayer) once(
 			shell: guest.Shell, writer: w, programs: r.Grader.Programs(), fail: fail, wake: make(chan struct{}, 1),
 		},
 		grader: r.Grader, player: runner.NewPlayer(r.Grader.Lab(), r.Grader, guest.Shell, w),
-		handedIn: handedIn, pace: pace, onStep: r.OnStep,
+		handedIn: handedIn, pace: pace, onStep: r.OnStep, setUp: map[string]bool{},
 		edits: map[string]string{}, running: map[*typedLine]*terminal{}, began: map[*typedLine]time.Time{},
 	}
 	defer s.close() // only after the cause is read, since closing a terminal gives one

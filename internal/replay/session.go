@@ -5,6 +5,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -53,6 +54,7 @@ type session struct {
 	onStep   func(id string)
 
 	caveats []caveat
+	setUp   map[string]bool   // by step
 	edits   map[string]string // files changed in an editor and not yet put back, with the step
 	running map[*typedLine]*terminal
 	began   map[*typedLine]time.Time
@@ -100,9 +102,7 @@ func (s *session) play(ctx context.Context, m move) error {
 	case m.end != nil:
 		return s.end(ctx, m.end)
 	case m.event != nil:
-		e := *m.event
-		e.Time = time.Time{}
-		return s.writer.Event(e)
+		return s.event(ctx, *m.event)
 	case i < 0:
 		s.addCaveat("the lab no longer has the step %s", quote(m.step))
 		return nil
@@ -110,6 +110,26 @@ func (s *session) play(ctx context.Context, m move) error {
 		return s.catchUp(ctx, &s.grader.Lab().Steps[i])
 	}
 	return s.check(ctx, &s.grader.Lab().Steps[i])
+}
+
+// event records one of the person's events again, and sets a step up as it first begins.
+func (s *session) event(ctx context.Context, e transcript.Event) error {
+	if e.Kind == transcript.SetupFailed {
+		s.addCaveat("the setup of step %s had failed", quote(e.Step))
+		return nil
+	}
+	lab := s.grader.Lab()
+	if i := lab.StepIndex(e.Step); i >= 0 && e.Kind == transcript.Begin && !s.setUp[e.Step] {
+		s.setUp[e.Step] = true
+		err := s.player.SetUpStep(ctx, &lab.Steps[i])
+		if errors.Is(err, runner.ErrSetup) {
+			s.addCaveat("the step's setup failed in the replay")
+		} else if err != nil {
+			return err
+		}
+	}
+	e.Time = time.Time{}
+	return s.writer.Event(e)
 }
 
 // start types a line, unless it is no work or cannot be replayed.

@@ -19,6 +19,8 @@ func (from origin) place() (in shell.Name, prelude string) {
 	switch {
 	case from.probes:
 		return shell.Verify, ownSettings
+	case from.role == transcript.Setup && from.step != "":
+		return shell.Setup, ownSettings
 	case from.role == transcript.Teardown:
 		return shell.Main, ownSettings
 	}

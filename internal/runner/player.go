@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/fault"
 	"example.com/lab/internal/shell"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
@@ -37,45 +34,6 @@ func NewPlayer(lab *labs.Lab, g *grader.Grader, sh *shell.Client, w *transcript.
 		}
 	}
 	return p
-}
-
-// Setup notes the errors that the cluster has already, then runs the lab's setup.
-func (p *Player) Setup(ctx context.Context) error {
-	if err := p.copyKubeconfig(ctx); err != nil {
-		return err
-	}
-	if err := p.shell.Reset(ctx); err != nil {
-		return err
-	}
-	if err := p.Observe(ctx, ""); err != nil {
-		return err
-	}
-	for i := range p.lab.Setup {
-		a := &p.lab.Setup[i]
-		last, met, err := p.perform(ctx, origin{role: transcript.Setup}, a, nil)
-		if err != nil {
-			return fmt.Errorf("setup: %w", err)
-		}
-		if !met {
-			return p.setupError(a, last)
-		}
-	}
-	return nil
-}
-
-func (p *Player) setupError(a *labs.Action, c *transcript.Command) error {
-	how := fmt.Sprintf("exited %d", c.Exit)
-	switch {
-	case c.Ended == transcript.TimedOut:
-		how = fmt.Sprintf("timed out after %s", a.Timeout)
-	case c.Exit == 0:
-		how = "did not give what the lab expects"
-	}
-	if said := strings.TrimSpace(cmp.Or(c.Stderr, c.Stdout)); said != "" {
-		how += ": " + brief(said[strings.LastIndexByte(said, '\n')+1:])
-	}
-	return fault.WithHint(fmt.Errorf("setup failed at %s:%d: %s %s", p.lab.File, a.Line, brief(c.Text), how),
-		"its whole output is in %s", p.writer.Path())
 }
 
 // Play carries out each action, whether or not the earlier ones went as expected.

@@ -119,6 +119,9 @@ func (c Config) step(ctx context.Context, p *Player, step *labs.Step) error {
 	if err := c.Transcript.Event(transcript.Event{Kind: transcript.Begin, Step: step.ID}); err != nil {
 		return err
 	}
+	if err := p.SetUpStep(ctx, step); err != nil {
+		return err
+	}
 	if c.Probe {
 		if err := p.Play(ctx, step.ID, transcript.Probe, step.Verify); err != nil {
 			return err

@@ -71,7 +71,12 @@ func (r Run) findCheckpoints(ctx context.Context) (*checkpoints, error) {
 // stepKeys returns, for each step, a key that changes with whatever runs before it. Prose,
 // hints, points and questions are no part of it.
 func stepKeys(prefix string, lab *labs.Lab) ([]string, error) {
+	files, err := lab.ReadFiles()
+	if err != nil {
+		return nil, err
+	}
 	sum := sha256.New()
+	sum.Write([]byte(labs.FilesDigest(files)))
 	before := &labs.Lab{ID: lab.ID, Images: lab.Images, Setup: lab.Setup}
 	keys := make([]string, len(lab.Steps))
 	for i, step := range lab.Steps {
@@ -81,7 +86,7 @@ func stepKeys(prefix string, lab *labs.Lab) ([]string, error) {
 		}
 		sum.Write(text)
 		keys[i] = fmt.Sprintf("%s%x", prefix, sum.Sum(nil))
-		before = &labs.Lab{Steps: []labs.Step{{ID: step.ID, Do: step.Do, Verify: step.Verify}}}
+		before = &labs.Lab{Steps: []labs.Step{{ID: step.ID, Setup: step.Setup, Do: step.Do, Verify: step.Verify}}}
 	}
 	return keys, nil
 }

@@ -53,6 +53,9 @@ func (r *Run) Check() error {
 	if _, err := runner.Span(lab, r.From, r.To); err != nil {
 		return err
 	}
+	if _, err := lab.ReadFiles(); err != nil {
+		return err
+	}
 	return transcript.CheckPlace(r.Transcript)
 }
 
@@ -122,7 +125,7 @@ func (r Run) walk(ctx context.Context, guest *provision.Guest, w *transcript.Wri
 		}
 		end(outcome)
 		var err error
-		if r.Checkpoints && sound && next < len(lab.Steps) && (step != nil || len(lab.Setup) > 0) {
+		if r.Checkpoints && sound && next < len(lab.Steps) && (step != nil || len(lab.Setup)+len(lab.Files) > 0) {
 			err = saves.save(ctx, guest, next, w.Path())
 		}
 		end = r.Host.Log.Start(title(), 0)

@@ -20,6 +20,7 @@ type Name string
 const (
 	Main   Name = "main"   // setup, the solution and teardown
 	Verify Name = "verify" // lab's own probes; each starts in the home directory
+	Setup  Name = "setup"  // the steps' setups, each action of which does so too
 )
 
 // maxText bounds a command or a file, so that it fits a frame however it is escaped.
@@ -49,7 +50,7 @@ type Result struct {
 
 func (cmd Command) request(op wire.Op) wire.Request {
 	return wire.Request{
-		Op: op, Shell: string(cmd.Shell), Home: cmd.Shell == Verify,
+		Op: op, Shell: string(cmd.Shell), Home: cmd.Shell == Verify || cmd.Shell == Setup,
 		Text: cmd.Text, TTY: cmd.TTY, Send: cmd.Send,
 	}
 }

@@ -31,6 +31,8 @@ type Header struct {
 	Network     string    `json:"network"`
 	StandIns    []string  `json:"stand_ins"`
 	Started     time.Time `json:"started"`
+	// Files is the digest of the lab's files, if it has any.
+	Files string `json:"files,omitempty"`
 	// From and To name the first and last step of a partial run.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
@@ -86,7 +88,7 @@ type Output struct {
 
 // A Command is one try of an action, or one command line of a person.
 type Command struct {
-	Step string `json:"step"` // empty for setup and teardown
+	Step string `json:"step"` // empty for the lab's setup and teardown
 	Role Role   `json:"role"`
 	// Try starts at 1 for each action, so two actions with one text in one step can be told from two tries of
 	// one action. It also numbers the parts of a person's line that was recorded before it had ended.
@@ -143,6 +145,8 @@ const (
 	Hint   EventKind = "hint"   // Text is the hint given
 	Answer EventKind = "answer" // Question and Text; the last one counts
 	Rewind EventKind = "rewind" // earlier records of Step and of later steps no longer count
+	// SetupFailed means that the guest is not as the step's setup should leave it.
+	SetupFailed EventKind = "setup_failed"
 )
 
 // An Event is something that happened between commands.

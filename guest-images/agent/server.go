@@ -176,7 +176,7 @@ func (s *server) do(req wire.Request) (wire.Reply, error) {
 	case wire.Look, wire.Stop:
 		return s.shells.Job(req), nil
 	case wire.Observe:
-		return s.observe(), nil
+		return s.observe(req), nil
 	case wire.Reset:
 		s.shells.Reset()
 		return wire.Reply{}, nil
@@ -195,9 +195,9 @@ func (s *server) do(req wire.Request) (wire.Reply, error) {
 }
 
 // observe succeeds even with the API server down, which a lab may intend.
-func (s *server) observe() wire.Reply {
+func (s *server) observe(req wire.Request) wire.Reply {
 	reply := wire.Reply{Ended: wire.Exited}
-	lines, err := s.cluster.Errors(context.Background())
+	lines, err := s.cluster.Read(context.Background(), req.Activity)
 	if err != nil {
 		reply.Stderr = fmt.Appendf(nil, "the cluster's errors were not read: %v\n", err)
 	}

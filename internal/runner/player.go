@@ -110,7 +110,7 @@ func (from origin) command(a *labs.Action, try int) *transcript.Command {
 	}
 }
 
-// Check runs a step's verify for someone who is waiting, then reads the cluster's errors.
+// Check runs a step's verify for someone who is waiting, then reads the cluster's errors and activity.
 // It gives a `within` its time only until stopWaiting is closed or a probe has failed.
 func (p *Player) Check(ctx context.Context, step *labs.Step, stopWaiting <-chan struct{}) error {
 	for i := range step.Verify {
@@ -122,7 +122,7 @@ func (p *Player) Check(ctx context.Context, step *labs.Step, stopWaiting <-chan 
 			stopWaiting = NoWait()
 		}
 	}
-	return p.Observe(ctx, step.ID)
+	return p.observe(ctx, step.ID, p.shell.ObserveActivity)
 }
 
 // NoWait returns a closed channel, with which Check gives no `within` any time.
@@ -164,8 +164,12 @@ func (p *Player) recordJobs(ctx context.Context, get func(context.Context, strin
 
 // Observe records the cluster's errors under a step.
 func (p *Player) Observe(ctx context.Context, step string) error {
+	return p.observe(ctx, step, p.shell.Observe)
+}
+
+func (p *Player) observe(ctx context.Context, step string, read func(context.Context) (shell.Result, error)) error {
 	c := &transcript.Command{Step: step, Role: transcript.Observe, Try: 1, Text: shell.ObserveText, Start: now()}
-	result, err := p.shell.Observe(ctx)
+	result, err := read(ctx)
 	recordErr := p.record(c, result)
 	return errors.Join(err, recordErr)
 }

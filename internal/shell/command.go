@@ -132,6 +132,11 @@ func (c *Client) Observe(ctx context.Context) (Result, error) {
 	return c.result(ctx, wire.Request{Op: wire.Observe}, 0, wire.Exited)
 }
 
+// ObserveActivity is Observe with a transcript.Activity as the last line, if the guest's agent can give one.
+func (c *Client) ObserveActivity(ctx context.Context) (Result, error) {
+	return c.result(ctx, wire.Request{Op: wire.Observe, Activity: true}, 0, wire.Exited)
+}
+
 // Reset ends every shell and job in the guest, and all that they started.
 func (c *Client) Reset(ctx context.Context) error {
 	return c.do(ctx, wire.Request{Op: wire.Reset})

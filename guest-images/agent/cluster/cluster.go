@@ -1,9 +1,10 @@
-// Package cluster reads a cluster's own errors straight from its API server.
+// Package cluster reads a cluster's own errors, and what it is busy with, straight from its API server.
 // It runs after every step, and starting kubectl would cost ten times as much.
 package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -43,10 +44,10 @@ type observation struct {
 	Message string `json:"message"`
 }
 
-// Errors returns a JSON line for each Warning event and each container's
-// waiting message. With no cluster there are none. On an error the lines are
-// those that could be read.
-func (r *Reader) Errors(ctx context.Context) ([]byte, error) {
+// Read returns a JSON line for each Warning event and each container's waiting message, and then, if that is
+// asked for, one for the cluster's activity. With no cluster there are none. On an error the lines are those that
+// could be read, and say nothing of activity.
+func (r *Reader) Read(ctx context.Context, withActivity bool) ([]byte, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.configure(); errors.Is(err, fs.ErrNotExist) {
@@ -56,26 +57,41 @@ func (r *Reader) Errors(ctx context.Context) ([]byte, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var (
-		events           eventList
-		pods             podList
-		eventErr, podErr error
-		both             sync.WaitGroup
-	)
-	both.Go(func() { eventErr = r.get(ctx, "/api/v1/events?fieldSelector=type%3DWarning", &events) })
-	podErr = r.get(ctx, "/api/v1/pods?resourceVersion=0", &pods)
-	both.Wait()
+	var c contents
+	requests := c.errorRequests()
+	if withActivity {
+		requests = c.activityRequests()
+	}
+	err := r.getAll(ctx, requests)
 
 	var lines bytes.Buffer
 	out := json.NewEncoder(&lines)
 	out.SetEscapeHTML(false)
-	for _, o := range append(events.observations(), pods.observations()...) {
+	for _, o := range append(c.events.observations(), c.pods.observations()...) {
 		_ = out.Encode(o) // strings always encode
 	}
-	if eventErr != nil {
-		return lines.Bytes(), eventErr
+	if withActivity && err == nil {
+		_ = out.Encode(c.activity(time.Now()))
 	}
-	return lines.Bytes(), podErr
+	return lines.Bytes(), err
+}
+
+// connections is how many requests are made at a time. It is as many as a client keeps open.
+const connections = http.DefaultMaxIdleConnsPerHost
+
+// getAll makes every request, and returns the first one's error.
+func (r *Reader) getAll(ctx context.Context, requests []request) error {
+	errs := make([]error, len(requests))
+	var all sync.WaitGroup
+	for first := range connections {
+		all.Go(func() {
+			for i := first; i < len(requests); i += connections {
+				errs[i] = r.get(ctx, requests[i].path, requests[i].list)
+			}
+		})
+	}
+	all.Wait()
+	return cmp.Or(errs...)
 }
 
 func (r *Reader) get(ctx context.Context, path string, list any) error {

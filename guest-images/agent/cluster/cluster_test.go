@@ -92,7 +92,7 @@ func configure(t *testing.T, r *Reader, kubeconfig string) {
 // observe returns, once each and sorted, what the reader's lines say of the default namespace.
 func observe(t *testing.T, r *Reader) ([]string, error) {
 	t.Helper()
-	lines, err := r.Errors(t.Context())
+	lines, err := r.Read(t.Context(), false)
 	var found []string
 	for line := range strings.Lines(string(lines)) {
 		var o observation

@@ -2,14 +2,57 @@ package cluster
 
 import (
 	"cmp"
-	"slices"
 	"strings"
+	"time"
 )
 
 type reference struct{ UID, Kind, Namespace, Name string }
 
 func (r reference) path(kind string) string {
 	return strings.TrimPrefix(r.Namespace+"/"+strings.ToLower(kind)+"/"+r.Name, "/")
+}
+
+type metadata struct {
+	reference
+	Generation                           int
+	CreationTimestamp, DeletionTimestamp time.Time
+	Labels                               map[string]string
+	OwnerReferences                      []reference
+}
+
+// owner has no kind if there is none.
+func (m metadata) owner() reference {
+	if len(m.OwnerReferences) == 0 {
+		return reference{}
+	}
+	owner := m.OwnerReferences[0]
+	owner.Namespace = m.Namespace
+	return owner
+}
+
+// deletion is the sign of an object that is being deleted. Its timestamp is the end of its grace period.
+func (m metadata) deletion(now time.Time) sign {
+	if m.DeletionTimestamp.IsZero() {
+		return sign{}
+	}
+	return movingFor(now.Sub(m.DeletionTimestamp), 2*slack, "Terminating", "NotDeleted")
+}
+
+type condition struct {
+	Type, Status, Reason string
+	LastUpdateTime       time.Time
+}
+
+type conditions []condition
+
+// find returns the zero condition if there is none of that type.
+func (all conditions) find(kind string) condition {
+	for _, c := range all {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return condition{}
 }
 
 type eventList struct {
@@ -37,35 +80,11 @@ func (l eventList) observations() []observation {
 	return found
 }
 
-type containerStatus struct {
-	State struct {
-		Waiting struct{ Reason, Message string }
+// reasonsByObject has the events' reasons under the UIDs of the objects that they are about.
+func (l eventList) reasonsByObject() map[string][]string {
+	reasons := map[string][]string{}
+	for _, e := range l.Items {
+		reasons[e.InvolvedObject.UID] = append(reasons[e.InvolvedObject.UID], e.Reason)
 	}
-}
-
-type podList struct {
-	Items []struct {
-		Metadata reference
-		Status   struct {
-			InitContainerStatuses, ContainerStatuses, EphemeralContainerStatuses []containerStatus
-		}
-	}
-}
-
-// observations leaves out a container that waits with no message, as one does
-// while it is being created.
-func (l podList) observations() []observation {
-	var found []observation
-	for _, pod := range l.Items {
-		s := pod.Status
-		for _, c := range slices.Concat(s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses) {
-			if w := c.State.Waiting; w.Message != "" {
-				found = append(found, observation{
-					Kind: "waiting", UID: pod.Metadata.UID, Object: pod.Metadata.path("pod"),
-					Source: "kubelet", Reason: w.Reason, Message: w.Message,
-				})
-			}
-		}
-	}
-	return found
+	return reasons
 }

@@ -35,6 +35,8 @@ type Request struct {
 	TTY     bool          `json:",omitempty"`
 	Send    []Keys        `json:",omitempty"`
 
+	Activity bool `json:",omitempty"` // with Observe: what the cluster is busy with too. An older agent ignores it
+
 	Terminal   int         `json:",omitempty"` // numbered from 1
 	Attachment *Attachment `json:",omitempty"`
 	Cursor     *Cursor     `json:",omitempty"`

@@ -39,7 +39,7 @@ func TestLearnerShellIsLikeAnyLogin(t *testing.T) {
 	w.Await(`Stopped(?s:.*)` + shelltest.Prompt)
 	w.Run("kill %1; wait")
 	w.Paste("kubectl apply -f - <<EOF\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: pasted}\nEOF")
-	w.Says("echo containerd; lab check", "to do")
+	w.Says("echo containerd; lab check", "✗")
 	w.Says("sudo crictl version | wc -l")
 	w.Says("lab check", "✓ 1")
 

@@ -212,7 +212,7 @@ func walk(t *testing.T, name string, steps []func(*window), wrong map[int]func(*
 		}
 		wantFailed = append(wantFailed, i+1)
 		wrong[i+1](w)
-		w.Says("lab check", "to do")
+		w.Says("lab check", "✗")
 		if i+1 != 5 { // `lab next` would first wait a minute for the cluster
 			w.Says("lab next --solve", "$ kubectl")
 			continue

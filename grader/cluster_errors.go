@@ -35,9 +35,17 @@ func (c *collector) fromCluster(command *transcript.Command) {
 		if IsImagePull(o.Reason + " " + o.Message) {
 			trouble = o.Object + " pull"
 		}
-		c.expected[trouble] = c.expected[trouble] || c.listed(o.Message) || c.listed(o.Reason+": "+o.Message) ||
-			c.listed(o.Reason) || c.claimed(o)
-		if !c.expected[trouble] && isRoutine(o, afterReboot) {
+		named := c.listed(o.Object)
+		c.expected[trouble] = c.expected[trouble] || named || c.listed(o.Message) ||
+			c.listed(o.Reason+": "+o.Message) || c.listed(o.Reason) || c.claimed(o)
+		if namespaceOf(o.Object) == systemNamespace {
+			// A pattern that is meant for a learner's pods may fit the cluster's own.
+			named = named || c.expected[trouble] && c.current.of != nil && c.current.of.aboutSystem
+			if !named {
+				continue
+			}
+		}
+		if !c.expected[trouble] && afterReboot && isRoutineAtBoot(o) {
 			continue
 		}
 		// Nobody can tell a setup's trouble from a person's, and naming it would do their diagnosis for them.
@@ -52,6 +60,7 @@ func (c *collector) fromCluster(command *transcript.Command) {
 		}
 		c.add(command, CapturedError{
 			Text: o.Message, Origin: origin, Expected: c.expected[trouble], Object: o.Object, Reason: o.Reason,
+			Warning: o.Kind == "event" && !IsImagePull(o.Reason+" "+o.Message),
 		})
 	}
 }
@@ -133,25 +142,12 @@ func observationOf(line string) (transcript.Observation, bool) {
 	return o, err == nil && o.Message != ""
 }
 
-// systemPods start the names of the pods that a cluster is made of.
-var systemPods = []string{
-	"etcd-", "kube-apiserver-", "kube-controller-manager-", "kube-scheduler-", "kube-proxy-", "coredns-",
-}
-
-func isSystemPod(object string) bool {
-	pod, inSystem := strings.CutPrefix(object, "kube-system/pod/")
-	return inSystem && slices.ContainsFunc(systemPods, func(start string) bool { return strings.HasPrefix(pod, start) })
-}
-
-// isRoutine reports whether o is what a sound cluster says of itself when it is busy or has just booted.
-func isRoutine(o transcript.Observation, afterReboot bool) bool {
-	if !afterReboot {
-		return o.Reason == "Unhealthy" && isSystemPod(o.Object)
-	}
+// isRoutineAtBoot reports whether o is what a sound cluster says of itself when it has just booted.
+func isRoutineAtBoot(o transcript.Observation) bool {
 	// The kubelet starts pods before it has heard from the API server.
 	early := o.Reason == "NodeNotReady" ||
 		o.Reason == "FailedMount" && containsAny(o.Message, "cache: timed out", "not registered")
-	return early || isSystemPod(o.Object) || strings.HasPrefix(o.Object, "node/")
+	return early || strings.HasPrefix(o.Object, "node/")
 }
 
 // followsReboot reports whether an observe record is in the step in which the cluster reported

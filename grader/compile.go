@@ -27,6 +27,7 @@ type step struct {
 	*labs.Step
 	index             int
 	setup, do, verify []*action
+	aboutSystem       bool // see isAboutSystem
 }
 
 func (s *step) actions() []*action { return slices.Concat(s.do, s.verify) }
@@ -81,6 +82,7 @@ func Compile(lab *labs.Lab) (*Grader, error) {
 		}
 		s.do = c.compileAll(s.Do, transcript.Do)
 		s.verify = c.compileAll(s.Verify, transcript.Verify)
+		s.aboutSystem = s.isAboutSystem()
 		c.steps = append(c.steps, s)
 		c.stepByID[s.ID] = s
 	}

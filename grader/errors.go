@@ -25,6 +25,7 @@ type collector struct {
 	rebooted     *step // the last in which the cluster reported a reboot
 	errors       []CapturedError
 	leftOut      int
+	passingOver  bool          // the record is read only for what the cluster has said already
 	inStep       map[*step]int // how many of errors each has; nil stands for all that are not the lab's
 	byCommand    map[commandKey]*commandErrors
 	current      *commandErrors // of the record that is being read
@@ -51,8 +52,8 @@ type errorKey struct {
 	expected bool
 }
 
-// captureErrors returns the errors, and how many more there were.
-func (r *grading) captureErrors() ([]CapturedError, int) {
+// captureErrors returns the errors from the record with the index since, and how many more there were.
+func (r *grading) captureErrors(since int) ([]CapturedError, int) {
 	c := collector{
 		grading: r, errors: []CapturedError{}, inStep: map[*step]int{}, byCommand: map[commandKey]*commandErrors{},
 		fingerprints: map[string]string{}, reported: map[string]bool{}, staged: map[string]bool{},
@@ -60,7 +61,8 @@ func (r *grading) captureErrors() ([]CapturedError, int) {
 	}
 	r.scope.budget.reserve(1)
 	clear(r.decisive) // more has been captured since
-	for _, record := range r.transcript.Records {
+	for i, record := range r.transcript.Records {
+		c.passingOver = i < since
 		if record.Command != nil {
 			c.fromRecord(record.Command)
 		}
@@ -99,6 +101,9 @@ func (c *collector) fromRecord(command *transcript.Command) {
 }
 
 func (c *collector) add(command *transcript.Command, e CapturedError) {
+	if c.passingOver {
+		return
+	}
 	from := c.current
 	e.Step, e.Command, e.Role, e.Count = from.step, from.command, command.Role, 1
 	e.Expected = e.Expected || c.listed(e.Text)
@@ -162,6 +167,9 @@ func (c *collector) addMessages(command *transcript.Command, messages []message,
 		}
 	}
 	for i, m := range messages {
+		if m.remark && !covered[i] && !c.listed(m.text) {
+			continue
+		}
 		c.add(command, CapturedError{
 			Text: m.text, Origin: m.origin, Warning: m.warning, Expected: covered[i] || waited, Transient: waited,
 		})
@@ -187,7 +195,7 @@ func messagesOf(command *transcript.Command) []message {
 		if containsAny(command.Text, kubectl, "kubeadm", "crictl", "etcdctl", "curl") {
 			from = FromClient
 		}
-		messages = append(messages, stderrMessages(command.Stderr, command.Exit != 0, from)...)
+		messages = append(messages, stderrMessages(command.Stderr, isFailure(command.Exit), from)...)
 	}
 	return messages
 }
@@ -211,7 +219,7 @@ func (c *collector) fromLine(line *transcript.Command) {
 	lineMeets := map[*action]bool{}
 	fromCalls := map[string]bool{} // by line
 	for _, call := range callsOf([]*transcript.Command{line}) {
-		messages := stderrMessages(call.Stderr, call.Exit != 0, FromClient)
+		messages := stderrMessages(call.Stderr, isFailure(call.Exit), FromClient)
 		if call.Merged {
 			messages = append(messages, mergedMessages(call.Stdout)...)
 		}
@@ -226,7 +234,15 @@ func (c *collector) fromLine(line *transcript.Command) {
 		}
 	}
 	typed := line.Text[:min(len(line.Text), 4<<10)] // it is searched once for each message
-	for _, m := range mergedMessages(joinLines(line.Stdout, line.Stderr)) {
+	seen := mergedMessages(joinLines(line.Stdout, line.Stderr))
+	for _, call := range line.Calls {
+		if len(seen) > 0 && !call.Merged { // what it printed, such as a pod's log, is not its own error
+			for text := range strings.Lines(call.Stdout) {
+				fromCalls[trimEnd(text)] = true
+			}
+		}
+	}
+	for _, m := range seen {
 		first, _, _ := strings.Cut(m.text, "\n")
 		// Text that the line itself spells out was echoed, and is nobody's error.
 		first = trimEnd(first)

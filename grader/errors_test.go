@@ -79,22 +79,43 @@ func TestErrorsOfTheCluster(t *testing.T) {
 		"s2 kubelet true backing off (1)")
 }
 
-func TestTheClustersOwnProbesAreNobodysErrors(t *testing.T) {
-	p := scripted(t, `do: [{run: x}]`)
-	var lines []string
-	for i, event := range [][2]string{
-		{"kube-system/pod/kube-apiserver-solo", "Unhealthy"},
-		{"kube-system/pod/coredns-7d764666f9-x2x9q", "Unhealthy"},
-		{"kube-system/pod/kube-apiserver-solo", "BackOff"},
-		{"kube-system/pod/mine", "Unhealthy"},
-		{"default/pod/etcd-0", "Unhealthy"},
+func TestKubeSystemsEventsAreNobodysErrorsUnlessTheLabNamesThem(t *testing.T) {
+	const mine = "s1 kubelet %t event 3 (1)"
+	for step, want := range map[string][]string{
+		`do: [{run: x}]`:                               {fmt.Sprintf(mine, false)},
+		`do: [{run: x -n kube-system}]`:                {fmt.Sprintf(mine, false)},
+		`do: [{run: x}], errors: [Unhealthy]`:          {fmt.Sprintf(mine, true)},
+		`do: [{run: x}], errors: [pod/coredns]`:        {"s1 kubelet true event 1 (1)", fmt.Sprintf(mine, false)},
+		`do: [{run: x -n kube-system}], errors: [Off]`: {"s1 kubelet true event 2 (1)", fmt.Sprintf(mine, false)},
 	} {
-		const line = `{"kind":"event","uid":"%d","object":%q,"source":"kubelet","reason":%q,"message":"event %[1]d"}`
-		lines = append(lines, fmt.Sprintf(line, i, event[0], event[1]))
+		p := scripted(t, step)
+		var lines []string
+		for i, event := range [][2]string{
+			{"kube-system/pod/kube-apiserver-solo", "Unhealthy"},
+			{"kube-system/pod/coredns-7d764666f9-x2x9q", "Unhealthy"},
+			{"kube-system/pod/kube-apiserver-solo", "BackOff"},
+			{"default/pod/etcd-0", "Unhealthy"},
+		} {
+			const line = `{"kind":"event","uid":"%d","object":%q,"source":"kubelet","reason":%q,"message":"event %[1]d"}`
+			lines = append(lines, fmt.Sprintf(line, i, event[0], event[1]))
+		}
+		p.tries(transcript.Observe, "observe", strings.Join(lines, "\n"))
+		wantErrors(t, p, want...)
 	}
-	p.step = "s1"
-	p.tries(transcript.Observe, "observe", strings.Join(lines, "\n"))
-	wantErrors(t, p, "s1 kubelet false event 2 (1)", "s1 kubelet false event 3 (1)", "s1 kubelet false event 4 (1)")
+}
+
+func TestInformationIsNobodysError(t *testing.T) {
+	const progress = "Cloning into 'copy'...\ndone.\n"
+	const podsLog = "E0102 09:20:36.000015       1 run.go:72] \"command failed\"\n"
+	p := person(t, `do: [{run: x}]`)
+	p.typed("git clone a copy", progress, call("git clone a copy", 0, "", progress))
+	p.typed("git clone a b", progress, call("git clone a b", 130, "", progress))
+	p.typed("k logs x", podsLog, call("kubectl logs x", 0, podsLog, ""))
+	p.typed("k get x -v=8", "", call("kubectl get x -v=8", 1, "", logged+"Loading.\n"+notFound))
+	p.typed("git fetch", "", call("git fetch", 0, "", "unable to read a ref\n"))
+	p.typed("git push", "", call("git push", 1, "", "nothing doing\n"))
+	wantErrors(t, p, "s1 server false Error from ser (1)", "s1 client false unable to read (1)",
+		"s1 client false nothing doing (1)")
 }
 
 func TestRebootsOwnWarningsAreNobodysErrors(t *testing.T) {
@@ -108,15 +129,15 @@ func TestRebootsOwnWarningsAreNobodysErrors(t *testing.T) {
 		p.step = step
 		p.tries(transcript.Observe, "observe", strings.Join(lines, "\n"))
 	}
-	const manager = "kube-system/pod/kube-controller-manager-solo"
+	const node = "node/solo"
 	observe("s1",
-		[3]string{manager, "BackOff", "Back-off restarting failed container"},
+		[3]string{node, "InvalidDiskCapacity", "invalid capacity 0 on image filesystem"},
 		[3]string{
 			"default/pod/web", "FailedMount", "failed to sync configmap cache: timed out waiting for the condition",
 		},
 		[3]string{"default/pod/web", "FailedMount", "no such secret"},
 		[3]string{"node/solo", "Rebooted", "Node solo has been rebooted"})
-	observe("s2", [3]string{manager, "BackOff", "still starting"})
-	observe("s3", [3]string{manager, "BackOff", "broken"})
+	observe("s2", [3]string{node, "ImageGCFailed", "still starting"})
+	observe("s3", [3]string{node, "ImageGCFailed", "broken"})
 	wantErrors(t, p, "s1 kubelet false no such secret (1)", "s3 kubelet false broken (1)")
 }

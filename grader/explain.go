@@ -28,18 +28,17 @@ const maxFacts = 100
 // An explanation gathers the values of the parts that made an assert false.
 type explanation struct {
 	*expression
-	in       *activation
-	facts    []string
-	observed []string // those facts that are plain readings of json
+	in    *activation
+	facts []string
 }
 
-func (e *expression) explain(in *activation) (got string, observed []string) {
+func (e *expression) explain(in *activation) string {
 	x := explanation{expression: e, in: in}
 	x.condition(e.tree.Expr(), types.True)
 	if len(x.facts) == 0 {
-		return "false", nil
+		return "false"
 	}
-	return strings.Join(x.facts, "\n"), x.observed
+	return strings.Join(x.facts, "\n")
 }
 
 func (x *explanation) text(e ast.Expr) string {
@@ -69,13 +68,11 @@ func (x *explanation) value(source string) ref.Val {
 	return value
 }
 
-// add notes a fact, and reports whether it was new and there was room for it.
-func (x *explanation) add(fact string) bool {
-	if len(x.facts) == maxFacts || slices.Contains(x.facts, fact) {
-		return false
+// add notes a fact, if it is new and there is room for it.
+func (x *explanation) add(fact string) {
+	if len(x.facts) < maxFacts && !slices.Contains(x.facts, fact) {
+		x.facts = append(x.facts, fact)
 	}
-	x.facts = append(x.facts, fact)
-	return true
 }
 
 // condition explains why e does not have the value want, if it does not.
@@ -165,11 +162,7 @@ func (x *explanation) operand(e ast.Expr) {
 		x.add(fmt.Sprintf("%s has no value: %.400v", source, value))
 		return
 	}
-	fact := source + " is " + show(value)
-	added := x.add(fact)
-	if added && path && strings.HasPrefix(source, "json.") {
-		x.observed = append(x.observed, fact)
-	}
+	x.add(source + " is " + show(value))
 	if !path && function != "size" && function != "int" && function != "string" {
 		for _, arg := range args {
 			x.operand(arg)
@@ -186,9 +179,6 @@ func (x *explanation) missing(e ast.Expr) {
 		return
 	}
 	fact := x.text(e) + " is missing"
-	if strings.HasPrefix(fact, "json.") {
-		x.observed = append(x.observed, fact)
-	}
 	if m, ok := value.(traits.Mapper); ok && m.Size() != types.IntZero {
 		var keys []string
 		for it := m.Iterator(); it.HasNext() == types.True; {

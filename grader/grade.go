@@ -93,7 +93,7 @@ func (g *Grader) grade(t *transcript.Transcript) *Result {
 	lostWork := r.lostWork // what a learner's teardown loses is not their work
 	result.Teardown = r.gradeTeardown()
 	r.lostWork = lostWork
-	result.Errors, result.ErrorsLeftOut = r.captureErrors()
+	result.Errors, result.ErrorsLeftOut = r.captureErrors(0)
 	if t.End != nil {
 		result.Seconds = seconds(t.End.Time.Sub(h.Started))
 	} else if len(t.Records) > 0 {
@@ -212,7 +212,7 @@ func (r *grading) gradeStep(s *step) StepResult {
 	log := r.log(s.ID)
 	result := StepResult{
 		ID: s.ID, Number: s.index + 1, Title: s.Title, Erratum: s.Erratum, Seconds: seconds(log.spent),
-		Hints: log.hints, Rewinds: log.rewinds, CaughtUp: log.solved, Checks: []Check{},
+		Hints: log.hints, Rewinds: log.rewinds, CaughtUp: log.solved, SawSolution: log.sawSolution, Checks: []Check{},
 	}
 	var checks []Check
 	if r.person {

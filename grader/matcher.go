@@ -255,7 +255,7 @@ func (m *matcher) checkAssert(e *expression) {
 	default:
 		miss.Unsure = false
 		if !m.quick {
-			miss.Got, miss.observed = e.explain(&m.in)
+			miss.Got = e.explain(&m.in)
 		}
 	}
 	m.add(miss)

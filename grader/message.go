@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/text"
 )
 
@@ -18,6 +19,8 @@ type message struct {
 	text    string
 	origin  Origin
 	warning bool
+	// remark means that it speaks of no trouble, and is not why its command failed: progress, most likely.
+	remark bool
 }
 
 func hasPrefix(s string, prefixes ...string) bool {
@@ -28,15 +31,29 @@ func containsAny(s string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(p string) bool { return strings.Contains(s, p) })
 }
 
+// isFailure reports whether an exit status is that of a command which failed, and was not just ended by a person.
+func isFailure(exit int) bool {
+	const ctrlC, brokenPipe, killed, ctrlZ = 130, 141, 143, 148
+	return !slices.Contains([]int{0, ctrlC, brokenPipe, killed, ctrlZ}, exit)
+}
+
+var troubleWords = lazyregexp.New(`(?i)\b(warn|err(or)?\b|errors\b|fail|fatal|panic|deprecat|unable|cannot|can't|` +
+	`could ?n[o']t|denied|refused|invalid|not found|no such|timed out|unknown|ignor)`)
+
 // stderrMessages returns all of stderr but known chatter. Text of no known
 // form is an error if the command failed, and otherwise a warning.
 func stderrMessages(stderr string, failed bool, from Origin) []message {
-	return scanMessages(stderr, func(line string) (message, bool) {
+	messages := scanMessages(stderr, func(line string) (message, bool) {
 		if m, ok := recognise(line); ok {
 			return m, true
 		}
-		return message{origin: from, warning: !failed}, false
+		return message{origin: from, warning: !failed, remark: true}, false
 	}, true)
+	explained := !failed || slices.ContainsFunc(messages, func(m message) bool { return !m.remark && !m.warning })
+	for i, m := range messages {
+		messages[i].remark = m.remark && explained && !troubleWords().MatchString(m.text)
+	}
+	return messages
 }
 
 // mergedMessages returns the lines of known form from a stream that also holds ordinary output.
@@ -92,11 +109,11 @@ func klogLevel(line string) byte {
 
 // isChatter reports whether a line of stderr is progress or information.
 func isChatter(line string) bool {
-	return klogLevel(line) == 'I' || strings.Contains(line, "level=info") || strings.Contains(line, "--:--:--") ||
-		line == ">" || line == "<" ||
+	return klogLevel(line) == 'I' || line == ">" || line == "<" ||
+		containsAny(line, "level=info", "level=debug", `"level":"info"`, `"level":"debug"`, "[notice]", "--:--:--") ||
 		hasPrefix(line, "No resources found", "Defaulted container", "If you don't see a command prompt",
 			"All commands and output from this session", "Edit cancelled", "Found ", "+ ", "++ ", "* ", "> ", "< ",
-			"{ [", "} [", "real\t", "user\t", "sys\t", "  % Total", "[lab: ")
+			"{ [", "} [", "real\t", "user\t", "sys\t", "  % Total", "[lab: ", "INFO[", "INFO:", "[INFO]", "DEBU[")
 }
 
 // recognise knows the forms in which kubectl, bash and common tools start an error or a warning.

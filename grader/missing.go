@@ -37,26 +37,8 @@ func missingCall(s *step, wanted signature, mismatches []Mismatch, nearest *evid
 	return fmt.Sprintf("None of your commands shows yet what the step is after. The nearest was `%s`.", typed)
 }
 
-// missingState describes a verify that does not hold.
-func (a *action) missingState(mismatches []Mismatch) string {
-	text := "The guest is not yet as the step asks"
-	if a.script.subject != "" {
-		text = fmt.Sprintf("`%s` does not yet show what the step asks for", a.script.subject)
-	}
-	var observed []string
-	for _, m := range mismatches {
-		for _, fact := range m.observed {
-			observed = append(observed, strings.TrimPrefix(fact, "json"))
-		}
-		if m.Claim == ClaimHolds {
-			observed = append(observed, "it did not stay that way")
-		}
-	}
-	if len(observed) > 0 {
-		text += ": " + strings.Join(observed, "; ")
-	}
-	return text + "."
-}
+// missingState describes a verify that does not hold. Feedback has findings in its place.
+const missingState = "The guest is not yet as the step asks."
 
 // Explanation says in a line where the error came from and whether the step meant it.
 func (e CapturedError) Explanation() string {
@@ -81,6 +63,8 @@ func (e CapturedError) Explanation() string {
 		return from + ". It passed while lab waited."
 	case e.Expected:
 		return from + ". This step means it to happen."
+	case e.Warning:
+		return from + ". It is only a warning."
 	}
 	return from + ". This step does not call for it."
 }

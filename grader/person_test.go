@@ -154,10 +154,9 @@ func TestAPersonsStep(t *testing.T) {
 	verify := func(n int) { p.tries(transcript.Verify, "kubectl get deploy web -o json", fmt.Sprintf(`{"n":%d}`, n)) }
 	verify(1)
 	p.event(transcript.Hint, "", "Look.")
-	checks := p.want(t, "fail 1: fail fail").Steps[0].Checks
-	const missing = "`kubectl get deploy web` does not yet show what the step asks for: .n is 1."
-	if checks[0].Missing != missing {
-		t.Errorf("missing %q, want %q", checks[0].Missing, missing)
+	p.want(t, "fail 1: fail fail")
+	if got := p.details("s1"); got != "n is 1, which is not what the step asks for" { // 4 is the answer
+		t.Errorf("a learner is told %q", got)
 	}
 	verify(4)
 	p.event(transcript.Answer, "q", "3")

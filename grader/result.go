@@ -87,8 +87,10 @@ type StepResult struct {
 	Hints    []string `json:"hints,omitempty"` // those that the learner took
 	Rewinds  int      `json:"rewinds,omitempty"`
 	CaughtUp bool     `json:"caught_up,omitempty"` // in any try, undone or not
-	Checks   []Check  `json:"checks"`
-	Answers  []Answer `json:"answers,omitempty"`
+	// SawSolution means that the learner gave the step up, was shown its solution, and then tried again.
+	SawSolution bool     `json:"saw_solution,omitempty"`
+	Checks      []Check  `json:"checks"`
+	Answers     []Answer `json:"answers,omitempty"`
 }
 
 // An Answer is a person's last reply to a question.
@@ -156,8 +158,6 @@ type Mismatch struct {
 	Actual   string `json:"actual,omitempty"`
 	// Unsure means that the evidence could not settle the claim.
 	Unsure bool `json:"unsure,omitempty"`
-
-	observed []string // the facts in Got that say nothing of what was wanted
 }
 
 // An Origin is the part of the system that an error came from.

@@ -17,10 +17,9 @@ type script struct {
 	calls []signature // those whose output it prints, in order
 	// simple means that it is one call, whose streams and status are its own.
 	simple     bool
-	endsInCall bool   // its status is that of its last call
-	merges     bool   // it sends a stderr to stdout
-	cannotFail bool   // its status is always 0
-	subject    string // its first call, up to the first flag
+	endsInCall bool // its status is that of its last call
+	merges     bool // it sends a stderr to stdout
+	cannotFail bool // its status is always 0
 	// outline is the same for two scripts that differ only in their calls' arguments.
 	outline string
 	others  []otherCommand
@@ -136,7 +135,7 @@ func (w *scriptWalker) statement(stmt *syntax.Stmt, substituted bool) bool {
 	words := wordsOf(command)
 	if s, ok := w.signature(words); ok {
 		w.tokens = append(w.tokens, s.String())
-		w.note(s, words, substituted)
+		w.note(s, substituted)
 		return false
 	}
 	w.tokens = append(append(w.tokens, words...), input...)
@@ -156,23 +155,12 @@ func (w *scriptWalker) signature(words []string) (signature, bool) {
 	return s, ok && (!w.functions[s.program] || s.program == kubectl)
 }
 
-func (w *scriptWalker) note(s signature, words []string, substituted bool) {
+func (w *scriptWalker) note(s signature, substituted bool) {
 	if substituted {
 		w.substituted = append(w.substituted, s)
 		return
 	}
 	w.calls = append(w.calls, s)
-	if w.subject == "" && s.verb != "" {
-		words = unwrap(words)
-		endsSubject := func(word string) bool { return strings.HasPrefix(word, "-") || strings.Contains(word, "$") }
-		if end := slices.IndexFunc(words, endsSubject); end >= 0 {
-			words = words[:end]
-		}
-		w.subject = strings.Join(words, " ")
-		if len(w.subject) < len(s.String()) {
-			w.subject = s.String()
-		}
-	}
 }
 
 // isCall reports whether stmt's status is that of the call with which it ends.

@@ -76,7 +76,7 @@ func (r *grading) gradeTries(a *action, tries Tries, check *Check) {
 		}
 	}
 	if check.Verdict != Pass {
-		check.Output, check.Missing = e.excerpt(), a.missingState(check.Mismatches)
+		check.Output, check.Missing = e.excerpt(), missingState
 		r.scope.budget.chargeFor(check)
 	}
 }

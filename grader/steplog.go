@@ -18,7 +18,10 @@ type stepLog struct {
 	hints   []string
 	rewinds int
 	solved  bool // the solution was run for them
-	spent   time.Duration
+	// shown means that the solution was shown to them, and sawSolution that they tried again after that.
+	shown       bool
+	sawSolution bool
+	spent       time.Duration
 }
 
 func (r *grading) log(step string) *stepLog {
@@ -72,6 +75,7 @@ func (r *grading) tally() {
 		now := timeOf(record)
 		switch {
 		case e != nil && e.Kind == transcript.Begin:
+			log.sawSolution = log.shown
 			current, clock = log, now
 		case e != nil && e.Kind == transcript.Rewind:
 			log.rewinds++
@@ -79,6 +83,8 @@ func (r *grading) tally() {
 		case e != nil && e.Kind == transcript.Hint && !given[[2]string{e.Step, e.Text}]:
 			given[[2]string{e.Step, e.Text}] = true
 			log.hints = append(log.hints, e.Text)
+		case e != nil && e.Kind == transcript.Solution:
+			log.shown = true
 		case c != nil && c.Role == transcript.CatchUp:
 			log.solved = true
 			current = nil

@@ -82,7 +82,7 @@ type Step struct {
 	ID      string     `key:"id,required" form:"name" doc:"The step's name in commands, transcripts and results."`
 	Title   string     `key:"title" doc:"One line. The id, if left out."`
 	Text    string     `key:"text" doc:"Markdown for the learner."`
-	Erratum string     `key:"erratum" doc:"Where the source text is wrong. Reports show it."`
+	Erratum string     `key:"erratum" doc:"Where the source text is wrong. A learner is not shown it."`
 	Points  float64    `key:"points" doc:"What the step is worth. If left out: the sum of its checks' points, or 1."`
 	Hints   []string   `key:"hints" doc:"Given one at a time, on request."`
 	Setup   []Action   `key:"setup" doc:"Runs as the step begins, ungraded and unseen."`

@@ -147,27 +147,13 @@ func newShownLab(lab *labs.Lab, solution bool) shownLab {
 		}
 		if solution {
 			s.Hints, s.Erratum, s.Explanation = step.Hints, step.Erratum, step.Explanation
-			for _, a := range step.Do {
-				s.Solution = append(s.Solution, spell(&a))
-			}
+			s.Solution = step.Solution()
 		}
 		shown.Steps = append(shown.Steps, s)
 	}
 	return shown
 }
 
-// spell writes an action for a reader: a command as it is, and the rest as comments.
-func spell(a *labs.Action) string {
-	switch {
-	case a.Write != "":
-		return fmt.Sprintf("# save as %s:\n%s", a.Write, strings.TrimSuffix(a.Content, "\n"))
-	case a.Stop != "":
-		return "# stop the job " + a.Stop
-	case a.Background != "":
-		return fmt.Sprintf("# in the background, as the job %s:\n%s", a.Background, strings.TrimSuffix(a.Run, "\n"))
-	}
-	return strings.TrimSuffix(a.Run, "\n")
-}
 
 // writeLab renders each part by itself, so that one's open fence cannot swallow the rest.
 func writeLab(w io.Writer, lab shownLab) error {

@@ -180,7 +180,7 @@ func TestWholeAttempt(t *testing.T) {
 	}
 	s.Says("echo $from_setup ${PWD##*/}", "yes work", "[1/3 refused]")
 	s.Says("echo 'fatal: not a git repository'; git --version")
-	s.Says("lab check; echo status $?", "to do", "status 1")
+	s.Says("lab check; echo status $?", "✗", "status 1")
 	s.Says("lab hint", "Hint 1 of 2. The first hint.")
 	s.Says("lab hint", "Hint 2 of 2.")
 	s.Says("lab hint", "no more hints")
@@ -274,7 +274,7 @@ func TestRewind(t *testing.T) {
 	other.Await("from elsewhere")
 	other.Await(`\[2/3 make\]`)
 	s.Says("ls ~/work/made", "No such file")
-	s.Says("lab check", "to do")
+	s.Says("lab check", "✗")
 	c.wantLines("refused: git rev-parse HEAD; lab next", "make: mkdir made", "make: ls ~/work/made")
 	if result := c.grader.Grade(c.transcript()); verdicts(result) != "pass fail error" || result.Steps[1].Rewinds != 1 {
 		t.Errorf("the result is %+v", result)

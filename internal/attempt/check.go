@@ -5,7 +5,6 @@ package attempt
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -28,11 +27,18 @@ const (
 
 var errOvertaken = errors.New("this command has given way to a `lab rewind` or `lab stop` from elsewhere")
 
-// verify probes the guest and grades the step. If patient, it waits for a state that takes
-// time, unless the step would fail even then. A guest that is broken fails every probe.
-func (t *txn) verify(ctx context.Context, step *labs.Step, patient bool) (View, error) {
-	defer showAfter(noticeAfter, func() { t.sayf(sayStillChecking) })()
-	probe := func(ctx context.Context) error { return t.probe(ctx, step, patient) }
+// A patience is how long a command waits for a state that takes time.
+type patience int
+
+const (
+	glance  patience = iota // one look
+	confirm                 // a second look too, before saying that the cluster is at rest
+	patient                 // for as long as the step may come to pass
+)
+
+// verify probes the guest and grades the step. A guest that is broken fails every probe.
+func (t *txn) verify(ctx context.Context, step *labs.Step, p patience) (View, error) {
+	probe := func(ctx context.Context) error { return t.probe(ctx, step, p) }
 	err := watching(ctx, probe, t.silence, t.overtaking)
 	t.guestErr = err
 	if errors.Is(err, shell.ErrBroken) {
@@ -85,23 +91,42 @@ func watching(ctx context.Context, do func(context.Context) error, watchers ...w
 }
 
 // probe records what has been typed and what the step's verify finds.
-func (t *txn) probe(ctx context.Context, step *labs.Step, patient bool) error {
-	if t.guestErr != nil { // the guest has had only briefWait so far
-		if err := t.collectAll(ctx); err != nil {
-			return err
-		}
-	}
-	stopWaiting := runner.NoWait()
-	if patient && !t.failsWhateverTheState(step) {
-		stopWaiting = t.caller.gone
-		if err := t.awaitCluster(ctx, step); err != nil {
-			return err
-		}
-	}
-	if err := t.player().Check(ctx, step, stopWaiting); err != nil {
+func (t *txn) probe(ctx context.Context, step *labs.Step, p patience) error {
+	first, err := t.firstLook(ctx, step, p)
+	if err != nil || p != patient {
 		return err
 	}
-	return t.collectAll(ctx) // from other terminals, meanwhile
+	return t.await(ctx, step, first)
+}
+
+func (t *txn) firstLook(ctx context.Context, step *labs.Step, p patience) (*grader.Feedback, error) {
+	defer showAfter(noticeAfter, t.sayStillChecking)()
+	if t.guestErr != nil { // the guest has had only briefWait so far
+		if err := t.collectAll(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if p == patient && t.state.Rebooted && !failsWhateverTheState(t.feedback(step)) {
+		if err := t.awaitCluster(ctx, step); err != nil {
+			return nil, err
+		}
+	}
+	found, err := t.look(ctx, step, runner.NoWait())
+	if err == nil && p == confirm && found.Outlook == grader.AtRest {
+		return t.look(ctx, step, runner.NoWait())
+	}
+	return found, err
+}
+
+// look runs the step's probes, which poll until stopWaiting is closed, and says how the step then stands.
+func (t *txn) look(ctx context.Context, step *labs.Step, stopWaiting <-chan struct{}) (*grader.Feedback, error) {
+	if err := t.player().Check(ctx, step, stopWaiting); err != nil {
+		return nil, err
+	}
+	if err := t.collectAll(ctx); err != nil { // from other terminals, meanwhile
+		return nil, err
+	}
+	return t.feedback(step), nil
 }
 
 // collectAll is collect for a command that cannot do without the lines.
@@ -113,26 +138,13 @@ func (t *txn) collectAll(ctx context.Context) error {
 	return t.guestErr
 }
 
-func (t *txn) failsWhateverTheState(step *labs.Step) bool {
-	return slices.ContainsFunc(t.grader.GradeStep(t.writer.Transcript(), step.ID).Checks, func(c grader.Check) bool {
-		return c.Kind != string(transcript.Verify) && c.Verdict == grader.Fail
-	})
-}
-
 // awaitCluster gives the cluster time to start after a reboot, for as long as the learner will wait.
 func (t *txn) awaitCluster(ctx context.Context, step *labs.Step) error {
-	if !t.state.Rebooted || len(step.Verify) == 0 {
+	if len(step.Verify) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := t.whileWilling(ctx)
 	defer cancel()
-	go func() {
-		select {
-		case <-t.caller.gone:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
 	err := t.shell.AwaitCluster(ctx)
 	if t.abandoned() {
 		return nil
@@ -148,18 +160,30 @@ func (t *txn) check(ctx context.Context, _ []string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	view, err := t.verify(ctx, step, false)
+	view, err := t.verify(ctx, step, confirm)
 	if err != nil {
 		return Outcome{}, err
 	}
-	t.caller.showFeedback(view)
-	if view.passes() {
-		return Outcome{}, nil
+	if err := t.report(view); err != nil || view.passes() {
+		return Outcome{}, err
 	}
-	if view.MayPassLater {
-		t.sayf(sayCheckAgain)
-	}
+	t.caller.showOutlook(view)
 	return Outcome{Exit: exit.Failed}, nil
+}
+
+// report shows how the step stands, and notes that the errors so far have been shown.
+func (t *txn) report(view View) error {
+	t.caller.showFeedback(view)
+	t.state.Checked = len(t.writer.Transcript().Records)
+	return t.save()
+}
+
+// patienceFor is that of a command whose flags all say to go on, whatever a check finds.
+func patienceFor(flags []string) patience {
+	if len(flags) > 0 {
+		return glance
+	}
+	return patient
 }
 
 func (t *txn) next(ctx context.Context, flags []string) (Outcome, error) {
@@ -167,36 +191,80 @@ func (t *txn) next(ctx context.Context, flags []string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	view, err := t.verify(ctx, step, len(flags) == 0)
+	view, err := t.verify(ctx, step, patienceFor(flags))
 	if err != nil || t.abandoned() {
 		return Outcome{Exit: exit.Failed}, err
 	}
+	end := givenUp
 	switch {
 	case view.passes():
-		t.caller.showFeedback(view)
+		end, err = passed, t.report(view)
 	case len(flags) == 0:
-		t.caller.showFeedback(view)
-		return t.offer(view.Offer), nil
+		return t.stay(view, view.Offer)
 	case flags[0] == "--solve" && !t.hasCheckpoint(step):
 		return t.offer(offerSolveHere()), nil
 	case flags[0] == "--solve":
-		err = t.undoAndSolve(ctx, step)
+		end, err = solved, t.undoAndSolve(ctx, step)
 	case flags[0] == "--solve-here":
-		err = t.solve(ctx, step)
+		end, err = solved, t.solve(ctx, step)
 	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	if err := t.writer.Event(transcript.Event{Kind: transcript.Done, Step: step.ID}); err != nil {
+	if err := t.leave(step, end); err != nil {
 		return Outcome{}, err
 	}
 	t.caller.showTask(t.currentView()) // before the guest is saved, so that there is something to read meanwhile
 	return Outcome{}, t.enter(ctx)
 }
 
+// stay ends a command that has found the step unfinished. It makes the offer unless the view has none to make.
+func (t *txn) stay(view View, o *Offer) (Outcome, error) {
+	if err := t.report(view); err != nil {
+		return Outcome{}, err
+	}
+	if t.stalled {
+		t.sayf(sayStalled)
+	}
+	if view.Offer == nil {
+		t.caller.showOutlook(view)
+		return Outcome{Exit: exit.Failed}, nil
+	}
+	return t.offer(o), nil
+}
+
+// A stepEnd is how a learner comes to leave a step.
+type stepEnd int
+
+const (
+	passed stepEnd = iota
+	givenUp
+	solved // given up, and its solution has been run before their eyes
+)
+
+// leave records that the step is over, and shows its explanation.
+func (t *txn) leave(step *labs.Step, end stepEnd) error {
+	if end == givenUp && t.explains(step) {
+		if err := t.writer.Event(transcript.Event{Kind: transcript.Solution, Step: step.ID}); err != nil {
+			return err
+		}
+	}
+	if err := t.writer.Event(transcript.Event{Kind: transcript.Done, Step: step.ID}); err != nil {
+		return err
+	}
+	view := t.view(step)
+	if end == solved {
+		view.Step.Solution = nil
+	}
+	t.caller.showExplanation(view.Step)
+	return nil
+}
+
 // offer ends a command by explaining an offer, which the caller then puts to the learner.
 func (t *txn) offer(o *Offer) Outcome {
-	t.caller.say(o.Explanation)
+	if o.Explanation != "" {
+		t.caller.say(o.Explanation)
+	}
 	return o.outcome()
 }
 
@@ -226,7 +294,9 @@ func (t *txn) solve(ctx context.Context, step *labs.Step) error {
 		return fault.WithHint(err, "`lab rewind STEP` goes back to a step at whose start it worked")
 	}
 	catchUp := func(ctx context.Context) error {
-		return t.player().CatchUp(ctx, step, t.caller.terminal, t.caller.showAction)
+		player := t.player()
+		player.ShowOutput = t.caller.showOutput
+		return player.CatchUp(ctx, step, t.caller.terminal, t.caller.showAction)
 	}
 	return watching(ctx, catchUp, t.overtaking) // silence may only be a solution's reboot
 }

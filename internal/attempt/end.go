@@ -39,15 +39,19 @@ func (t *txn) finish(ctx context.Context, flags []string) (Outcome, error) {
 		return offerFinish().outcome(), nil
 	}
 	if step != nil {
-		view, err := t.verify(ctx, step, len(flags) == 0)
+		view, err := t.verify(ctx, step, patienceFor(flags))
 		if err != nil || t.abandoned() {
 			return Outcome{Exit: exit.Failed}, err
 		}
-		if !view.passes() && len(flags) == 0 {
-			t.caller.showFeedback(view)
-			return offerFinish().outcome(), nil
+		end := passed
+		if !view.passes() {
+			end = givenUp
 		}
-		if err := t.writer.Event(transcript.Event{Kind: transcript.Done, Step: step.ID}); err != nil {
+		if end == givenUp && len(flags) == 0 {
+			return t.stay(view, offerFinish())
+		}
+		t.detach()
+		if err := t.leave(step, end); err != nil {
 			return Outcome{}, err
 		}
 	}

@@ -25,6 +25,8 @@ type state struct {
 	// Counting on from there tells which lines are written, whenever lab was killed.
 	Cursor  wire.Cursor `json:"cursor"`
 	Records int         `json:"records"`
+	// Checked is how many records the transcript held when the learner was last shown their errors.
+	Checked int `json:"checked,omitempty"`
 	// OldLines is set while the guest holds lines from before a checkpoint, which have been written already.
 	OldLines bool `json:"old_lines,omitempty"`
 	// Rebooted is set from a reboot until a check has given the cluster its time to start.

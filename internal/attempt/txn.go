@@ -23,6 +23,9 @@ type txn struct {
 	writer *transcript.Writer
 	// guestErr is why the guest could not be asked for something in this txn, if so.
 	guestErr error
+	// stalled means that a wait has ended with the cluster at work, but getting no further.
+	stalled      bool
+	saidChecking bool
 }
 
 // lockPause is the time between tries at a lock.

@@ -3,7 +3,6 @@
 package attempt
 
 import (
-	"context"
 	"slices"
 
 	"example.com/lab/grader"
@@ -15,7 +14,7 @@ import (
 )
 
 // A View is all that a learner may see of an open attempt, and what every front end renders.
-// It has nothing of the solution, no wanted value, no hint that has not been taken and no later step.
+// It has no later step, no hint that has not been taken, no answer, and no solution of a step that is not over.
 type View struct {
 	Title      string `json:"title"`
 	Intro      string `json:"intro"` // Markdown
@@ -28,9 +27,7 @@ type View struct {
 	Feedback *grader.Feedback `json:"feedback,omitempty"`
 	// GuestError is why the guest could not be checked, if so.
 	GuestError string `json:"guest_error,omitempty"`
-	// MayPassLater means that the step fails on a state that takes time to come.
-	MayPassLater bool `json:"may_pass_later,omitempty"`
-	// Offer is a way past the step, unless it passes.
+	// Offer is a way past the step, unless it passes or the cluster is still at work.
 	Offer *Offer `json:"offer,omitempty"`
 }
 
@@ -44,6 +41,9 @@ type StepView struct {
 	// Hints are those taken so far, out of HintCount.
 	Hints     []string `json:"hints,omitempty"`
 	HintCount int      `json:"hint_count"`
+	// Explanation, in Markdown, and the solution's commands are set once the step is over, if the lab explains it.
+	Explanation string   `json:"explanation,omitempty"`
+	Solution    []string `json:"solution,omitempty"`
 }
 
 // A Question is one that a step asks, without its answer.
@@ -64,16 +64,6 @@ func (o Offer) outcome() Outcome {
 	return Outcome{Exit: exit.Failed, Offer: &wire.Offer{Text: o.Question, Args: o.Args}}
 }
 
-// View returns the current step, graded by what the transcript holds. It asks nothing of the guest.
-func (a *Attempt) View(ctx context.Context) (view View, err error) {
-	err = a.withTranscript(ctx, nobody, func(t *txn) error {
-		step, _ := t.current()
-		view = t.gradedView(step)
-		return nil
-	})
-	return view, err
-}
-
 // view shows a step that has been reached, or with nil that all are done.
 func (t *txn) view(step *labs.Step) View {
 	v := View{Title: t.Lab.Title, Intro: t.Lab.Text, Steps: len(t.Lab.Steps), Transcript: t.state.Transcript}
@@ -87,7 +77,22 @@ func (t *txn) view(step *labs.Step) View {
 	for _, q := range step.Ask {
 		v.Step.Questions = append(v.Step.Questions, Question{ID: q.ID, Prompt: text.OneLine(q.Prompt)})
 	}
+	if t.explains(step) && t.events(transcript.Done)[step.ID] {
+		v.Step.Explanation, v.Step.Solution = step.Explanation, step.Solution()
+	}
 	return v
+}
+
+// explains reports whether the step's explanation and solution are shown when it is over.
+func (t *txn) explains(step *labs.Step) bool { return step.Explanation != "" && t.Lab.Exam == nil }
+
+// feedback is how the step stands by the transcript, with the errors that have not been shown yet.
+func (t *txn) feedback(step *labs.Step) *grader.Feedback {
+	f := t.grader.Feedback(t.writer.Transcript(), step.ID, t.state.Checked)
+	if t.state.Rebooted && f.Outlook == grader.AtRest { // what it says of its pods may be from before
+		f.Outlook = grader.Unknown
+	}
+	return f
 }
 
 func (t *txn) currentView() View {
@@ -98,22 +103,13 @@ func (t *txn) currentView() View {
 // gradedView is view with how the step stands.
 func (t *txn) gradedView(step *labs.Step) View {
 	v := t.view(step)
-	if step == nil {
-		return v
-	}
-	result := t.grader.Grade(t.writer.Transcript())
-	v.Feedback = result.Feedback(step.ID)
+	v.Feedback = t.feedback(step)
 	if t.guestErr != nil {
 		v.GuestError = t.guestErr.Error()
 	}
-	if v.passes() {
-		return v
-	}
-	holds := stateHolds(result.Step(step.ID))
-	takesTime := t.state.Rebooted || slices.ContainsFunc(step.Verify, func(a labs.Action) bool { return a.Within > 0 })
-	v.MayPassLater = takesTime && !holds && t.guestErr == nil
 	switch {
-	case len(step.Do) == 0 || holds: // later steps have all that they need
+	case v.passes(), len(v.Feedback.Happening) > 0 && !t.stalled && t.guestErr == nil:
+	case len(step.Do) == 0 || len(step.Verify) > 0 && v.Feedback.Outlook == "": // later steps have all that they need
 		v.Offer = offerSkip()
 	case t.hasCheckpoint(step):
 		v.Offer = offerSolve()
@@ -134,19 +130,4 @@ func (t *txn) hintsTaken(step *labs.Step) int {
 		}
 	}
 	return min(taken, len(step.Hints))
-}
-
-// stateHolds reports whether the step has probes, and they all passed.
-func stateHolds(step *grader.StepResult) bool {
-	passed := false
-	for _, c := range step.Checks {
-		if c.Kind != string(transcript.Verify) || c.Verdict == grader.Skipped {
-			continue
-		}
-		if c.Verdict != grader.Pass {
-			return false
-		}
-		passed = true
-	}
-	return passed
 }

@@ -61,8 +61,8 @@ func TestViewShowsNothingOfTheSolution(t *testing.T) {
 		t.Errorf("the step is %+v", view.Step)
 	}
 	feedback := view.Feedback
-	if feedback.Verdict != grader.Fail || !strings.Contains(c.asJSON(feedback.Missing), "four") ||
-		!strings.Contains(c.asJSON(feedback.Errors), "not a git repository") {
+	if feedback.Verdict != grader.Fail || !strings.Contains(c.asJSON(feedback.Items), "four") ||
+		!strings.Contains(s.Text(), "error  fatal: not a git repository") {
 		t.Errorf("the feedback is %+v", feedback)
 	}
 	if !slices.Equal(view.Offer.Args, []string{"next", "--solve"}) {

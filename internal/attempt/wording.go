@@ -10,6 +10,7 @@ import (
 	"example.com/lab/grader"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/text"
+	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
 
@@ -42,6 +43,12 @@ const (
 const (
 	sayNoMoreHints    = "This step has no more hints. `lab check` says what is missing."
 	sayCheckAgain     = "If the cluster is still working on it, check again. `lab next` waits for it."
+	sayHappening      = "The cluster is still working on it. Check again, or let `lab next` wait for it."
+	sayWrong          = "That needs a change from you: waiting will not mend it."
+	sayWrongMeanwhile = "The cluster is still at work, but that will not mend everything above."
+	sayAtRest         = "The cluster has settled, so waiting will not mend it."
+	sayWaitingFor     = "Still happening: %s. Waiting for it; Ctrl-C stops waiting."
+	sayStalled        = "The cluster is taking too long over it, so the wait is over. `lab next` waits again."
 	sayStillChecking  = "Still checking the guest's state. Ctrl-C stops waiting."
 	sayAnswerRecorded = "Your answer to %s is recorded."
 	sayNoCheckpoint   = "The guest could not be saved, so `lab rewind` cannot come back to this step: %v"
@@ -127,6 +134,10 @@ func (c Caller) showTask(view View) {
 		return
 	}
 	c.say(fmt.Sprintf("# Step %d of %d: %s\n\n%s", step.Number, view.Steps, step.Title, step.Markdown))
+	if step.Explanation != "" {
+		c.showExplanation(step)
+		return
+	}
 	var questions strings.Builder
 	if len(step.Questions) > 0 {
 		questions.WriteString("Answer with `lab answer ID TEXT`:\n\n")
@@ -152,10 +163,40 @@ func (c Caller) showFeedback(view View) {
 	}
 }
 
+// showOutlook says whether waiting may help a step that does not pass.
+func (c Caller) showOutlook(view View) {
+	switch f := view.Feedback; {
+	case view.GuestError != "":
+	case f.Outlook == grader.Wrong && len(f.Happening) > 0:
+		c.say(sayWrongMeanwhile)
+	case f.Outlook == grader.Wrong:
+		c.say(sayWrong)
+	case f.Outlook == grader.AtRest:
+		c.say(sayAtRest)
+	case f.Outlook == grader.Happening:
+		c.say(sayHappening)
+	case f.Outlook == grader.Unknown && f.Within > 0:
+		c.say(sayCheckAgain)
+	}
+}
+
+// showExplanation prints what the lab has to say of a step that is over.
+func (c Caller) showExplanation(step *StepView) {
+	if len(step.Solution) > 0 {
+		c.say("**One solution:**\n\n    " + strings.ReplaceAll(strings.Join(step.Solution, "\n"), "\n", "\n    "))
+	}
+	if step.Explanation != "" {
+		c.say(step.Explanation)
+	}
+}
+
 // showAction prints a command of the solution, for a learner who has given up the step's points.
 func (c Caller) showAction(a *labs.Action) {
-	fmt.Fprintf(c.Out, "  $ %s\n", strings.ReplaceAll(text.Safe(strings.TrimSpace(a.Command())), "\n", "\n    "))
+	fmt.Fprintf(c.Out, "  $ %s\n", strings.ReplaceAll(text.Safe(strings.TrimSpace(a.Spell())), "\n", "\n    "))
 }
+
+// showOutput prints what that command printed.
+func (c Caller) showOutput(command *transcript.Command) { _ = report.Output(c.Out, command.Output) }
 
 // showResult prints the whole grade of an attempt that is over.
 func (c Caller) showResult(result *grader.Result, transcriptPath string) {

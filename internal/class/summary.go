@@ -90,7 +90,7 @@ func (s *StepSummary) add(row *Row, step grader.StepResult) {
 	s.Hints += len(step.Hints)
 	s.Hinted += min(len(step.Hints), 1)
 	s.Rewound += min(step.Rewinds, 1)
-	if step.CaughtUp {
+	if step.CaughtUp || step.SawSolution {
 		s.CaughtUp++
 	}
 }

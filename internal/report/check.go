@@ -3,34 +3,95 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/fatih/color"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/text"
+	"example.com/lab/internal/transcript"
 )
 
-// Feedback writes what `lab check` tells a learner about one step: its verdict,
-// what is missing, and what its errors mean.
+// Feedback writes what `lab check` tells a learner about one step: a line for each check, what the
+// cluster is doing, and what the errors mean.
 func Feedback(w io.Writer, f *grader.Feedback) error {
 	p := NewPage(w)
 	p.Line(p.stepLine(grader.StepResult{
 		Number: f.Number, Title: f.Title, Verdict: f.Verdict, Reason: f.Reason, Seconds: f.Seconds,
 	}))
-	for _, missing := range f.Missing {
-		p.Prose(Inset, "to do  ", missing)
+	for _, item := range f.Items {
+		p.item(item)
 	}
 	for _, a := range f.Unanswered {
 		ask := fmt.Sprintf("For your instructor, with `lab answer %s TEXT`: %s", a.Question, a.Prompt)
-		p.Prose(Inset, "also   ", ask, color.Faint)
+		p.Prose(Inset, "- ", ask, color.Faint)
+	}
+	if len(f.Happening)+len(f.Stuck) > 0 {
+		p.Line()
+	}
+	for _, line := range f.Happening {
+		p.Prose(Inset, "still happening  ", line)
+	}
+	for _, line := range f.Stuck {
+		p.Prose(Inset, "stuck  ", line, color.FgYellow)
 	}
 	for _, e := range f.Errors {
-		p.Line()
-		p.Field(Inset, "error  ", p.Fold(e.Text, len(Inset+"error  ")))
-		tint := color.FgYellow
-		if e.Expected {
-			tint = color.FgGreen
+		p.explainedError(e)
+	}
+	return p.Flush()
+}
+
+func (p *Page) item(item grader.Item) {
+	sign, tint := Sign(item.Verdict)
+	goal := item.Goal
+	if item.Points > 0 {
+		goal += " (" + text.Count(item.Points, "point") + ")"
+	}
+	p.Prose(Inset, p.Paint(sign, tint)+" ", goal)
+	for _, detail := range item.Details {
+		p.hanging(Inset+"    ", detail)
+	}
+}
+
+// hanging writes untrusted text with its later lines set in. The spaces inside a line stay, as they may be the point.
+func (p *Page) hanging(indent, value string) {
+	for i, line := range wrap(strings.Split(text.Safe(value), " "), p.width-len(indent)-2) {
+		if i == 1 {
+			indent += "  "
 		}
-		p.Prose(Inset, "       ", e.Explanation, tint)
+		p.Line(indent, line)
+	}
+}
+
+func (p *Page) explainedError(e grader.ExplainedError) {
+	label, tint := "error  ", color.FgYellow
+	if e.Warning {
+		label = "warning  "
+	}
+	if e.Expected {
+		tint = color.FgGreen
+	}
+	p.Line()
+	p.Field(Inset, label, p.Fold(e.Text, len(Inset+label)))
+	p.Prose(Inset, blank(label), e.Explanation, tint)
+}
+
+// Output writes what a command of the solution printed, leaving out the middle of a long text.
+func Output(w io.Writer, output transcript.Output) error {
+	const ends, longestLine = 20, 1000
+	p := NewPage(w)
+	for _, stream := range []string{output.Stdout, output.Stderr} {
+		if strings.TrimSpace(stream) == "" {
+			continue
+		}
+		lines := strings.Split(strings.TrimRight(stream, "\n"), "\n")
+		if cut := len(lines) - 2*ends; cut > 1 {
+			lines = slices.Replace(lines, ends, ends+cut, fmt.Sprintf("… %d more lines", cut))
+		}
+		for _, line := range lines {
+			p.Field(Inset, "", text.Clip(line, longestLine), color.Faint)
+		}
 	}
 	return p.Flush()
 }

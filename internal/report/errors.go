@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -24,7 +25,7 @@ func (p *Page) errors(r *grader.Result) {
 	}
 	var groups []*group
 	byTitle := map[string]*group{}
-	unexpected := 0
+	unexpected, warnings := 0, 0
 	for _, e := range r.Errors {
 		title := e.Step
 		if s := r.Step(e.Step); s != nil {
@@ -37,14 +38,20 @@ func (p *Page) errors(r *grader.Result) {
 			groups = append(groups, byTitle[title])
 		}
 		byTitle[title].errors = append(byTitle[title].errors, e)
-		if !e.Expected {
+		if !e.Expected && e.Warning {
+			warnings++
+		} else if !e.Expected {
 			unexpected++
 		}
 	}
-	tally := "all expected"
+	var counts []string
 	if unexpected > 0 {
-		tally = p.Paint(fmt.Sprintf("%d unexpected", unexpected), color.FgYellow, color.Bold)
+		counts = append(counts, p.Paint(fmt.Sprintf("%d unexpected", unexpected), color.FgYellow, color.Bold))
 	}
+	if warnings > 0 {
+		counts = append(counts, text.Count(warnings, "warning")+" that the lab does not name")
+	}
+	tally := cmp.Or(strings.Join(counts, ", "), "all expected")
 	p.Line(p.Paint("Errors and warnings captured", color.Bold), fmt.Sprintf(": %d, ", len(r.Errors)), tally)
 	for _, g := range groups {
 		p.Line()
@@ -89,6 +96,8 @@ func (p *Page) capturedError(e grader.CapturedError) {
 	switch {
 	case e.Transient:
 		status = "retried"
+	case e.Warning && !e.Expected:
+		status, tint = "warning", []color.Attribute{color.FgYellow}
 	case !e.Expected:
 		status, tint = "UNEXPECTED", []color.Attribute{color.FgYellow, color.Bold}
 	}

@@ -104,8 +104,11 @@ func junitCases(r *grader.Result) []junitCase {
 	for _, s := range r.Steps {
 		c := newJUnitCase(fmt.Sprintf("%d %s: %s", s.Number, s.ID, s.Title), s.Verdict, s.Reason, s.Checks)
 		c.Time = junitTime(s.Seconds)
+		if used := Help(s); used != "" {
+			c.Output = "used " + used + "\n"
+		}
 		if p := output[s.ID]; p != nil {
-			c.Output = p.String()
+			c.Output += p.String()
 		}
 		cases = append(cases, c)
 	}

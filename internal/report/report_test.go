@@ -17,6 +17,13 @@ import (
 // grade grades a one-step lab whose command `x` printed each of stdouts in turn, a minute apart.
 func grade(t *testing.T, action string, stdouts ...string) *grader.Result {
 	t.Helper()
+	g, tr := record(t, action, stdouts...)
+	return g.Grade(tr)
+}
+
+// record returns the lab and the transcript that grade grades.
+func record(t *testing.T, action string, stdouts ...string) (*grader.Grader, *transcript.Transcript) {
+	t.Helper()
 	lab, err := labs.Parse("demo.yaml", []byte("format: 1\nid: demo\ntitle: Demo\nsteps:\n"+
 		"- {id: one, title: Break the rollout, text: Go., hints: ['Is the tag right?'], "+
 		"verify: [{run: x, "+action+"}]}\n"))
@@ -40,7 +47,7 @@ func grade(t *testing.T, action string, stdouts ...string) *grader.Result {
 		}})
 		at = at.Add(time.Minute)
 	}
-	return g.Grade(tr)
+	return g, tr
 }
 
 func render(t *testing.T, write func(io.Writer) error) string {
@@ -62,10 +69,6 @@ func TestAFailedStep(t *testing.T) {
 `
 	if got := render(t, func(w io.Writer) error { return Step(w, r.Steps[0]) }); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
-	}
-	got := render(t, func(w io.Writer) error { return Feedback(w, r.Feedback("one")) })
-	if !strings.Contains(got, ".n is 4") || strings.Contains(got, "== 2") || strings.Contains(got, "tag") {
-		t.Errorf("a learner is told\n%s", got)
 	}
 }
 
@@ -111,8 +114,13 @@ func TestUntrustedTextStaysText(t *testing.T) {
 	r.Learner, r.Title, r.Steps[0].Title, r.Kubernetes = nasty, nasty, nasty, nasty
 	r.Steps[0].Checks[0].Typed = nasty
 	r.Errors = []grader.CapturedError{{Step: "one", Role: transcript.Do, Command: nasty, Text: nasty}, {Step: nasty}}
+	g, tr := record(t, `expect: {stdout: {equals: a}}`, nasty)
+	feedback := g.Feedback(tr, "one", 0)
+	feedback.Items = append(feedback.Items, grader.Item{Goal: nasty, Details: []string{nasty}})
+	feedback.Happening, feedback.Stuck = []string{nasty}, []string{nasty}
 	outputs := map[string]string{
-		"check":    render(t, func(w io.Writer) error { return Feedback(w, r.Feedback("one")) }),
+		"output":   render(t, func(w io.Writer) error { return Output(w, transcript.Output{Stdout: nasty}) }),
+		"check":    render(t, func(w io.Writer) error { return Feedback(w, feedback) }),
 		"markdown": render(t, func(w io.Writer) error { return Markdown(w, "&#27;[0m "+nasty) }),
 	}
 	for _, format := range Formats {
@@ -158,5 +166,27 @@ func TestMarkdown(t *testing.T) {
 	got := render(t, func(w io.Writer) error { return Markdown(Terminal{Writer: w, Width: 40}, source) })
 	if got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestReportsSayWhatHelpWasUsed(t *testing.T) {
+	r := grade(t, `expect: {stdout: {equals: a}}`, "a")
+	r.Steps[0].Hints, r.Steps[0].Rewinds, r.Steps[0].CaughtUp = []string{"a", "b"}, 1, true
+	for _, format := range []string{"text", "junit"} {
+		got := render(t, func(w io.Writer) error { return Write(w, format, r) })
+		if !strings.Contains(got, "2 hints, 1 rewind and the solution (run)") {
+			t.Errorf("%s is\n%s", format, got)
+		}
+	}
+}
+
+func TestALearnersReportHasNoErratum(t *testing.T) {
+	r := grade(t, `expect: {stdout: {equals: a}}`, "a")
+	r.Steps[0].Erratum = "The exercise errs."
+	for mode, want := range map[transcript.Mode]bool{transcript.Scripted: true, transcript.Person: false} {
+		r.Mode = mode
+		if got := render(t, func(w io.Writer) error { return Text(w, r) }); strings.Contains(got, "errs") != want {
+			t.Errorf("the report on a %s run is\n%s", mode, got)
+		}
 	}
 }

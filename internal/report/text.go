@@ -28,10 +28,12 @@ func Text(w io.Writer, r *grader.Result) error {
 	for i, s := range r.Steps {
 		if i > 0 && s.Reason != "" && s.Reason == r.Steps[i-1].Reason {
 			p.Line(p.stepLine(s))
+			p.help(s)
 			continue
 		}
 		p.step(s)
-		if s.Erratum != "" && s.Reason == "" {
+		// A learner reads the report on their own work, and has not seen the text that an erratum corrects.
+		if s.Erratum != "" && s.Reason == "" && r.Mode != transcript.Person {
 			p.Prose(Inset, "erratum  ", s.Erratum, color.Faint)
 		}
 		for _, a := range s.Answers {
@@ -95,12 +97,38 @@ func (p *Page) stepLine(s grader.StepResult) string {
 		right = "skipped"
 	case s.Reason != "":
 		right = "not run"
+	case s.Score > 0 && s.Score < s.MaxScore:
+		right = Points(s.Score) + "/" + Points(s.MaxScore) + " points, " + right
 	}
 	return Pad(left, min(timeColumn, p.width)-len(right), 2) + p.Paint(right, color.Faint)
 }
 
+// Help says what help a learner had with a step, such as "2 hints and 1 rewind". It is empty if they had none.
+func Help(s grader.StepResult) string {
+	var used []string
+	if len(s.Hints) > 0 {
+		used = append(used, text.Count(len(s.Hints), "hint"))
+	}
+	if s.Rewinds > 0 {
+		used = append(used, text.Count(s.Rewinds, "rewind"))
+	}
+	if s.CaughtUp {
+		used = append(used, "the solution (run)")
+	} else if s.SawSolution {
+		used = append(used, "the solution (shown)")
+	}
+	return text.List(used, len(used))
+}
+
+func (p *Page) help(s grader.StepResult) {
+	if used := Help(s); used != "" {
+		p.Prose(Inset, "used  ", used)
+	}
+}
+
 func (p *Page) step(s grader.StepResult) {
 	p.Line(p.stepLine(s))
+	p.help(s)
 	if s.Verdict == grader.Skipped || s.Verdict == grader.Pass {
 		return
 	}
@@ -152,6 +180,9 @@ func (p *Page) check(c grader.Check) {
 		note = "(" + text.Count(c.Tries, "call") + ")"
 	case c.Tries > 1:
 		note = fmt.Sprintf("(%d tries in %s)", c.Tries, text.Seconds(c.Seconds))
+	}
+	if c.Goal != "" {
+		p.Prose(Inset, "goal  ", c.Goal)
 	}
 	if c.Kind == grader.KindAsk {
 		p.Line(Inset, "question ", p.Paint(text.SafeLine(c.Command), color.Bold))

@@ -16,6 +16,9 @@ import (
 // A Player carries out a lab's actions in a guest and records every try.
 // Its errors are the host's or the guest's, never an action's own.
 type Player struct {
+	// ShowOutput, if set, is given the last try of each action of a solution that CatchUp runs.
+	ShowOutput func(*transcript.Command)
+
 	lab    *labs.Lab
 	shell  *shell.Client
 	writer *transcript.Writer
@@ -76,8 +79,12 @@ func (p *Player) CatchUp(ctx context.Context, step *labs.Step, terminal int, sho
 func (p *Player) solve(ctx context.Context, step *labs.Step, show func(*labs.Action)) error {
 	for i := range step.Do {
 		show(&step.Do[i])
-		if err := p.Play(ctx, step.ID, transcript.CatchUp, step.Do[i:i+1]); err != nil {
+		last, _, err := p.perform(ctx, origin{step: step.ID, role: transcript.CatchUp}, &step.Do[i], nil)
+		if err != nil {
 			return err
+		}
+		if last != nil && p.ShowOutput != nil {
+			p.ShowOutput(last)
 		}
 	}
 	// The next step starts from the state that these wait for, and may read what they capture.

@@ -147,6 +147,8 @@ const (
 	Rewind EventKind = "rewind" // earlier records of Step and of later steps no longer count
 	// SetupFailed means that the guest is not as the step's setup should leave it.
 	SetupFailed EventKind = "setup_failed"
+	// Solution means that the step has been given up, and its solution shown but not run.
+	Solution EventKind = "solution"
 )
 
 // An Event is something that happened between commands.

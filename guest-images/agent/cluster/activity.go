@@ -102,6 +102,7 @@ func (c *contents) activity(now time.Time) activity {
 	for _, w := range c.replicaSets.Items {
 		s.replicaSet(w)
 	}
+	s.orphans(c)
 	for _, w := range c.deployments.Items {
 		s.deployment(w)
 	}
@@ -130,4 +131,25 @@ func (c *contents) activity(now time.Time) activity {
 	})
 	slices.Sort(nodes)
 	return activity{Kind: "activity", Nodes: slices.Compact(nodes), Signs: s.signs[:min(len(s.signs), maxSigns)]}
+}
+
+// orphans notes the pods and ReplicaSets whose workload has been deleted, and which are about to follow it.
+func (s *survey) orphans(c *contents) {
+	exists := map[string]bool{}
+	for _, w := range slices.Concat(c.deployments.Items, c.replicaSets.Items, c.statefulSets.Items, c.daemonSets.Items) {
+		exists[w.Metadata.UID] = true
+	}
+	note := func(m metadata) {
+		owner := m.owner()
+		listed := slices.Contains([]string{"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"}, owner.Kind)
+		if listed && !exists[owner.UID] && m.DeletionTimestamp.IsZero() {
+			s.add(sign{Object: owner.path(owner.Kind), State: moving, Reason: "Terminating", Detail: m.Name})
+		}
+	}
+	for _, w := range c.replicaSets.Items {
+		note(w.Metadata)
+	}
+	for _, p := range c.pods.Items {
+		note(p.Metadata)
+	}
 }

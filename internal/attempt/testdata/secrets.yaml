@@ -21,6 +21,8 @@ steps:
           stdout: {equals: secret-wanted}
     ask:
       - {id: word, prompt: "Which word?", answer: {equals: secret-answer}}
+    explanation: secret-explanation
+    erratum: secret-erratum
   - id: second
     title: secret-title
     text: secret-text

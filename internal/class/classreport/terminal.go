@@ -103,6 +103,9 @@ func writeRemarks(p *report.Page, row *class.Row) {
 	for _, note := range row.Notes {
 		p.Prose(report.Inset, "note    ", note)
 	}
+	if used := helpUsed(row); used != "" {
+		p.Prose(report.Inset, "used    ", used, color.Faint)
+	}
 	var items []string
 	for _, o := range row.Overrides {
 		if o.Points != nil {
@@ -118,6 +121,20 @@ func writeRemarks(p *report.Page, row *class.Row) {
 	if row.Replay != nil {
 		writeReplay(p, row)
 	}
+}
+
+// helpUsed says in which steps a learner took hints, went back or had the solution.
+func helpUsed(row *class.Row) string {
+	if !row.Worked() {
+		return ""
+	}
+	var steps []string
+	for _, s := range row.Result.Steps {
+		if used := report.Help(s); used != "" {
+			steps = append(steps, fmt.Sprintf("step %d: %s", s.Number, used))
+		}
+	}
+	return strings.Join(steps, "; ")
 }
 
 func writeReplay(p *report.Page, row *class.Row) {
@@ -174,13 +191,14 @@ func writeStepTable(p *report.Page, c *class.Class, summary class.Summary) {
 	for _, s := range c.Lab.Steps {
 		titles = max(titles, report.Columns(text.SafeLine(s.Title)))
 	}
-	widths := []int{len("10 ") + titles, 12, 7}
+	widths := []int{len("10 ") + titles, 12, 7, len("HINTS"), len("REWOUND")}
 	p.Line()
-	p.Line(p.Paint(tableRow(widths, "STEP", "PASSED", "MEDIAN", "HINTS"), color.Faint))
+	p.Line(p.Paint(tableRow(widths, "STEP", "PASSED", "MEDIAN", "HINTS", "REWOUND", "SOLUTION"), color.Faint))
 	for i, s := range summary.Steps {
 		title := fmt.Sprintf("%-2d %s", i+1, text.SafeLine(c.Lab.Steps[i].Title))
 		passed := fmt.Sprintf("%d of %d", s.Passed, summary.Worked)
-		p.Line(tableRow(widths, title, passed, text.Seconds(s.Median), fmt.Sprint(s.Hints)))
+		p.Line(tableRow(widths, title, passed, text.Seconds(s.Median), fmt.Sprint(s.Hints), fmt.Sprint(s.Rewound),
+			fmt.Sprint(s.CaughtUp)))
 	}
 }
 
@@ -203,7 +221,11 @@ func writeCommonErrors(p *report.Page, summary class.Summary) {
 	p.Line()
 	p.Line(p.Paint("The commonest errors that the lab did not mean", color.Bold))
 	for _, t := range common[:min(len(common), topErrors)] {
-		p.Line(fmt.Sprintf("  %d of %d hit this in step %d", len(t.Learners), summary.Worked, t.Number))
+		met := "hit this"
+		if t.Warning {
+			met = "had this warning"
+		}
+		p.Line(fmt.Sprintf("  %d of %d %s in step %d", len(t.Learners), summary.Worked, met, t.Number))
 		p.Field(report.Inset, "", p.Fold(t.Text, len(report.Inset)), color.Faint)
 	}
 }

@@ -61,6 +61,7 @@ type commonError struct {
 	Command  string        `json:"command"`
 	Origin   grader.Origin `json:"origin"`
 	Expected bool          `json:"expected"`
+	Warning  bool          `json:"warning,omitzero"`
 	Learners []int         `json:"learners"`
 }
 
@@ -84,6 +85,7 @@ type cell struct {
 	Verdict grader.Verdict `json:"verdict"`
 	Seconds float64        `json:"seconds"`
 	Hints   int            `json:"hints,omitzero"`
+	Help    string         `json:"help,omitempty"`
 	Why     string         `json:"why,omitempty"` // the failed checks, with their diffs
 	Replay  string         `json:"replay,omitempty"`
 	Answers []answer       `json:"answers,omitempty"`
@@ -148,7 +150,7 @@ func gather(c *class.Class) data {
 		}
 		d.Errors = append(d.Errors, commonError{
 			Step: t.Number, Text: cutMiddle(t.Text, maxText), Command: cutMiddle(t.Command, maxText/8),
-			Origin: t.Origin, Expected: t.Expected, Learners: t.Learners,
+			Origin: t.Origin, Expected: t.Expected, Warning: t.Warning, Learners: t.Learners,
 		})
 	}
 	for _, row := range c.Learners {
@@ -168,7 +170,7 @@ func newLearner(c *class.Class, row *class.Row) learner {
 	}
 	l.Seconds, l.Work = row.Result.Seconds, row.Work
 	for _, s := range row.Result.Steps {
-		shown := cell{Seconds: s.Seconds, Hints: len(s.Hints), Why: why(&s)}
+		shown := cell{Seconds: s.Seconds, Hints: len(s.Hints), Help: report.Help(s), Why: why(&s)}
 		_, shown.Verdict = row.Step(s)
 		for _, a := range s.Answers {
 			given := answer{Text: text.Safe(a.Text), Verdict: a.Verdict}
@@ -196,7 +198,9 @@ func why(s *grader.StepResult) string {
 		return ""
 	}
 	var whole, out strings.Builder
-	_ = report.Step(&whole, *s) // into memory
+	unaided := *s // the page has the help apart
+	unaided.Hints, unaided.Rewinds, unaided.CaughtUp, unaided.SawSolution = nil, 0, false, false
+	_ = report.Step(&whole, unaided) // into memory
 	_, details, _ := strings.Cut(whole.String(), "\n")
 	for line := range strings.Lines(details) {
 		out.WriteString(strings.TrimPrefix(line, "    "))

@@ -196,7 +196,7 @@ function troubleCard(t) {
     h("h3", null, `${who.length} of ${data.worked} hit this in ${t.step ? `step ${t.step}` : "setup or teardown"} `, t.step > 0 && quiet(steps[step].title)),
     h("pre", null, t.command && quiet(`$ ${t.command}\n`), t.text),
     h("details", { ontoggle: () => fill(names, who.map((l) => learnerLink(l, who, step))) },
-      h("summary", null, tag("plain", t.origin), t.expected ? tag("plain", "expected") : tag("error", "unexpected"), " Who"), names));
+      h("summary", null, tag("plain", t.origin), t.warning && tag("plain", "warning"), t.expected ? tag("plain", "expected") : tag("error", "unexpected"), " Who"), names));
 }
 
 function errorsView() {
@@ -262,7 +262,7 @@ function commandBlock(c) {
 
 function stepSection(c, i, commands, open) {
   return h("details", { open },
-    h("summary", null, tag(c.verdict, SIGNS[c.verdict]), `${i + 1}. ${steps[i].title} `, quiet(`${WORDS[c.verdict]}, ${span(c.seconds)}`, c.hints && `, ${count(c.hints, "hint")}`)),
+    h("summary", null, tag(c.verdict, SIGNS[c.verdict]), `${i + 1}. ${steps[i].title} `, quiet(`${WORDS[c.verdict]}, ${span(c.seconds)}`, c.help && `, used ${c.help}`)),
     c.why && [h("p.quiet", null, "What the checks found"), failure(c.why)], c.replay && failure(c.replay),
     h("p.quiet", null, "Commands"),
     commands.filter((command) => command.step === steps[i].id).map(commandBlock),

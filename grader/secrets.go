@@ -1,0 +1,136 @@
+package grader
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"example.com/lab/internal/text"
+	"example.com/lab/labs"
+)
+
+// secrets are what feedback on a step must not say: the answers to questions that are still open.
+type secrets struct {
+	r *grading
+	// open are the step's questions that have no right answer yet, and later those of the steps to come.
+	open, later []stepQuestion
+	captured    []string // the values that any of them is judged by
+	shown       string   // all of the lab's text that the learner has for the step
+}
+
+type stepQuestion struct {
+	step *step
+	*labs.Question
+}
+
+// secretsOf needs the steps up to s to have been graded. Result is that of s.
+func (r *grading) secretsOf(s *step, result *StepResult) *secrets {
+	x := &secrets{r: r}
+	shown := []string{r.lab.Text, s.Title, s.Text}
+	for _, a := range s.actions() {
+		shown = append(shown, a.Goal)
+	}
+	x.shown = strings.Join(shown, "\n")
+	for _, of := range r.steps[s.index:] {
+		for i := range of.Ask {
+			q := stepQuestion{of, &of.Ask[i]}
+			isRight := func(a Answer) bool { return a.Question == q.ID && a.Verdict == Pass }
+			switch {
+			case q.Answer == nil || of == s && slices.ContainsFunc(result.Answers, isRight):
+				continue
+			case of == s:
+				x.open = append(x.open, q)
+			default:
+				x.later = append(x.later, q)
+			}
+			x.captured = append(x.captured, r.capturedFor(q.Question)...)
+		}
+	}
+	return x
+}
+
+// capturedFor returns what has been captured of the variables that a question's answer is judged by.
+func (r *grading) capturedFor(q *labs.Question) []string {
+	var values []string
+	for _, captures := range r.scope.captured {
+		for _, c := range captures {
+			for name, value := range c.values {
+				reads := func(e labs.Expr) bool { return hasWord(e.Source, name) }
+				if value != "" && slices.ContainsFunc(q.Answer.Assert, reads) {
+					values = append(values, value)
+				}
+			}
+		}
+	}
+	return values
+}
+
+// isShown reports whether the lab's own text gives the learner that value.
+func (x *secrets) isShown(value string) bool { return hasWord(x.shown, value) }
+
+// isIn reports whether a value, or a word of it, answers an open question.
+func (x *secrets) isIn(value string) bool {
+	if x.answers(value) {
+		return true
+	}
+	// A number inside a longer text, such as an image's tag, counts nothing.
+	holds := func(secret string) bool { return !isNumber(secret) && hasWord(value, secret) }
+	if slices.ContainsFunc(x.captured, holds) {
+		return true
+	}
+	words := strings.FieldsFunc(value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"',=`, r) })
+	return len(words) > 1 && slices.ContainsFunc(words, x.answers)
+}
+
+// answers reports whether value would be a right answer.
+func (x *secrets) answers(value string) bool {
+	isRight := func(q stepQuestion) bool {
+		switch right := q.Answer; {
+		case right.Number != nil:
+			number, err := strconv.ParseFloat(value, 64)
+			return err == nil && number == *right.Number
+		case right.Choice != "":
+			return strings.EqualFold(value, right.Choice)
+		}
+		return x.r.isRightAnswer(q.step, q.Question, value)
+	}
+	// A later step asks about a later state, so a number or a word of this step's text is its answer only by chance.
+	return slices.ContainsFunc(x.open, isRight) ||
+		!isNumber(value) && !x.isShown(value) && slices.ContainsFunc(x.later, isRight)
+}
+
+func (r *grading) isRightAnswer(s *step, q *labs.Question, reply string) bool {
+	r.scope.budget.reserve(1)
+	check, _ := r.gradeAnswer(s, q, &stepLog{answers: map[string]string{q.ID: reply}})
+	return check.Verdict == Pass
+}
+
+func isNumber(s string) bool {
+	_, err := strconv.ParseFloat(s, 64)
+	return err == nil
+}
+
+// hasWord reports whether word is in s with no letter or digit on either side.
+func hasWord(s, word string) bool {
+	joins := func(at int) bool {
+		return at >= 0 && at < len(s) && (unicode.IsLetter(rune(s[at])) || unicode.IsDigit(rune(s[at])))
+	}
+	for from := 0; word != ""; from++ {
+		at := strings.Index(s[from:], word)
+		if at < 0 {
+			break
+		}
+		from += at
+		if !joins(from-1) && !joins(from+len(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isInReport reports whether what the cluster said of an object answers an open question.
+func (x *secrets) isInReport(e CapturedError) bool {
+	name := e.Object[strings.LastIndexByte(e.Object, '/')+1:]
+	return slices.ContainsFunc([]string{name, namespaceOf(e.Object), e.Reason, text.Clip(e.Text, 2*maxValue)}, x.isIn)
+}

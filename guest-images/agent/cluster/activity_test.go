@@ -1,0 +1,55 @@
+package cluster
+
+import (
+	"encoding/json"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// signsOf returns the signs of a state in testdata, a time after it was taken from a real cluster. A state has
+// each list as the API server gave it, less its managedFields.
+func signsOf(t *testing.T, state string, later time.Duration) []string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + state + ".json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var taken struct {
+		Now   time.Time
+		Lists map[string]json.RawMessage
+	}
+	if err := json.Unmarshal(data, &taken); err != nil {
+		t.Fatal(err)
+	}
+	var c contents
+	for _, r := range c.activityRequests() {
+		resource, _, _ := strings.Cut(path.Base(r.path), "?")
+		if err := json.Unmarshal(taken.Lists[resource], r.list); err != nil {
+			t.Fatalf("%s: %v", resource, err)
+		}
+	}
+	var signs []string
+	for _, s := range c.activity(taken.Now.Add(later)).Signs {
+		if s.State != timed || !strings.HasPrefix(s.Object, "kube-system/") {
+			signs = append(signs, s.State+" "+strings.TrimPrefix(s.Object, "default/")+" "+s.Reason)
+		}
+	}
+	return slices.Compact(signs)
+}
+
+func TestSigns(t *testing.T) {
+	for state, want := range map[string][]string{
+		"settled": nil,
+		"rolling": {
+			"moving deployment/web RollingOut", "moving deployment/web Starting", "timed deployment/web ProgressDeadline",
+		},
+	} {
+		if got := signsOf(t, state, 0); !slices.Equal(got, want) {
+			t.Errorf("%s:\n%s\nwant\n%s", state, strings.Join(got, "\n"), strings.Join(want, "\n"))
+		}
+	}
+}

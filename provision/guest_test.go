@@ -41,6 +41,7 @@ func TestGuests(t *testing.T) {
 		{"Reset", testReset},
 		{"Checkpoint", testCheckpoint},
 		{"StopAndResume", testStopAndResume},
+		{"BrokenBoot", testBrokenBoot},
 		{"OpenSSH", testOpenSSH},
 		{"RaceForAName", testRaceForAName},
 		{"Interrupted", testInterrupted},

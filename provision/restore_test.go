@@ -180,6 +180,21 @@ func testDeaf(t *testing.T, r *rig) {
 	expect(t, g, "echo back", "back")
 }
 
+func testBrokenBoot(t *testing.T, r *rig) {
+	g := r.up(t, "a")
+	must.Work(t, g.Checkpoint(t.Context(), CheckpointSpec{Key: "whole"}))
+	output(t, g, "sudo ln -sf /bin/false /sbin/init; sync")
+	must.Work(t, g.node.vm.Halt())
+	rebooted, err := g.Resume(t.Context())
+	if err != nil || !rebooted || g.State() != Running {
+		t.Fatalf("rebooted is %v and the state %s: %v", rebooted, g.State(), err)
+	}
+	must.Contain(t, r.said(), "The guest runs, but is broken")
+	must.Work(t, g.node.CheckHost())
+	must.Work(t, g.Restore(t.Context(), "whole"))
+	expect(t, g, "echo back", "back")
+}
+
 func testWaitsItsTurn(t *testing.T, r *rig) {
 	g := r.up(t, "a")
 	r.said()

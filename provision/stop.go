@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/lab/provision/internal/store"
+	"example.com/lab/provision/internal/virt"
 )
 
 func (g *Guest) stopKey() string { return store.StoppedPrefix + g.stored.Name }
@@ -59,14 +60,24 @@ func (g *Guest) Resume(ctx context.Context) (rebooted bool, err error) {
 		}
 		g.host.Log.Notef("The guest's memory cannot be restored, so it boots from its disk: %v", err)
 	}
+	return true, g.shown("Boot the guest from its disk", g.bootFromDisk, g.forgetStop)(ctx)
+}
+
+func (g *Guest) bootFromDisk(ctx context.Context) error {
 	node := g.node
-	return true, g.shown("Boot the guest from its disk",
-		g.inTurn(store.StartQueue,
-			brief(func() error { return checkMemory(g.stored.Record().Kubernetes) }),
-			g.thenUnpin(orElse(node.againAfterPanic(node.vm.MendLayers, node.boot), node.halt)),
-		),
+	err := g.inTurn(store.StartQueue,
+		brief(func() error { return checkMemory(g.stored.Record().Kubernetes) }),
+		g.thenUnpin(node.againAfterPanic(node.vm.MendLayers, node.boot)),
+	)(ctx)
+	if errors.As(err, new(virt.BootError)) && node.CheckHost() == nil { // it booted before someone worked in it
+		g.host.Log.Notef("The guest runs, but is broken: %v", err)
+		return g.becomes(Running)(ctx)
+	}
+	if err != nil {
+		return errors.Join(err, node.halt(ctx))
+	}
+	return inOrder(
 		g.becomes(Running),
 		node.ifItAnswers(rebootLimit, node.awaitClock, node.openNetwork, node.awaitCluster),
-		g.forgetStop,
 	)(ctx)
 }

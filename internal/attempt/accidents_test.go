@@ -156,6 +156,27 @@ func TestFinishThatWasCutShortIsCompleted(t *testing.T) {
 	}
 }
 
+func TestFinishRunsTheGuestOnlyToProbeIt(t *testing.T) {
+	c := begin(t)
+	c.hostSays("next --skip", 0)
+	c.check(os.MkdirAll(filepath.Join(c.guest.Home, "work", "made"), 0o700))
+	c.guest.become(provision.Dead)
+	c.hostSays("finish --yes", 1, "Your transcript")
+	if step := c.grader.GradeStep(c.transcript(), "make"); step.Verdict != grader.Pass {
+		t.Errorf("the step that was done before the guest went down is %+v", step)
+	}
+}
+
+func TestFinishAfterTheLastStepNeedsNoGuest(t *testing.T) {
+	c := begin(t)
+	for range c.grader.Lab().Steps {
+		c.hostSays("next --skip", 0)
+	}
+	c.guest.become(provision.Dead)
+	c.guest.hostErr = errors.New("there is no memory for a guest")
+	c.hostSays("finish", 1, "Your transcript")
+}
+
 func TestMovedTranscript(t *testing.T) {
 	c := begin(t)
 	s := c.sit()

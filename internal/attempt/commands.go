@@ -65,9 +65,10 @@ func Commands() []Command {
 			Name: stopName, Summary: "Save the guest to disk for another day", Offline: true, urgent: true,
 			run: (*txn).stop,
 		},
-		{Name: finishName, Summary: "Give the final grade, and tear the guest down", run: (*txn).finish, Flags: []Flag{
-			{"yes", "even if steps are left to do"},
-		}},
+		{
+			Name: finishName, Summary: "Give the final grade, and tear the guest down", Offline: true,
+			run: (*txn).finish, Flags: []Flag{{"yes", "even if steps are left to do"}},
+		},
 	}
 }
 

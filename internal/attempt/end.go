@@ -39,6 +39,9 @@ func (t *txn) finish(ctx context.Context, flags []string) (Outcome, error) {
 		return offerFinish().outcome(), nil
 	}
 	if step != nil {
+		if err := t.resume(ctx); err != nil {
+			return Outcome{}, err
+		}
 		view, err := t.verify(ctx, step, patienceFor(flags))
 		if err != nil || t.abandoned() {
 			return Outcome{Exit: exit.Failed}, err
@@ -56,7 +59,9 @@ func (t *txn) finish(ctx context.Context, flags []string) (Outcome, error) {
 		}
 	}
 	t.detach()
-	t.tryGuest(ctx, checkWait, t.player().StopJobs) // no check needs what they printed
+	if t.guest.State() == provision.Running {
+		t.tryGuest(ctx, checkWait, t.player().StopJobs) // no check needs what they printed
+	}
 	if err := t.writer.End(transcript.Finished, ""); err != nil {
 		return Outcome{}, err
 	}

@@ -141,6 +141,9 @@ func (g *localGuest) Stop(context.Context) error {
 }
 
 func (g *localGuest) Resume(context.Context) (bool, error) {
+	if g.hostErr != nil {
+		return false, g.hostErr
+	}
 	g.become(provision.Running)
 	return true, nil
 }
@@ -150,7 +153,12 @@ func (g *localGuest) Teardown() error {
 		return g.teardownErr
 	}
 	g.become(provision.Dead)
-	return os.RemoveAll(g.dir)
+	// As a real guest's, the folder goes at once, so that a command that waits for its lock adds no file to it.
+	gone := g.dir + "-gone"
+	if err := os.Rename(g.dir, gone); err != nil {
+		return err
+	}
+	return os.RemoveAll(gone)
 }
 
 // awaitLines waits until the agent has recorded that many.

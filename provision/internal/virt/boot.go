@@ -68,6 +68,11 @@ const bootLimit = 5 * time.Minute
 
 var hostKeyLine = lazyregexp.New(`lab: host key (ssh-ed25519 [\w+/=]+) ?;`)
 
+// A BootError is from a guest that the host let run, and that crashed or hung as it booted.
+type BootError struct{ error }
+
+func (e BootError) Unwrap() error { return e.error }
+
 // Boot starts the guest's kernel on its disk, and pins the host key that it shows. The
 // running time of a first boot goes on record.
 func (vm *VM) Boot(ctx context.Context) error {
@@ -99,6 +104,9 @@ func (vm *VM) Boot(ctx context.Context) error {
 		}
 		return cmp.Or(wait.Permanent(vm.CheckWrites()), errors.New("it is silent"))
 	})
+	if err != nil && (wait.TimedOut(err) || vm.Panicked()) {
+		return BootError{withConsole(err, console)}
+	}
 	if err != nil {
 		return withConsole(err, console)
 	}

@@ -37,16 +37,11 @@ func (n *Node) openNetwork(ctx context.Context) error {
 		return err
 	}
 	dir := n.host.virt.RunDir(n.guest.Name)
-	log, err := os.Create(filepath.Join(dir, "proxy.log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
 	pidFile := filepath.Join(dir, "proxy.pid")
 	cmd := exec.Command(self, ProxyCommand, "--name", n.guest.Name, pidFile)
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = "/", log, &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	cmd.Env = append(os.Environ(), "LAB_STATE_DIR="+n.host.Dir(), "LAB_CACHE_DIR="+n.host.Images.Dir)
-	return process.Start(ctx, "the proxy", cmd, log.Name(), func(context.Context) error {
+	return process.Start(ctx, "the proxy", cmd, filepath.Join(dir, "proxy.log"), func(context.Context) error {
 		_, err := os.Stat(pidFile + openSuffix)
 		return err
 	})

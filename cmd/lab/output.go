@@ -15,6 +15,7 @@ import (
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/outfile"
 	"example.com/lab/internal/report"
+	"example.com/lab/internal/wait"
 )
 
 // outputFlags are --format and --output.
@@ -104,15 +105,11 @@ func (o *outputFlags) results(cmd *cobra.Command, results ...*grader.Result) err
 func (o *outputFlags) abandonOnSignal(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		done := make(chan error, 1)
-		go func() { done <- run(cmd, args) }()
-		select {
-		case err := <-done:
-			return err
-		case <-cmd.Context().Done():
+		err := wait.OrAbandon(cmd.Context(), func() error { return run(cmd, args) })
+		if cmd.Context().Err() != nil {
 			o.writing.Lock() // for good, so that no other file is begun
-			return cmd.Context().Err()
 		}
+		return err
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@
 package progress
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/lab/internal/text"
+	"example.com/lab/internal/wait"
 )
 
 const (
@@ -40,7 +42,7 @@ type screen struct {
 	w        io.Writer
 	terminal *os.File // nil for a plain log
 	running  []*stage
-	ticker   chan struct{} // closed when no stage is left
+	stopTick context.CancelFunc // called when no stage is left
 	lastLine time.Time
 }
 
@@ -107,9 +109,10 @@ func (s *screen) begin(st *stage) {
 	defer s.mu.Unlock()
 	s.running = append(s.running, st)
 	s.refresh()
-	if s.ticker == nil {
-		s.ticker = make(chan struct{})
-		go s.tick(s.ticker)
+	if len(s.running) == 1 {
+		ctx, stop := context.WithCancel(context.Background())
+		s.stopTick = stop
+		go s.tick(ctx)
 	}
 }
 
@@ -117,9 +120,8 @@ func (s *screen) end(st *stage, outcome string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running = slices.DeleteFunc(s.running, func(other *stage) bool { return other == st })
-	if len(s.running) == 0 && s.ticker != nil {
-		close(s.ticker)
-		s.ticker = nil
+	if len(s.running) == 0 {
+		s.stopTick()
 	}
 	if outcome != "" {
 		outcome = fmt.Sprintf("%s: %s in %.1fs\n", st.name, outcome, time.Since(st.start).Seconds())
@@ -127,13 +129,8 @@ func (s *screen) end(st *stage, outcome string) {
 	s.draw(outcome)
 }
 
-func (s *screen) tick(stop <-chan struct{}) {
-	for {
-		select {
-		case <-stop:
-			return
-		case <-time.After(time.Second):
-		}
+func (s *screen) tick(ctx context.Context) {
+	for wait.Sleep(ctx, time.Second) == nil {
 		s.mu.Lock()
 		if len(s.running) > 0 {
 			s.refresh()

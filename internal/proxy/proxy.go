@@ -5,6 +5,7 @@ package proxy
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
@@ -16,6 +17,7 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"net/url"
+	"slices"
 	"syscall"
 	"time"
 
@@ -120,12 +122,7 @@ func checkName(ctx context.Context, host string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-	for _, a := range addresses {
-		if forbidden(a) {
-			return errForbidden
-		}
-	}
-	if len(addresses) == 0 && numericHost().MatchString(host) {
+	if slices.ContainsFunc(addresses, forbidden) || len(addresses) == 0 && numericHost().MatchString(host) {
 		return errForbidden
 	}
 	return nil
@@ -170,10 +167,7 @@ func connect(ctx context.Context, address string, upstream *url.URL) (conn net.C
 		conn, err = guarded.DialContext(ctx, "tcp", address)
 		return conn, conn, err
 	}
-	port := upstream.Port()
-	if port == "" {
-		port = upstream.Scheme
-	}
+	port := cmp.Or(upstream.Port(), upstream.Scheme)
 	via := net.JoinHostPort(upstream.Hostname(), port)
 	switch upstream.Scheme {
 	case "http":

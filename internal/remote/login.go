@@ -12,6 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"example.com/lab/internal/console"
+	"example.com/lab/internal/wait"
 )
 
 // Login runs command, or a shell if it is empty, on the user's own streams and returns its
@@ -39,7 +40,7 @@ func (c *Client) Login(ctx context.Context, command string, stdin, stdout *os.Fi
 		err = session.Start(command)
 	}
 	if err == nil {
-		err = untilDone(ctx, session.Wait)
+		err = wait.OrAbandon(ctx, session.Wait)
 	}
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		return exit.ExitStatus(), nil

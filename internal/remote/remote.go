@@ -18,6 +18,7 @@ import (
 
 	"example.com/lab/guest-images/agent/capture"
 	"example.com/lab/internal/program"
+	"example.com/lab/internal/wait"
 )
 
 const (
@@ -38,13 +39,13 @@ type Target struct {
 	HostKey ssh.PublicKey
 	Ciphers []string // nil for the library's order
 	// WithTimeout sets the limits on the guest's answers, as context.WithTimeout does.
-	WithTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
+	WithTimeout wait.Clock
 }
 
 // A Client is one connection.
 type Client struct {
 	*ssh.Client
-	closed chan struct{}
+	open context.Context // ends with the connection
 }
 
 // Dial makes one try at connecting.
@@ -76,22 +77,18 @@ func Dial(ctx context.Context, t Target) (*Client, error) {
 		conn.Close()
 		return nil, err
 	}
-	c := &Client{ssh.NewClient(sshConn, channels, requests), make(chan struct{})}
+	open, closed := context.WithCancel(context.Background())
+	c := &Client{ssh.NewClient(sshConn, channels, requests), open}
 	go func() {
 		_ = c.Wait() // why it closed reaches those who were using it
-		close(c.closed)
+		closed()
 	}()
 	go c.keepAlive(t)
 	return c, nil
 }
 
 func (c *Client) keepAlive(t Target) {
-	for {
-		select {
-		case <-c.closed:
-			return
-		case <-time.After(keepaliveEvery):
-		}
+	for wait.Sleep(c.open, keepaliveEvery) == nil {
 		limit, cancel := t.WithTimeout(context.Background(), keepaliveTimeout)
 		disarm := context.AfterFunc(limit, func() { c.Close() })
 		_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
@@ -101,14 +98,7 @@ func (c *Client) keepAlive(t Target) {
 }
 
 // Closed reports whether the connection has ended.
-func (c *Client) Closed() bool {
-	select {
-	case <-c.closed:
-		return true
-	default:
-		return false
-	}
-}
+func (c *Client) Closed() bool { return c.open.Err() != nil }
 
 // Run runs a command and returns all that it printed, which its error also ends with.
 func (c *Client) Run(ctx context.Context, command string, stdin io.Reader) (string, error) {
@@ -119,22 +109,11 @@ func (c *Client) Run(ctx context.Context, command string, stdin io.Reader) (stri
 	defer session.Close()
 	whole := &capture.Ends{Keep: math.MaxInt}
 	session.Stdin, session.Stdout, session.Stderr = stdin, whole, whole
-	err = untilDone(ctx, func() error { return session.Run(command) })
+	// A session of a stalled guest never finishes closing.
+	err = wait.OrAbandon(ctx, func() error { return session.Run(command) })
 	output, _ := whole.Bytes()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w%s", command, err, program.Tail(string(output)))
 	}
 	return string(output), nil
-}
-
-// untilDone gives up on do when ctx ends: a session of a stalled guest never finishes closing.
-func untilDone(ctx context.Context, do func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- do() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -47,7 +47,7 @@ var ErrSilent = errors.New("the guest does not answer")
 // A Client talks to one guest's agent. It is safe for concurrent use.
 type Client struct {
 	dial        func(context.Context) (net.Conn, error)
-	withTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
+	withTimeout wait.Clock
 	checkHost   func() error
 	name        string
 	requests    atomic.Int64

@@ -17,6 +17,18 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return context.Cause(ctx)
 }
 
+// OrAbandon waits for do, or returns why ctx ended and leaves do running. It is for work that takes no context.
+func OrAbandon(ctx context.Context, do func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- do() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }

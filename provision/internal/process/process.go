@@ -29,10 +29,16 @@ import (
 // startLimit is how long one may take to be ready.
 const startLimit = 3 * time.Minute
 
-// Start starts one, and waits until it is ready. Its log is in the run folder.
+// Start starts one, and waits until it is ready. What it prints goes to log, a new file in the run folder.
 func Start(
 	ctx context.Context, what string, cmd *exec.Cmd, log string, ready func(context.Context) error,
 ) error {
+	output, err := os.Create(log)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	cmd.Stdout, cmd.Stderr = output, output
 	folder, err := lockAgainstCleaning(filepath.Dir(log))
 	if err != nil {
 		return err
@@ -48,8 +54,8 @@ func Start(
 	err = poll.Until(ctx, func(ctx context.Context) error {
 		select {
 		case err := <-exited:
-			output, _ := os.ReadFile(log) // what there is of it
-			return wait.Permanent(fmt.Errorf("it ended: %w%s", cmp.Or(err, ErrExited), program.Tail(string(output))))
+			said, _ := os.ReadFile(log) // what there is of it
+			return wait.Permanent(fmt.Errorf("it ended: %w%s", cmp.Or(err, ErrExited), program.Tail(string(said))))
 		default:
 			return ready(ctx)
 		}

@@ -16,6 +16,7 @@ import (
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/program"
+	"example.com/lab/internal/wait"
 	"example.com/lab/provision/internal/store"
 )
 
@@ -27,10 +28,10 @@ type backend interface {
 	// prepare ends the guest's processes, and makes ready for a domain with an empty console.
 	prepare(ctx context.Context) error
 	describe(rec store.Record, image *guestimages.Image) *libvirtxml.Domain
-	call(ctx context.Context, do func(*libvirt.Libvirt) error) error
+	call(ctx context.Context, do libvirtCall) error
+	// ask is call for a question. It starts nothing, and does not wait long.
+	ask(do libvirtCall) error
 	find(l *libvirt.Libvirt) (libvirt.Domain, error)
-	// inspect is call for the guest's domain. It starts nothing, and does not wait long.
-	inspect(do domainCall) error
 	// running is false only if the guest's QEMU is known to have gone.
 	running() bool
 	console() consoleReader
@@ -63,11 +64,14 @@ func consoleFile(path string) consoleReader {
 	}
 }
 
+// A libvirtCall asks something of libvirt, on a connection that lasts until it returns.
+type libvirtCall func(*libvirt.Libvirt) error
+
 // A domainCall asks something of libvirt about one domain.
 type domainCall func(*libvirt.Libvirt, libvirt.Domain) error
 
 // onDomain makes a call of libvirt from one that is about the domain which find returns.
-func onDomain(find func(*libvirt.Libvirt) (libvirt.Domain, error), do domainCall) func(*libvirt.Libvirt) error {
+func onDomain(find func(*libvirt.Libvirt) (libvirt.Domain, error), do domainCall) libvirtCall {
 	return func(l *libvirt.Libvirt) error {
 		domain, err := find(l)
 		if err != nil {
@@ -83,10 +87,10 @@ const (
 	longCall  = 5 * time.Minute
 )
 
-// converse runs do on a connection of its own. go-libvirt's calls take no context, so
+// withLibvirt runs do on a connection of its own. go-libvirt's calls take no context, so
 // closing the connection is what cancels them.
 func withLibvirt(ctx context.Context, limit time.Duration, dial func(context.Context) (net.Conn, error),
-	uri libvirt.ConnectURI, do func(*libvirt.Libvirt) error,
+	uri libvirt.ConnectURI, do libvirtCall,
 ) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("libvirtd did not answer"))
 	defer cancel()
@@ -95,30 +99,27 @@ func withLibvirt(ctx context.Context, limit time.Duration, dial func(context.Con
 		return err
 	}
 	defer conn.Close()
-	done := make(chan error, 1)
-	go func() {
+	return wait.OrAbandon(ctx, func() error {
 		l := libvirt.NewWithDialer(dialers.NewAlreadyConnected(conn))
-		err := l.ConnectToURI(uri)
-		if err == nil {
-			err = do(l)
-			_ = l.Disconnect() // only so that the daemon logs no error
+		if err := l.ConnectToURI(uri); err != nil {
+			return err
 		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
+		defer l.Disconnect() //nolint:errcheck // only so that the daemon logs no error
+		return do(l)
+	})
+}
+
+// xmlOf spells a description that lab has made, and which therefore has nothing that XML cannot hold.
+func xmlOf(description libvirtxml.Document) string {
+	xml, err := description.Marshal()
+	if err != nil {
+		panic(err)
 	}
+	return xml
 }
 
 func createDomain(l *libvirt.Libvirt, description *libvirtxml.Domain) error {
-	xml, err := description.Marshal()
-	if err != nil {
-		return err
-	}
-	if _, err := l.DomainCreateXML(xml, 0); err != nil {
+	if _, err := l.DomainCreateXML(xmlOf(description), 0); err != nil {
 		return fmt.Errorf("start the guest: %w", err)
 	}
 	return nil

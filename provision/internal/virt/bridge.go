@@ -44,11 +44,7 @@ func (s sharedResources) startNetwork(l *libvirt.Libvirt) error {
 	if err := s.checkSubnet(l); err != nil || s.Bridge == "" {
 		return err
 	}
-	xml, err := s.networkXML().Marshal()
-	if err != nil {
-		return err
-	}
-	if _, err := l.NetworkCreateXML(xml); err != nil {
+	if _, err := l.NetworkCreateXML(xmlOf(s.networkXML())); err != nil {
 		return fmt.Errorf("make the bridge: %w", err)
 	}
 	return nil

@@ -82,9 +82,9 @@ func Requirements(m store.Machine, recipe string) (store.Requirements, error) {
 		now.CPU += store.ShortHash(fmt.Sprintf("%s", model))
 	}
 	m.UUID, m.CPUs = "", 0
-	xml, err := newDomain(m, []string{"disk"}, store.Ports{}, "console").Marshal()
+	xml := xmlOf(newDomain(m, []string{"disk"}, store.Ports{}, "console"))
 	now.Install = store.ShortHash(xml + recipe)
-	return now, err
+	return now, nil
 }
 
 // newDomain describes a guest. disks is its chain of qcow2 files, the writable one first.
@@ -165,13 +165,12 @@ func networkArgs(p store.Ports) []libvirtxml.DomainQEMUCommandlineArg {
 }
 
 // snapshotXML asks for the guest's memory in one file and for its writes to go to a new disk.
-func snapshotXML(memory, newDisk string) (string, error) {
-	snapshot := libvirtxml.DomainSnapshot{
+func snapshotXML(memory, newDisk string) string {
+	return xmlOf(&libvirtxml.DomainSnapshot{
 		Memory: &libvirtxml.DomainSnapshotMemory{Snapshot: "external", File: memory},
 		Disks: &libvirtxml.DomainSnapshotDisks{Disks: []libvirtxml.DomainSnapshotDisk{{
 			Name: diskName, Snapshot: "external", Driver: &libvirtxml.DomainDiskDriver{Type: "qcow2"},
 			Source: fileSource(newDisk),
 		}}},
-	}
-	return snapshot.Marshal()
+	})
 }

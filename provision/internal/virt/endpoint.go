@@ -116,18 +116,18 @@ func (e endpoint) dialOrStart(ctx context.Context) (net.Conn, error) {
 	return conn, err
 }
 
-func (e endpoint) call(ctx context.Context, do func(*libvirt.Libvirt) error) error {
-	err := withLibvirt(ctx, longCall, e.dialOrStart, libvirt.ConnectURI(e.Driver), do)
+func (s sharedResources) call(ctx context.Context, do libvirtCall) error {
+	err := withLibvirt(ctx, longCall, endpoint(s.Endpoint).dialOrStart, libvirt.ConnectURI(s.Driver), do)
 	// Where polkit decides, the socket is open to all.
 	if hasCode(err, libvirt.ErrAuthUnavailable, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled) {
-		return fault.WithHint(dialError{fmt.Errorf("reach %s: %w", e.Driver, err)}, joinLibvirt)
+		return fault.WithHint(dialError{fmt.Errorf("reach %s: %w", s.Driver, err)}, joinLibvirt)
 	}
 	return err
 }
 
 // ask is call for a question, which is not worth starting a daemon or waiting long for.
-func (e endpoint) ask(do func(*libvirt.Libvirt) error) error {
-	return withLibvirt(context.Background(), briefCall, e.dial, libvirt.ConnectURI(e.Driver), do)
+func (s sharedResources) ask(do libvirtCall) error {
+	return withLibvirt(context.Background(), briefCall, endpoint(s.Endpoint).dial, libvirt.ConnectURI(s.Driver), do)
 }
 
 // absent reports whether libvirt said that there is no such thing.

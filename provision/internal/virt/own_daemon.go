@@ -88,21 +88,16 @@ func (d daemon) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(filepath.Join(d.dir, "daemon.log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
 	// Not tied to ctx or to this process: a guest outlives the command that brought it up.
 	cmd := exec.Command(path, idleExit, "--pid-file", d.pidFile())
-	cmd.Dir, cmd.Stdout, cmd.Stderr = d.dir, log, log
+	cmd.Dir = d.dir
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + d.dir, "XDG_RUNTIME_DIR=" + d.dir,
 		"XDG_CONFIG_HOME=" + d.dir + "/config", "XDG_CACHE_HOME=" + d.dir + "/cache",
 		"DBUS_SYSTEM_BUS_ADDRESS=unix:path=/nonexistent", "DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent",
 	}
 	cmd.SysProcAttr = daemonAttributes()
-	err = process.Start(ctx, path, cmd, log.Name(), func(ctx context.Context) error {
+	err = process.Start(ctx, path, cmd, filepath.Join(d.dir, "daemon.log"), func(ctx context.Context) error {
 		conn, err := d.dial(ctx)
 		if err == nil {
 			conn.Close()
@@ -166,7 +161,7 @@ func (d daemon) dial(ctx context.Context) (net.Conn, error) {
 }
 
 // call tries again if the daemon ends, being idle, just as it is called.
-func (d daemon) call(ctx context.Context, do func(*libvirt.Libvirt) error) error {
+func (d daemon) call(ctx context.Context, do libvirtCall) error {
 	for try := 1; ; try++ {
 		if d.pid() == 0 {
 			// A new daemon takes over the QEMU that a killed one left.
@@ -276,8 +271,8 @@ func (o ownDaemon) describe(rec store.Record, image *guestimages.Image) *libvirt
 	return newDomain(rec.Machine, chain(o.path, rec.Layers, image.Disk()), rec.Ports, o.consolePath())
 }
 
-func (o ownDaemon) inspect(do domainCall) error {
-	return withLibvirt(context.Background(), briefCall, o.dial, libvirt.QEMUSession, onDomain(o.find, do))
+func (o ownDaemon) ask(do libvirtCall) error {
+	return withLibvirt(context.Background(), briefCall, o.dial, libvirt.QEMUSession, do)
 }
 
 func (o ownDaemon) console() consoleReader { return consoleFile(o.consolePath()) }

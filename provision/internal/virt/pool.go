@@ -52,16 +52,13 @@ func (e endpoint) poolsDir() (string, error) {
 func (s sharedResources) openPool(l *libvirt.Libvirt) (libvirt.StoragePool, error) {
 	pool, err := l.StoragePoolLookupByUUID(libvirt.UUID(s.UUID))
 	if absent(err) {
-		var xml string
-		xml, err = (&libvirtxml.StoragePool{
+		xml := xmlOf(&libvirtxml.StoragePool{
 			Type: "dir", Name: s.Name, UUID: s.UUID.String(),
 			Target: &libvirtxml.StoragePoolTarget{
 				Path: s.PoolDir, Permissions: &libvirtxml.StoragePoolTargetPermissions{Mode: "0711"},
 			},
-		}).Marshal()
-		if err == nil {
-			pool, err = l.StoragePoolDefineXML(xml, 0)
-		}
+		})
+		pool, err = l.StoragePoolDefineXML(xml, 0)
 	}
 	if err != nil {
 		return pool, fmt.Errorf("make a storage pool: %w", err)
@@ -82,13 +79,10 @@ func newVolume(l *libvirt.Libvirt, pool libvirt.StoragePool, name string) (libvi
 	if err := unlessAbsent(err); err != nil {
 		return volume, err
 	}
-	xml, err := (&libvirtxml.StorageVolume{
+	xml := xmlOf(&libvirtxml.StorageVolume{
 		Name: name, Capacity: &libvirtxml.StorageVolumeSize{},
 		Target: &libvirtxml.StorageVolumeTarget{Permissions: &libvirtxml.StorageVolumeTargetPermissions{Mode: "0600"}},
-	}).Marshal()
-	if err != nil {
-		return volume, err
-	}
+	})
 	return l.StorageVolCreateXML(pool, xml, 0)
 }
 

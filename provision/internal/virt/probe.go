@@ -138,7 +138,7 @@ func (h Host) probeShared(ctx context.Context, uri, accelerator string, image *g
 }
 
 // A caller runs do on a connection to some libvirt.
-type caller func(ctx context.Context, do func(*libvirt.Libvirt) error) error
+type caller func(ctx context.Context, do libvirtCall) error
 
 var errStopped = errors.New("QEMU stopped running it")
 

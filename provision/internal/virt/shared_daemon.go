@@ -28,14 +28,6 @@ import (
 // sharedResources acts on what one guest has in an existing libvirt.
 type sharedResources struct{ *store.SharedResources }
 
-func (s sharedResources) call(ctx context.Context, do func(*libvirt.Libvirt) error) error {
-	return endpoint(s.Endpoint).call(ctx, do)
-}
-
-func (s sharedResources) ask(do func(*libvirt.Libvirt) error) error {
-	return endpoint(s.Endpoint).ask(do)
-}
-
 // resourcesFile is a copy in the guest's run folder, for when the state folder is deleted.
 const resourcesFile = "tenancy.json"
 
@@ -139,13 +131,10 @@ func (s sharedResources) checkVacant(ctx context.Context, m store.Machine) error
 	})
 }
 
-func (s sharedResources) inspect(do domainCall) error {
-	return s.ask(onDomain(s.find, do))
-}
-
 func (s sharedResources) running() bool {
+	exists := onDomain(s.find, func(*libvirt.Libvirt, libvirt.Domain) error { return nil })
 	// Without the bridge, the guest's address would lead to some other machine.
-	return !s.bridgeGone() && !absent(s.inspect(func(*libvirt.Libvirt, libvirt.Domain) error { return nil }))
+	return !s.bridgeGone() && !absent(s.ask(exists))
 }
 
 // endDomain ends the domain and its network, both of which libvirt then forgets.

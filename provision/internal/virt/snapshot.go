@@ -34,11 +34,8 @@ func (vm *VM) Save(ctx context.Context, snap store.Snapshot) error {
 
 func (vm *VM) writeMemory(ctx context.Context, memory string) error {
 	backend, top := vm.backend(), store.NewFile("qcow2")
-	xml, err := snapshotXML(backend.path(memory), backend.path(top))
-	if err != nil {
-		return err
-	}
-	err = vm.guest.Set(func(rec *store.Record) {
+	xml := snapshotXML(backend.path(memory), backend.path(top))
+	err := vm.guest.Set(func(rec *store.Record) {
 		rec.Pinned = []string{memory}
 		rec.NextLayer = top
 	})
@@ -95,11 +92,7 @@ func restoreDomain(l *libvirt.Libvirt, memory string, domain *libvirtxml.Domain)
 	domain.GenID = saved.GenID
 	// "pc" means a newer machine after each upgrade of QEMU, which can still run the old one.
 	domain.OS.Type.Machine = saved.OS.Type.Machine
-	xml, err := domain.Marshal()
-	if err != nil {
-		return err
-	}
-	return l.DomainRestoreFlags(memory, libvirt.OptString{xml}, uint32(libvirt.DomainSaveRunning))
+	return l.DomainRestoreFlags(memory, libvirt.OptString{xmlOf(domain)}, uint32(libvirt.DomainSaveRunning))
 }
 
 // Unpin lets go of the files that a save, a restore or a boot was using.

@@ -139,7 +139,8 @@ func (vm *VM) CheckWrites() error {
 
 // inspectFor returns no error but the wanted one, since a guest runs on without its daemon.
 func (vm *VM) inspectFor(wanted error, look domainCall) error {
-	if err := vm.backend().inspect(look); errors.Is(err, wanted) {
+	backend := vm.backend()
+	if err := backend.ask(onDomain(backend.find, look)); errors.Is(err, wanted) {
 		return err
 	}
 	return nil

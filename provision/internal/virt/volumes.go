@@ -40,7 +40,8 @@ func (s sharedResources) inPool(ctx context.Context, do func(*libvirt.Libvirt, l
 func measure(
 	l *libvirt.Libvirt, pool libvirt.StoragePool, name string,
 ) (volume libvirt.StorageVol, length int64, err error) {
-	if volume, err = l.StorageVolLookupByName(pool, name); err != nil {
+	volume, err = l.StorageVolLookupByName(pool, name)
+	if err != nil {
 		return volume, 0, unlessAbsent(err)
 	}
 	_, _, physical, err := l.StorageVolGetInfoFlags(volume, uint32(libvirt.StorageVolGetPhysical))

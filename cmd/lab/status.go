@@ -26,9 +26,7 @@ func statusCommand() *cobra.Command {
 			if cmd.Flags().Changed("name") {
 				infos = slices.DeleteFunc(infos, func(info provision.Info) bool { return info.Name != name })
 			}
-			return printAs(cmd.OutOrStdout(), format, infos, func(w io.Writer, infos []provision.Info) error {
-				return writeTable(w, func(w io.Writer) { writeStatus(w, infos) })
-			})
+			return printAs(cmd.OutOrStdout(), format, infos, writeStatus)
 		}),
 	}
 	nameFlag(cmd, &name)
@@ -36,25 +34,27 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func writeStatus(w io.Writer, infos []provision.Info) {
+func writeStatus(w io.Writer, infos []provision.Info) error {
 	if len(infos) == 0 {
-		fmt.Fprintln(w, "No guest is up.")
-		return
+		_, err := fmt.Fprintln(w, "No guest is up.")
+		return err
 	}
-	fmt.Fprintln(w, "NAME\tSTATE\tKUBERNETES\tACCELERATOR\tNETWORK\tLIBVIRT\tUSE\tAGE")
-	for _, info := range infos {
-		if info.State == provision.Unreadable {
-			fmt.Fprintf(w, "%s\t%s\t\t\t\t\t\t%s\n", info.Name, info.State, info.Problem)
-			continue
+	return writeTable(w, func(w io.Writer) {
+		fmt.Fprintln(w, "NAME\tSTATE\tKUBERNETES\tACCELERATOR\tNETWORK\tLIBVIRT\tUSE\tAGE")
+		for _, info := range infos {
+			if info.State == provision.Unreadable {
+				fmt.Fprintf(w, "%s\t%s\t\t\t\t\t\t%s\n", info.Name, info.State, info.Problem)
+				continue
+			}
+			use := "worked in"
+			if info.Attempt != "" {
+				use = "unfinished attempt"
+			} else if !info.Used && !info.AccessExported {
+				use = "clean"
+			}
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+				info.Name, info.State, info.Kubernetes, info.Accelerator, info.Network,
+				cmp.Or(info.Connect, "private"), use, time.Since(info.Created).Round(time.Second))
 		}
-		use := "worked in"
-		if info.Attempt != "" {
-			use = "unfinished attempt"
-		} else if !info.Used && !info.AccessExported {
-			use = "clean"
-		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			info.Name, info.State, info.Kubernetes, info.Accelerator, info.Network,
-			cmp.Or(info.Connect, "private"), use, time.Since(info.Created).Round(time.Second))
-	}
+	})
 }

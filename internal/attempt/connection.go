@@ -62,6 +62,7 @@ func (c *connection) run(ctx context.Context) error {
 	defer context.AfterFunc(responsive, func() { c.terminal.Close() })()
 	showing, endShowing := context.WithCancel(ctx)
 	restoreModes := c.console.Raw()
+	c.console.OnResize(showing, func() { _ = c.terminal.Resize(c.size()) }) // Show meets a broken connection too
 	var helpers sync.WaitGroup
 	helpers.Go(c.sendKeys)
 	helpers.Go(func() { c.serve(ctx) })
@@ -111,12 +112,9 @@ func (c *connection) watch(ctx context.Context, giveUp func()) {
 	}
 }
 
-// sendKeys passes keys and sizes to the guest until the connection ends.
+// sendKeys passes keys to the guest until the connection ends.
 func (c *connection) sendKeys() {
 	keyboard := c.keys
-	watching, stop := context.WithCancel(context.Background())
-	defer stop()
-	resized := c.console.Resizes(watching)
 	var err error
 	for err == nil {
 		select {
@@ -128,8 +126,6 @@ func (c *connection) sendKeys() {
 			}
 			c.typed = true
 			err = c.terminal.Type(keys)
-		case <-resized:
-			err = c.terminal.Resize(c.size())
 		case <-c.ended:
 			return
 		}

@@ -44,8 +44,8 @@ type Console interface {
 	Type() string
 	// Size is in characters, or zero if it is not known.
 	Size() (columns, rows int)
-	// Resizes tells of each change of the size until ctx ends.
-	Resizes(ctx context.Context) <-chan struct{}
+	// OnResize calls resized after each change of the size, until ctx ends.
+	OnResize(ctx context.Context, resized func())
 	// Raw leaves echoing and line editing to the guest, until restore is called.
 	Raw() (restore func())
 }

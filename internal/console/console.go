@@ -53,27 +53,21 @@ func (f Files) Size() (columns, rows int) {
 	return columns, rows
 }
 
-// Resizes returns a channel that is sent to when the size has changed. It is closed after ctx ends.
-func (f Files) Resizes(ctx context.Context) <-chan struct{} {
+// OnResize calls resized after each change of the size, until ctx ends.
+func (f Files) OnResize(ctx context.Context, resized func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGWINCH)
-	resizes := make(chan struct{}, 1)
 	go func() {
-		defer close(resizes)
 		defer signal.Stop(signals)
 		for {
 			select {
 			case <-ctx.Done():
 				return
 			case <-signals:
-			}
-			select {
-			case resizes <- struct{}{}:
-			default: // the last has not been read yet, and stands for this one too
+				resized()
 			}
 		}
 	}()
-	return resizes
 }
 
 // Raw has each key passed on as it is pressed, with no echo, until restore is called.

@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 )
 
 type inputError struct{ error }
@@ -45,4 +46,12 @@ func Hint(err error) string {
 	var h hintError
 	errors.As(err, &h)
 	return h.hint
+}
+
+// WithoutPath returns just the cause of a file system's error, for a message that names the file itself.
+func WithoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }

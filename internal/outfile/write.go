@@ -10,17 +10,15 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2/maybe"
+
+	"example.com/lab/internal/fault"
 )
 
 // Write writes a file whole or not at all, except on Windows. A file that is replaced keeps its
 // permissions, and a link stays a link. A device or a pipe is written to as it is.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	err := write(path, data, perm)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err // its path may be that of a temporary file
-	}
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
+	if err := write(path, data, perm); err != nil {
+		return fmt.Errorf("write %s: %w", path, fault.WithoutPath(err)) // which may be that of a temporary file
 	}
 	return nil
 }
@@ -43,17 +41,11 @@ func Prepare(path string) error {
 }
 
 func write(path string, data []byte, perm fs.FileMode) error {
-	link, err := os.Lstat(path)
-	if err != nil || link.Mode().IsRegular() {
-		return maybe.WriteFile(path, data, perm)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
 	}
-	target, err := os.Stat(path)
-	if err != nil || !target.Mode().IsRegular() {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(path, data, perm) // there is no content to lose
-	}
-	path, err = filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
 	}
 	return maybe.WriteFile(path, data, perm)
 }

@@ -100,20 +100,16 @@ func (l *Log) Stage(name string, estimate time.Duration, do func() error) error 
 // Start shows name until end is called. With an empty outcome, end adds no line.
 func (l *Log) Start(name string, estimate time.Duration) (end func(outcome string)) {
 	st := &stage{name: l.prefix + name, start: time.Now(), usual: slowHost * estimate}
-	l.begin(st)
-	return func(outcome string) { l.end(st, outcome) }
-}
-
-func (s *screen) begin(st *stage) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.running = append(s.running, st)
-	s.refresh()
-	if len(s.running) == 1 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.running = append(l.running, st)
+	l.refresh()
+	if len(l.running) == 1 {
 		ctx, stop := context.WithCancel(context.Background())
-		s.stopTick = stop
-		go s.tick(ctx)
+		l.stopTick = stop
+		go l.tick(ctx)
 	}
+	return func(outcome string) { l.end(st, outcome) }
 }
 
 func (s *screen) end(st *stage, outcome string) {

@@ -54,12 +54,9 @@ func requestTerminal(ctx context.Context, session *ssh.Session, user console.Fil
 	if err := session.RequestPty(cmp.Or(user.Type(), "xterm"), rows, columns, nil); err != nil {
 		return err
 	}
-	resizes := user.Resizes(ctx)
-	go func() {
-		for range resizes {
-			columns, rows := user.Size()
-			_ = session.WindowChange(rows, columns) // a closed session is noticed by its Wait
-		}
-	}()
+	user.OnResize(ctx, func() {
+		columns, rows := user.Size()
+		_ = session.WindowChange(rows, columns) // a closed session is noticed by its Wait
+	})
 	return nil
 }

@@ -51,9 +51,6 @@ func taken(path string) error {
 }
 
 func cannotCreate(path string, err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
-	err = fault.Inputf("cannot create the transcript in %s: %w", path, err)
+	err = fault.Inputf("cannot create the transcript in %s: %w", path, fault.WithoutPath(err))
 	return fault.WithHint(err, "run lab in a folder that you can write to, or name another file with --transcript")
 }

@@ -5,7 +5,6 @@ package handin
 import (
 	"archive/zip"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -170,11 +169,8 @@ func (b *Batch) addFile(path string, f File) error {
 // Transcript reads the file as a transcript.
 func (f File) Transcript() (*transcript.Transcript, error) {
 	r, err := f.Open()
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err // the row names the file
-	}
 	if err != nil {
-		return nil, err
+		return nil, fault.WithoutPath(err) // the row names the file
 	}
 	defer r.Close()
 	return transcript.Read(r)

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -118,8 +117,7 @@ func (s *search) tokenSecret(w word, listed bool) bool {
 		if len(value) < minEncoded {
 			return false
 		}
-		decoded, _ := base64.RawStdEncoding.DecodeString(value) // what is not base64 has the wrong shape
-		value = strings.TrimSuffix(string(decoded), "\n")
+		value = strings.TrimSuffix(decodeFrom(value), "\n") // what is not base64 has the wrong shape
 		w.to = padding.end(s.text, w.to)
 	}
 	if len(value) == idSize+secretSize {

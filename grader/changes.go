@@ -89,6 +89,30 @@ func earlierGraders(lab *labs.Lab) func(digest string) *Grader {
 	}
 }
 
+// firstEditionGrader returns a function that compiles the first edition of a bundled lab, once. That gives nil
+// for any other lab, and for an author's own edit of a bundled one.
+func firstEditionGrader(lab *labs.Lab) func() *Grader {
+	return sync.OnceValue(func() *Grader {
+		first, err := labs.FirstRelease(lab.ID)
+		if err != nil || first.Digest == lab.Digest || !lab.IsBundled() {
+			return nil
+		}
+		g, _ := Compile(first) // a test sees that it has no faults
+		return g
+	})
+}
+
+// Edition returns the grader for a transcript: g, or the first edition of a bundled lab if the transcript was made
+// with that. Later editions have probes and questions that such a transcript cannot hold.
+func (g *Grader) Edition(t *transcript.Transcript) *Grader {
+	if digest := t.Header.LabDigest; digest != "" && digest != g.lab.Digest {
+		if first := g.first(); first != nil && first.lab.Digest == digest {
+			return first
+		}
+	}
+	return g
+}
+
 // mayBeNew reports whether the person may not have been set the step with these demands, so that
 // leaving them unmet cannot be held against them.
 func (r *grading) mayBeNew(s *step, demands ...demand) bool {

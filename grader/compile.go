@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
@@ -21,6 +22,8 @@ type Grader struct {
 	actions  map[actionKey]*action
 	stepByID map[string]*step
 	earlier  func(digest string) *Grader
+	// first gives the first edition, if this is a later one of a bundled lab, or else nil.
+	first func() *Grader
 }
 
 type step struct {
@@ -28,6 +31,9 @@ type step struct {
 	index             int
 	setup, do, verify []*action
 	aboutSystem       bool // see isAboutSystem
+	ask               []*question
+	// verifiesChange means that its solution changes the state, and that a verify checks it.
+	verifiesChange bool
 }
 
 func (s *step) actions() []*action { return slices.Concat(s.do, s.verify) }
@@ -43,6 +49,9 @@ type action struct {
 	sources map[string][]*action
 	script  script
 	asked   bool
+	purpose purpose
+	free    bool // it is a look that a person is not held to
+	lasts   bool // it confirms the state in which the step ends
 }
 
 // An actionKey is the same for an action and for a copy of it.
@@ -72,7 +81,7 @@ func Compile(lab *labs.Lab) (*Grader, error) {
 		probed:      map[string][]*action{},
 		functions:   map[string]bool{},
 	}
-	c.earlier = earlierGraders(lab)
+	c.earlier, c.first = earlierGraders(lab), firstEditionGrader(lab)
 	c.setup = c.compileAll(lab.Setup, transcript.Setup)
 	for i := range lab.Steps {
 		s := &step{Step: &lab.Steps[i], index: i}
@@ -83,6 +92,11 @@ func Compile(lab *labs.Lab) (*Grader, error) {
 		s.do = c.compileAll(s.Do, transcript.Do)
 		s.verify = c.compileAll(s.Verify, transcript.Verify)
 		s.aboutSystem = s.isAboutSystem()
+		for j := range s.Ask {
+			s.ask = append(s.ask, c.compileQuestion(&s.Ask[j]))
+		}
+		s.weigh()
+		c.checkPoints(s)
 		c.steps = append(c.steps, s)
 		c.stepByID[s.ID] = s
 	}
@@ -124,6 +138,44 @@ func (c *compiler) compileAll(list []labs.Action, role transcript.Role) []*actio
 	return actions
 }
 
+// compileQuestion lets an answer's asserts read what a verify of the same step could.
+func (c *compiler) compileQuestion(q *labs.Question) *question {
+	claims := &action{Action: &labs.Action{Expect: &labs.Expect{}}, role: transcript.Verify}
+	if q.Answer != nil {
+		c.compileAsserts(claims, q.Answer.Assert, answerNames)
+	}
+	return &question{q, claims}
+}
+
+// compileAsserts gives a the asserts, which may read the names.
+func (c *compiler) compileAsserts(a *action, asserts []labs.Expr, names []string) {
+	a.sources = map[string][]*action{}
+	for _, assert := range asserts {
+		e := c.expression(assert, false)
+		if e == nil {
+			continue
+		}
+		for _, name := range slices.Concat(assertNames, answerNames) {
+			if e.reads[name] && !slices.Contains(names, name) {
+				c.problem(assert.Line, fmt.Sprintf("this assert cannot read `%s`", name),
+					"it can read "+strings.Join(names, ", "))
+			}
+		}
+		a.asserts = append(a.asserts, e)
+		c.resolve(a, e, assert.Line)
+	}
+}
+
+// checkPoints refuses points that no person could earn.
+func (c *compiler) checkPoints(s *step) {
+	for _, a := range s.do {
+		if a.Points > 0 && !a.asked {
+			c.problem(a.Line, "`points` is on a command that a person is not held to",
+				"put them on a `verify` for what is changed, or on a question for what is found out")
+		}
+	}
+}
+
 // compileAside compiles actions that run in place of a solution. Nobody is held to them, and nothing later
 // reads what they capture.
 func (c *compiler) compileAside(way []labs.Action) {
@@ -140,18 +192,13 @@ func (c *compiler) compileAside(way []labs.Action) {
 }
 
 func (c *compiler) compile(source *labs.Action, role transcript.Role) *action {
-	a := &action{Action: source, role: role, text: transcript.Redact(source.Command()), sources: map[string][]*action{}}
+	a := &action{Action: source, role: role, text: transcript.Redact(source.Command())}
 	a.script = parseScript(a.Run, c.functions)
 	if a.When != nil {
 		a.when = c.expression(*a.When, true)
 	}
 	if a.Expect != nil {
-		for _, assert := range a.Expect.Assert {
-			if e := c.expression(assert, false); e != nil {
-				a.asserts = append(a.asserts, e)
-				c.resolve(a, e, assert.Line)
-			}
-		}
+		c.compileAsserts(a, a.Expect.Assert, assertNames)
 	}
 	for _, capture := range a.Capture {
 		c.captured[capture.Name] = append(c.captured[capture.Name], a)
@@ -208,7 +255,7 @@ func (c *compiler) resolve(a *action, e *expression, line int) {
 			a.sources[name] = visible[name]
 		case slices.ContainsFunc(a.Capture, func(own labs.Capture) bool { return own.Name == name }):
 		case len(c.captured[name]) > 0:
-			c.problem(line, fmt.Sprintf("a verify reads vars.%s, which only a `do` captures", name),
+			c.problem(line, fmt.Sprintf("a verify or an answer reads vars.%s, which only a `do` captures", name),
 				"verify also runs for people, who type other commands: capture it in `setup` or in a `verify`")
 		default:
 			hint := "add a `capture` for it to an earlier action"
@@ -237,7 +284,7 @@ func (a *action) askable() bool {
 	}
 	// A person cannot be held to a value that only the solution gathers.
 	for _, sources := range a.sources {
-		if last := sources[len(sources)-1]; last.role == transcript.Do && !last.asked {
+		if last := sources[len(sources)-1]; last.role == transcript.Do && !last.asked && !last.free {
 			return false
 		}
 	}
@@ -258,11 +305,14 @@ func (g *Grader) action(a *labs.Action) *action {
 // Asked reports whether a person must run something that meets a, a `do` action.
 func (g *Grader) Asked(a *labs.Action) bool { return g.action(a).asked }
 
+// IsFreeLook reports whether a, a `do` action, only finds something out in a step that is graded on more.
+func (g *Grader) IsFreeLook(a *labs.Action) bool { return g.action(a).free }
+
 // Programs returns, sorted, the programs whose calls a person's shell must record.
 func (g *Grader) Programs() []string {
 	programs := map[string]bool{kubectl: true}
 	for _, a := range g.actions {
-		if a.asked {
+		if a.asked || a.free {
 			for _, call := range a.script.calls {
 				programs[call.program] = true
 			}

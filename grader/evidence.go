@@ -23,7 +23,9 @@ type evidence struct {
 	call *transcript.Call // set for a person's single call
 	line string           // what the person typed
 
-	json, rows ref.Val // worked out when first read
+	said reading // in place of all the above, for a reply to a question
+
+	json, yaml, rows ref.Val // worked out when first read
 }
 
 func newEvidence(out transcript.Output, exit int, ended transcript.Ending) *evidence {
@@ -108,6 +110,18 @@ func (a *activation) ResolveName(name string) (any, bool) {
 			a.json = parseJSON(a.Stdout)
 		}
 		return a.json, true
+	case "yaml":
+		if a.yaml == nil {
+			a.yaml = parseYAML(a.Stdout, a.pay)
+		}
+		return a.yaml, true
+	case "answer":
+		return types.String(a.said.text), true
+	case "number":
+		if whole := int64(a.said.number); float64(whole) == a.said.number {
+			return types.Int(whole), true
+		}
+		return types.Double(a.said.number), true
 	case "rows":
 		if a.rows == nil {
 			a.rows = types.DefaultTypeAdapter.NativeToValue(parseRows(a.Stdout, a.pay))

@@ -47,7 +47,8 @@ var assertEnv = sync.OnceValue(func() *cel.Env {
 	return mustEnv(whenEnv().Extend(
 		cel.Variable("stdout", cel.StringType), cel.Variable("stderr", cel.StringType),
 		cel.Variable("output", cel.StringType), cel.Variable("exit", cel.IntType), cel.Variable("json", cel.DynType),
-		cel.Variable("rows", cel.ListType(texts)), cel.Variable("vars", texts),
+		cel.Variable("rows", cel.ListType(texts)), cel.Variable("vars", texts), cel.Variable("yaml", cel.DynType),
+		cel.Variable("answer", cel.StringType), cel.Variable("number", cel.DynType), quantityFunction(),
 	))
 })
 
@@ -61,8 +62,9 @@ func mustEnv(env *cel.Env, err error) *cel.Env {
 }
 
 var (
-	printedNames  = []string{"stdout", "stderr", "output", "json", "rows"}
+	printedNames  = []string{"stdout", "stderr", "output", "json", "yaml", "rows"}
 	assertNames   = slices.Concat(printedNames, []string{"exit", "vars", "kubernetes"})
+	answerNames   = []string{"answer", "number", "vars", "kubernetes"}
 	versionFields = []string{"major", "minor", "patch"}
 )
 
@@ -125,7 +127,7 @@ func compileExpression(source string, when bool, patterns *labs.Patterns) (*expr
 			continue
 		}
 		name := node.AsIdent()
-		e.reads[name] = true
+		e.reads[name] = e.reads[name] || !isLoopVariable(node)
 		field, named := fieldOf(node)
 		switch {
 		case name == "vars" && !named:
@@ -140,6 +142,16 @@ func compileExpression(source string, when bool, patterns *labs.Patterns) (*expr
 		return nil, problems
 	}
 	return e, nil
+}
+
+// isLoopVariable reports whether an identifier is a macro's own, as `number` is in `list.all(number, number > 0)`.
+func isLoopVariable(ident ast.NavigableExpr) bool {
+	for node, ok := ident.Parent(); ok; node, ok = node.Parent() {
+		if node.Kind() == ast.ComprehensionKind && node.AsComprehension().IterVar() == ident.AsIdent() {
+			return true
+		}
+	}
+	return false
 }
 
 // measure compiles the literal patterns of a parsed expression, and refuses one that would cost too much to check.
@@ -233,11 +245,12 @@ func celHint(env *cel.Env, source, message string, when bool) string {
 			return "`when` can read only kubernetes.major, kubernetes.minor and kubernetes.patch"
 		}
 		macros := []string{"all", "exists", "exists_one", "filter", "map", "has"}
-		known := slices.Concat(assertNames, macros, slices.Sorted(maps.Keys(env.Functions())))
+		known := slices.Concat(assertNames, answerNames, macros, slices.Sorted(maps.Keys(env.Functions())))
 		if near := text.Nearest(name, known); near != "" {
 			return fmt.Sprintf("did you mean %s?", near)
 		}
-		return "an assert can read " + strings.Join(assertNames, ", ") + "; put text in quotes"
+		return "an assert can read " + strings.Join(assertNames, ", ") +
+			", and in an answer, answer and number; put text in quotes"
 	}
 	mistyped := strings.Contains(message, "no matching overload")
 	switch {
@@ -274,6 +287,15 @@ func evaluate(program cel.Program, in *activation) (value ref.Val, tooCostly boo
 }
 
 var errTooCostly = interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "too costly"}
+
+// denies reports whether e says of anything that it is not so.
+func (e *expression) denies() bool {
+	return slices.ContainsFunc(ast.MatchDescendants(ast.NavigateAST(e.tree), ast.AllMatcher()),
+		func(node ast.NavigableExpr) bool {
+			function, _ := callOf(node)
+			return function == operators.NotEquals || function == operators.LogicalNot
+		})
+}
 
 func (e *expression) readsPrinted() bool {
 	return slices.ContainsFunc(printedNames, func(name string) bool { return e.reads[name] })

@@ -94,17 +94,20 @@ func lastBegin(t *transcript.Transcript, id string) int {
 
 // list makes an item of each check that counts, and returns the probes that failed.
 func (f *Feedback) list(r *grading, s *step, checks []Check, hidden *secrets) (unmet []unmetProbe) {
-	probes, tries := s.verify, r.pair(s.verify, r.log(s.ID).commands[transcript.Verify], true)
+	probes := s.verify
+	tries := r.pair(slices.Concat(probes, s.confirmations()), r.log(s.ID).commands[transcript.Verify], true)
 	for _, c := range checks {
 		item := Item{Kind: c.Kind, Goal: c.Goal, Verdict: c.Verdict, Points: c.MaxScore}
-		switch c.Kind {
-		case KindAsk:
+		a := c.probed
+		if c.Kind == string(transcript.Verify) {
+			a, probes = probes[0], probes[1:]
+		}
+		switch {
+		case c.Kind == KindAsk:
 			item.Goal = fmt.Sprintf("Question `%s`: %s", c.Command, s.prompt(c.Command))
-		case string(transcript.Do):
+		case a == nil:
 			item.Goal = cmp.Or(c.Goal, s.callGoal(c))
-		case string(transcript.Verify):
-			a := probes[0]
-			probes = probes[1:]
+		default:
 			if c.Verdict == Pass && a.onlyCaptures() {
 				continue
 			}

@@ -62,10 +62,12 @@ func (r *grading) ended(outcome transcript.Outcome) bool {
 // Grade judges a transcript, finished or not. It does not check that the
 // transcript is of this lab: see Accepts.
 func (g *Grader) Grade(t *transcript.Transcript) *Result {
-	result := g.grade(t)
+	edition := g.Edition(t)
+	result := edition.grade(t)
 	if whole := t.Unredacted(); whole != nil {
-		result.keepVerdicts(g.grade(whole))
+		result.keepVerdicts(edition.grade(whole))
 	}
+	result.FirstEdition = edition != g
 	return result
 }
 
@@ -114,6 +116,7 @@ func (g *Grader) Accepts(t *transcript.Transcript) error {
 // GradeStep gives what Grade would for the step with that id, which must be
 // one of the lab's, at a small part of the cost. It suits live progress.
 func (g *Grader) GradeStep(t *transcript.Transcript, id string) StepResult {
+	g = g.Edition(t)
 	result := g.gradeOnly(t, id)
 	if whole := t.Unredacted(); whole != nil {
 		result.keepVerdicts(new(g.gradeOnly(whole, id)))
@@ -226,8 +229,8 @@ func (r *grading) gradeStep(s *step) StepResult {
 		result.Verdict, result.Reason, result.Seconds = Skipped, "outside the steps that were run", 0
 		return result
 	}
-	for i := range s.Ask {
-		check, answer := r.gradeAnswer(s, &s.Ask[i], log)
+	for _, q := range s.ask {
+		check, answer := r.gradeAnswer(s, q, log)
 		checks = append(checks, check)
 		if r.person {
 			result.Answers = append(result.Answers, answer)
@@ -246,9 +249,7 @@ func (r *grading) gradeStep(s *step) StepResult {
 	case r.person && result.Verdict == Skipped:
 		result.Verdict = Pass // it asks only to be read
 	}
-	if result.Verdict == Pass || result.Verdict == Skipped {
-		result.Score = s.Points
-	}
+	s.score(&result, log.caughtUp())
 	if result.Verdict == Fail && result.Reason == "" && len(s.Hints) > 0 {
 		result.Advice = s.Hints[0]
 	}

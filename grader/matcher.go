@@ -250,6 +250,8 @@ func (m *matcher) checkAssert(e *expression) {
 		miss.Got = cutOutput
 	case e.reads["json"] && m.in.json != nil && types.IsError(m.in.json):
 		miss.Got, miss.Unsure = nothingLike("stdout", m.in.Stdout, errNotJSON.Error()), false
+	case e.reads["yaml"] && m.in.yaml != nil && types.IsError(m.in.yaml):
+		miss.Got, miss.Unsure = nothingLike("stdout", m.in.Stdout, errNotYAML.Error()), false
 	case !isBool && !types.IsError(value):
 		miss.Got = show(value) + ", which is neither true nor false"
 	default:

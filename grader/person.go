@@ -15,6 +15,10 @@ type typedCall struct {
 	line *transcript.Command
 }
 
+func (c typedCall) request() request {
+	return requestOf(c.signature, append([]string{c.Program}, c.Args...))
+}
+
 func callsOf(lines []*transcript.Command) []typedCall {
 	var calls []typedCall
 	for _, line := range lines {
@@ -32,20 +36,42 @@ func callsOf(lines []*transcript.Command) []typedCall {
 func (r *grading) gradeCalls(s *step, log *stepLog) []Check {
 	lines := log.commands[transcript.Do]
 	calls := callsOf(lines)
+	ways := otherWays{grading: r, step: s, log: log, calls: calls, taken: map[*transcript.Call]signature{}}
 	var checks []Check
 	for _, a := range s.do {
 		switch {
+		case a.free && len(a.Capture) > 0 && r.scope.applies(a):
+			r.gradeAsked(s, a, lines, calls) // for what it captures
 		case !a.asked:
 		case !r.scope.applies(a):
 			checks = append(checks, a.notApplicable())
 		default:
 			check := r.gradeAsked(s, a, lines, calls)
+			if check.Verdict != Pass {
+				ways.regrade(a, &check)
+			}
 			check.Typed = text.Clip(check.Typed, maxMessage)
 			r.scope.budget.chargeFor(&check)
 			checks = append(checks, check)
 		}
 	}
+	if len(checks) == 0 {
+		return r.gradeIdleness(s, log)
+	}
 	return checks
+}
+
+// gradeIdleness fails a person who did nothing at all in a step whose looks are free. Its verify may have
+// been true all along, if its author relied on those looks.
+func (r *grading) gradeIdleness(s *step, log *stepLog) []Check {
+	first := slices.IndexFunc(s.do, func(a *action) bool { return a.free && r.scope.applies(a) })
+	if first < 0 || log.typedAnything() || slices.ContainsFunc(s.ask, (*question).isGraded) || r.lab.Exam != nil {
+		return nil
+	}
+	check := s.do[first].newCheck()
+	check.Verdict, check.Reason = Fail, "nothing was typed in this step"
+	check.Goal, check.Missing = "", "You have not run anything in this step yet."
+	return []Check{check}
 }
 
 func (r *grading) gradeAsked(s *step, a *action, lines []*transcript.Command, all []typedCall) Check {

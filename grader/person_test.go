@@ -49,6 +49,10 @@ func TestWhatMeetsAnAction(t *testing.T) {
 	rs := call("kubectl get rs", 0, stalled, "")
 	running := rs
 	running.Running = true
+	// A look at something else, which counts only by what its line prints.
+	other := call("kubectl get ns", 0, "NAME\ndefault\nkube-system\n", "")
+	otherRunning := other
+	otherRunning.Running = true
 	for _, tc := range []struct {
 		action, text, shown string
 		calls               calls
@@ -59,11 +63,11 @@ func TestWhatMeetsAnAction(t *testing.T) {
 			refused("k scale deploy update-demo --replicas 4"), Pass,
 		},
 		{scale, "…", notFound, refused("sudo -E kubectl -n default --replicas 4 scale deploy x"), Pass},
-		{scale, "…", notFound, refused("kubectl edit deploy scale"), Fail},
+		{scale, "…", notFound, refused("kubectl get deploy scale"), Fail},
 		{watch, "kubectl get rs -w", stalled, calls{running}, Pass},
 		{`{run: kubectl get rs, expect: {exit: 0}}`, "kubectl get rs", stalled, calls{running}, Fail},
-		{counted, "kubectl get rs | wc -l", "3\n", calls{running}, Fail},
-		{scale, "…", notFound, refused("kubectl -n scale edit deploy"), Fail},
+		{counted, "kubectl get ns | wc -l", "3\n", calls{otherRunning}, Fail},
+		{scale, "…", notFound, refused("kubectl -n scale get deploy"), Fail},
 		{
 			scale, "…", notFound, calls{
 				{
@@ -80,12 +84,13 @@ func TestWhatMeetsAnAction(t *testing.T) {
 		{counted, "k get replicaset | wc -l", "3\n", calls{rs}, Pass},
 		{counted, "k get rs | grep -c .", "3\n", calls{rs}, Pass},
 		{counted, "k get rs | wc -l", applied + "3\n", calls{call("kubectl get rs", 0, stalled, applied)}, Pass},
-		{counted, strings.Repeat("$(", 1<<20), "3\n", calls{rs}, Fail},
+		{counted, strings.Repeat("$(", 1<<20), "3\n", calls{other}, Fail},
 		{counted, "k get rs | echo 3", "3\n", calls{rs}, Fail},
 		{counted, "k get rs >/dev/null; echo 3", "3\n", calls{rs}, Fail},
-		{counted, "k get rs | cat three.txt", "3\n", calls{rs}, Fail},
-		{counted, "k get rs | grep 3 <<<3", "3\n", calls{rs}, Fail},
-		{counted, "k get rs | sed -n '1s/.*/3/p'", "3\n", calls{rs}, Fail},
+		{counted, "k get ns | cat three.txt", "3\n", calls{other}, Fail},
+		{counted, "k get ns | grep 3 <<<3", "3\n", calls{other}, Fail},
+		{counted, "k get ns | sed -n '1s/.*/3/p'", "3\n", calls{other}, Fail},
+		{counted, "k get rs", stalled, calls{rs}, Pass},
 		{counted, "kubectl get rs | wc -l", "3\n", nil, Fail},
 		{grepped, "k scale deploy x", notFound, refused("kubectl scale deploy x"), Pass},
 		{absent, "k get rz", notFound, refused("kubectl get rz"), Fail},

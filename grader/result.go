@@ -35,6 +35,8 @@ type Result struct {
 	Partial *Range `json:"partial,omitempty"`
 	// LabChanged means that the lab file is not the one the transcript was made with.
 	LabChanged bool `json:"lab_changed,omitempty"`
+	// FirstEdition means that the transcript was made, and graded, with the first edition of a bundled lab.
+	FirstEdition bool `json:"first_edition,omitempty"`
 
 	Title      string          `json:"title"`
 	File       string          `json:"-"` // the lab's file, to which Check.Line refers
@@ -95,10 +97,14 @@ type StepResult struct {
 
 // An Answer is a person's last reply to a question.
 type Answer struct {
-	Question string `json:"question"`
-	Prompt   string `json:"prompt"`
-	Text     string `json:"text"`
-	Given    bool   `json:"given"`
+	Question string   `json:"question"`
+	Prompt   string   `json:"prompt"`
+	Choices  []string `json:"choices,omitempty"`
+	Text     string   `json:"text"`
+	Given    bool     `json:"given"`
+	// Tries counts every reply that was taken, undone by a rewind or not. Earlier are the latest before Text.
+	Tries   int      `json:"tries"`
+	Earlier []string `json:"earlier,omitempty"`
 	// Verdict is Skipped when the lab leaves the answer for an instructor to read.
 	Verdict Verdict `json:"verdict"`
 }
@@ -128,6 +134,9 @@ type Check struct {
 	Output string `json:"output,omitempty"`
 	// Missing says what is still to do, without the solution or the wanted values.
 	Missing string `json:"missing,omitempty"`
+
+	invariant bool
+	probed    *action // the `do` that lab ran itself, if the check rests on that
 }
 
 // A Claim is a kind of thing that a lab can want.
@@ -141,8 +150,12 @@ const (
 	ClaimLacks    Claim = "lacks"
 	ClaimMatches  Claim = "matches"
 	ClaimAssert   Claim = "assert"
+	ClaimNumber   Claim = "number"
+	ClaimChoice   Claim = "choice"
 	ClaimCapture  Claim = "capture"
 	ClaimHolds    Claim = "holds"
+	// ClaimOne is that a reply gives one number or choice, where its question asks for one.
+	ClaimOne Claim = "one"
 	// ClaimCost stands for all of an action's claims, when trying them would cost too much.
 	ClaimCost Claim = "cost"
 )

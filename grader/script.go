@@ -23,6 +23,9 @@ type script struct {
 	// outline is the same for two scripts that differ only in their calls' arguments.
 	outline string
 	others  []otherCommand
+	// requests are all its calls, printed or not.
+	requests    []request
+	savesOutput bool // it redirects to a file
 }
 
 // An otherCommand is a command of a script that is not a call: a utility, a builtin or a compound command.
@@ -121,6 +124,7 @@ func (w *scriptWalker) statement(stmt *syntax.Stmt, substituted bool) bool {
 			input = append(input, literal(r.Word), literal(r.Hdoc))
 		default:
 			w.redirects = true
+			w.savesOutput = w.savesOutput || r.Op != syntax.DplOut && literal(r.Word) != "/dev/null"
 			w.merges = w.merges || r.Op == syntax.DplOut && r.Word.Lit() == "1"
 			w.tokens = append(w.tokens, r.Op.String())
 		}
@@ -135,7 +139,7 @@ func (w *scriptWalker) statement(stmt *syntax.Stmt, substituted bool) bool {
 	words := wordsOf(command)
 	if s, ok := w.signature(words); ok {
 		w.tokens = append(w.tokens, s.String())
-		w.note(s, substituted)
+		w.note(s, words, substituted)
 		return false
 	}
 	w.tokens = append(append(w.tokens, words...), input...)
@@ -145,7 +149,8 @@ func (w *scriptWalker) statement(stmt *syntax.Stmt, substituted bool) bool {
 		w.exits = true
 	}
 	if len(inner) > 2 && has("bash sh", inner[0]) && inner[1] == "-c" {
-		w.calls = append(w.calls, parseScript(inner[2], w.functions).calls...)
+		nested := parseScript(inner[2], w.functions)
+		w.calls, w.requests = append(w.calls, nested.calls...), append(w.requests, nested.requests...)
 	}
 	return true
 }
@@ -155,7 +160,8 @@ func (w *scriptWalker) signature(words []string) (signature, bool) {
 	return s, ok && (!w.functions[s.program] || s.program == kubectl)
 }
 
-func (w *scriptWalker) note(s signature, substituted bool) {
+func (w *scriptWalker) note(s signature, words []string, substituted bool) {
+	w.requests = append(w.requests, requestOf(s, words))
 	if substituted {
 		w.substituted = append(w.substituted, s)
 		return

@@ -14,14 +14,9 @@ import (
 type secrets struct {
 	r *grading
 	// open are the step's questions that have no right answer yet, and later those of the steps to come.
-	open, later []stepQuestion
+	open, later []*question
 	captured    []string // the values that any of them is judged by
 	shown       string   // all of the lab's text that the learner has for the step
-}
-
-type stepQuestion struct {
-	step *step
-	*labs.Question
 }
 
 // secretsOf needs the steps up to s to have been graded. Result is that of s.
@@ -33,8 +28,7 @@ func (r *grading) secretsOf(s *step, result *StepResult) *secrets {
 	}
 	x.shown = strings.Join(shown, "\n")
 	for _, of := range r.steps[s.index:] {
-		for i := range of.Ask {
-			q := stepQuestion{of, &of.Ask[i]}
+		for _, q := range of.ask {
 			isRight := func(a Answer) bool { return a.Question == q.ID && a.Verdict == Pass }
 			switch {
 			case q.Answer == nil || of == s && slices.ContainsFunc(result.Answers, isRight):
@@ -85,7 +79,7 @@ func (x *secrets) isIn(value string) bool {
 
 // answers reports whether value would be a right answer.
 func (x *secrets) answers(value string) bool {
-	isRight := func(q stepQuestion) bool {
+	isRight := func(q *question) bool {
 		switch right := q.Answer; {
 		case right.Number != nil:
 			number, err := strconv.ParseFloat(value, 64)
@@ -93,17 +87,16 @@ func (x *secrets) answers(value string) bool {
 		case right.Choice != "":
 			return strings.EqualFold(value, right.Choice)
 		}
-		return x.r.isRightAnswer(q.step, q.Question, value)
+		return x.r.isRightAnswer(q, value)
 	}
 	// A later step asks about a later state, so a number or a word of this step's text is its answer only by chance.
 	return slices.ContainsFunc(x.open, isRight) ||
 		!isNumber(value) && !x.isShown(value) && slices.ContainsFunc(x.later, isRight)
 }
 
-func (r *grading) isRightAnswer(s *step, q *labs.Question, reply string) bool {
+func (r *grading) isRightAnswer(q *question, reply string) bool {
 	r.scope.budget.reserve(1)
-	check, _ := r.gradeAnswer(s, q, &stepLog{answers: map[string]string{q.ID: reply}})
-	return check.Verdict == Pass
+	return len(r.judgeReply(q, reply)) == 0
 }
 
 func isNumber(s string) bool {

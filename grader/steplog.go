@@ -16,6 +16,7 @@ type stepLog struct {
 	setupFailed bool
 	// These count undone tries too.
 	hints   []string
+	replies map[string][]string // by question
 	rewinds int
 	solved  bool // the solution was run for them
 	// shown means that the solution was shown to them, and sawSolution that they tried again after that.
@@ -26,7 +27,7 @@ type stepLog struct {
 
 func (r *grading) log(step string) *stepLog {
 	if r.logs[step] == nil {
-		r.logs[step] = &stepLog{commands: map[transcript.Role][]*transcript.Command{}}
+		r.logs[step] = &stepLog{commands: map[transcript.Role][]*transcript.Command{}, replies: map[string][]string{}}
 	}
 	return r.logs[step]
 }
@@ -85,6 +86,8 @@ func (r *grading) tally() {
 			log.hints = append(log.hints, e.Text)
 		case e != nil && e.Kind == transcript.Solution:
 			log.shown = true
+		case e != nil && e.Kind == transcript.Answer:
+			log.replies[e.Question] = append(log.replies[e.Question], e.Text)
 		case c != nil && c.Role == transcript.CatchUp:
 			log.solved = true
 			current = nil

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/lab/internal/bash"
+	"example.com/lab/internal/kinds"
 )
 
 // A target is what a probe reads, if the probe is one plain `kubectl get` or `kubectl rollout history`.
@@ -22,7 +23,7 @@ type target struct {
 
 // A kind is a kind of Kubernetes object.
 type kind struct {
-	name, plural, short string
+	name, plural string
 	// declared means that a person makes such objects, and the cluster leaves what they wrote alone.
 	declared bool
 	// tracked means that a cluster's activity has a sign for whatever is about to change such objects.
@@ -30,42 +31,42 @@ type kind struct {
 	global  bool // it is in no namespace
 }
 
-var kinds = []kind{
-	{name: "deployment", plural: "deployments", short: "deploy", declared: true, tracked: true},
-	{name: "statefulset", plural: "statefulsets", short: "sts", declared: true, tracked: true},
-	{name: "daemonset", plural: "daemonsets", short: "ds", declared: true, tracked: true},
-	{name: "replicaset", plural: "replicasets", short: "rs", tracked: true},
-	{name: "pod", plural: "pods", short: "po", tracked: true},
-	{name: "namespace", plural: "namespaces", short: "ns", declared: true, tracked: true, global: true},
-	{name: "configmap", plural: "configmaps", short: "cm", declared: true},
+var knownKinds = []kind{
+	{name: "deployment", plural: "deployments", declared: true, tracked: true},
+	{name: "statefulset", plural: "statefulsets", declared: true, tracked: true},
+	{name: "daemonset", plural: "daemonsets", declared: true, tracked: true},
+	{name: "replicaset", plural: "replicasets", tracked: true},
+	{name: "pod", plural: "pods", tracked: true},
+	{name: "namespace", plural: "namespaces", declared: true, tracked: true, global: true},
+	{name: "configmap", plural: "configmaps", declared: true},
 	{name: "secret", plural: "secrets", declared: true},
-	{name: "service", plural: "services", short: "svc", declared: true},
-	{name: "serviceaccount", plural: "serviceaccounts", short: "sa", declared: true},
-	{name: "cronjob", plural: "cronjobs", short: "cj", declared: true},
-	{name: "ingress", plural: "ingresses", short: "ing", declared: true},
-	{name: "networkpolicy", plural: "networkpolicies", short: "netpol", declared: true},
-	{name: "resourcequota", plural: "resourcequotas", short: "quota", declared: true},
-	{name: "limitrange", plural: "limitranges", short: "limits", declared: true},
-	{name: "horizontalpodautoscaler", plural: "horizontalpodautoscalers", short: "hpa", declared: true},
-	{name: "poddisruptionbudget", plural: "poddisruptionbudgets", short: "pdb", declared: true},
+	{name: "service", plural: "services", declared: true},
+	{name: "serviceaccount", plural: "serviceaccounts", declared: true},
+	{name: "cronjob", plural: "cronjobs", declared: true},
+	{name: "ingress", plural: "ingresses", declared: true},
+	{name: "networkpolicy", plural: "networkpolicies", declared: true},
+	{name: "resourcequota", plural: "resourcequotas", declared: true},
+	{name: "limitrange", plural: "limitranges", declared: true},
+	{name: "horizontalpodautoscaler", plural: "horizontalpodautoscalers", declared: true},
+	{name: "poddisruptionbudget", plural: "poddisruptionbudgets", declared: true},
 	{name: "role", plural: "roles", declared: true},
 	{name: "rolebinding", plural: "rolebindings", declared: true},
 	{name: "clusterrole", plural: "clusterroles", declared: true, global: true},
 	{name: "clusterrolebinding", plural: "clusterrolebindings", declared: true, global: true},
-	{name: "storageclass", plural: "storageclasses", short: "sc", declared: true, global: true},
-	{name: "priorityclass", plural: "priorityclasses", short: "pc", declared: true, global: true},
+	{name: "storageclass", plural: "storageclasses", declared: true, global: true},
+	{name: "priorityclass", plural: "priorityclasses", declared: true, global: true},
 	{name: "job", plural: "jobs"},
-	{name: "persistentvolumeclaim", plural: "persistentvolumeclaims", short: "pvc"},
-	{name: "persistentvolume", plural: "persistentvolumes", short: "pv", global: true},
-	{name: "node", plural: "nodes", short: "no", global: true},
-	{name: "endpoints object", plural: "endpoints", short: "ep"},
+	{name: "persistentvolumeclaim", plural: "persistentvolumeclaims"},
+	{name: "persistentvolume", plural: "persistentvolumes", global: true},
+	{name: "node", plural: "nodes", global: true},
+	{name: "endpoints object", plural: "endpoints"},
 }
 
 // kindNamed takes any of kubectl's words for a kind, such as deploy or deployments.apps.
 func kindNamed(word string) kind {
 	word, _, _ = strings.Cut(strings.ToLower(word), ".")
-	for _, k := range kinds {
-		if word != "" && (word == k.name || word == k.plural || word == k.short) {
+	for _, k := range knownKinds {
+		if word != "" && kinds.Of(word) == kinds.Of(k.plural) {
 			return k
 		}
 	}
@@ -91,12 +92,11 @@ func (a *action) target() *target {
 	if !a.script.simple || a.script.calls[0].program != kubectl {
 		return nil
 	}
-	verb, words := a.script.calls[0].verb, a.words()
-	if verb != "get" && verb != "rollout history" || len(words) == 0 {
+	q := a.lastRequest()
+	verb, operands, flags := q.verb, q.operands, q.flags
+	if verb != "get" && verb != "rollout history" {
 		return nil
 	}
-	operands, flags := splitFlags(words[1:])
-	operands = operands[min(len(strings.Fields(verb)), len(operands)):]
 	if len(operands) == 1 {
 		operands = strings.Split(operands[0], "/")
 	}
@@ -106,40 +106,14 @@ func (a *action) target() *target {
 	}
 	t := &target{
 		kind: kindNamed(operands[0]), name: strings.Join(operands[1:], ""), history: verb != "get",
-		namespace: cmp.Or(flags["-n"], flags["--namespace"], "default"),
-		selector:  cmp.Or(flags["-l"], flags["--selector"]), output: cmp.Or(flags["-o"], flags["--output"]),
+		namespace: cmp.Or(flags["--namespace"], "default"),
+		selector:  flags["--selector"], output: flags["--output"],
 	}
-	widens := func(flag string) bool { return flags[flag] != "" }
 	if t.kind.global || strings.Contains(t.namespace, "$") || strings.Contains(a.Run, "KUBECONFIG") ||
-		slices.ContainsFunc([]string{"-A", "--all-namespaces", "--kubeconfig", "--context"}, widens) {
+		slices.ContainsFunc([]string{"--all-namespaces", "--kubeconfig", "--context"}, q.hasFlag) {
 		t.namespace = ""
 	}
 	return t
-}
-
-// splitFlags parts the arguments of `kubectl get`. A switch has the value "true".
-func splitFlags(args []string) (operands []string, flags map[string]string) {
-	const valued = "-n --namespace -o --output -l --selector -L --label-columns --field-selector --sort-by " +
-		"--template --subresource --revision --kubeconfig --context --as --as-group --request-timeout --raw -f"
-	flags = map[string]string{}
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		name, value, joined := strings.Cut(arg, "=")
-		switch {
-		case !strings.HasPrefix(arg, "-"):
-			operands = append(operands, arg)
-		case len(name) > 2 && has(valued, name[:2]):
-			flags[arg[:2]] = arg[2:]
-		case joined:
-			flags[name] = value
-		case has(valued, arg) && i+1 < len(args):
-			i++
-			flags[arg] = args[i]
-		default:
-			flags[arg] = "true"
-		}
-	}
-	return operands, flags
 }
 
 // field returns the one field that a jsonpath prints, such as spec.replicas, or "".

@@ -22,6 +22,7 @@ func (s *StepResult) keepVerdicts(whole *StepResult) {
 func keepChecks(checks, whole []Check) {
 	for i := range checks {
 		c := &checks[i]
+		c.Score = whole[i].Score
 		if c.Verdict == whole[i].Verdict {
 			continue
 		}

@@ -57,13 +57,18 @@ func (g *Grader) Weaknesses() []labs.Problem {
 					text.Clip(text.OneLine(a.Command()), 80))
 			}
 		}
-		for _, q := range s.Ask {
-			if q.Answer != nil {
+		for _, q := range s.ask {
+			if q.isGraded() {
 				patterns(&q.Answer.Text)
 			}
+			for _, e := range q.claims.asserts {
+				if !e.reads["answer"] && !e.reads["number"] {
+					note(q.Line, "compare `answer` or `number` with what it should be",
+						"the assert `%s` does not read the reply", text.OneLine(e.source))
+				}
+			}
 		}
-		setsTask := func(a *action) bool { return a.asked || a.role == transcript.Verify && !a.Invariant }
-		if len(s.Ask) == 0 && !slices.ContainsFunc(s.actions(), setsTask) {
+		if len(s.Ask) == 0 && !slices.ContainsFunc(s.actions(), (*action).setsTask) {
 			note(s.Line, "add a `verify`, an `ask`, or an `expect` on a command that people are asked to run",
 				"step %q asks nothing of a person", s.ID)
 		}

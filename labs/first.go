@@ -3,6 +3,7 @@ package labs
 import (
 	"embed"
 	"fmt"
+	"slices"
 )
 
 // The first release of lab kept no copy of a bundled lab with an attempt, so its labs
@@ -18,6 +19,15 @@ func FirstRelease(id string) (*Lab, error) {
 		return nil, fmt.Errorf("the first release had no lab %q", id)
 	}
 	return Parse(id+".yaml", data)
+}
+
+// IsBundled reports whether the lab is, to the letter, the one that is built in under its id.
+func (lab *Lab) IsBundled() bool {
+	if !slices.Contains(Bundled(), lab.ID) {
+		return false
+	}
+	builtIn, err := Load(lab.ID)
+	return err == nil && builtIn.Digest == lab.Digest
 }
 
 // Source returns the text that the lab was parsed from.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/lab/internal/reply"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/text"
 	"example.com/lab/labs"
@@ -171,6 +172,9 @@ func writeLab(w io.Writer, lab shownLab) error {
 		part("%s", s.Text)
 		for _, q := range s.Ask {
 			part("**Question** `%s`: %s", q.ID, q.Prompt)
+			if len(q.Choices) > 0 {
+				part("- %s", strings.Join(reply.Labelled(q.Choices), "\n- "))
+			}
 		}
 		for _, hint := range s.Hints {
 			part("**Hint:** %s", hint)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -91,13 +92,13 @@ func validate(arg string) validation {
 		}
 		return v
 	}
-	v.Valid, v.Warnings = true, append(v.Warnings, g.Weaknesses()...)
+	v.Valid, v.Warnings = true, slices.Concat(v.Warnings, g.Weaknesses(), g.Cautions())
 	for _, step := range lab.Steps {
 		s := validatedStep{step.ID, []validatedAction{}}
 		for _, a := range step.Do {
 			d := validatedAction{Role: "do", Line: a.Line, Command: a.Command(), Asked: g.Asked(&a)}
 			if !d.Asked {
-				d.Reason = whyNotAsked(&a)
+				d.Reason = whyNotAsked(g, &a)
 			}
 			s.Actions = append(s.Actions, d)
 		}
@@ -113,8 +114,10 @@ func validate(arg string) validation {
 	return v
 }
 
-func whyNotAsked(a *labs.Action) string {
+func whyNotAsked(g *grader.Grader, a *labs.Action) string {
 	switch {
+	case g.IsFreeLook(a):
+		return "it only looks"
 	case a.SolutionOnly:
 		return "solution_only"
 	case a.Expect == nil:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/reply"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -86,6 +87,9 @@ func (t *txn) answer(_ context.Context, args []string) (Outcome, error) {
 			return Outcome{}, fault.WithHint(fault.Inputf("%s was graded with its step", id),
 				"`lab rewind %s` gives that step another try", step.ID)
 		}
+		if err := t.grader.Markable(step.ID, id, text); err != nil {
+			return Outcome{}, sendBack(&step.Ask[i], err)
+		}
 		event := transcript.Event{Kind: transcript.Answer, Step: step.ID, Question: id, Text: text}
 		if err := t.writer.Event(event); err != nil {
 			return Outcome{}, err
@@ -95,4 +99,13 @@ func (t *txn) answer(_ context.Context, args []string) (Outcome, error) {
 	}
 	return Outcome{}, fault.WithHint(fault.Inputf("this step has no question %.40q", id),
 		"`lab task` shows its questions")
+}
+
+// sendBack asks again for a reply that cannot be marked.
+func sendBack(q *labs.Question, why error) error {
+	err := fault.Inputf("that answer was not taken, as %w", why)
+	if len(q.Choices) > 0 {
+		return fault.WithHint(err, "answer `%s` with one of: %s", q.ID, strings.Join(reply.Labelled(q.Choices), "; "))
+	}
+	return fault.WithHint(err, "answer `%s` with one number, in digits or in words", q.ID)
 }

@@ -48,8 +48,9 @@ type StepView struct {
 
 // A Question is one that a step asks, without its answer.
 type Question struct {
-	ID     string `json:"id"`
-	Prompt string `json:"prompt"`
+	ID      string   `json:"id"`
+	Prompt  string   `json:"prompt"`
+	Choices []string `json:"choices,omitempty"`
 }
 
 // An Offer is a command that the learner may want to give next.
@@ -75,7 +76,8 @@ func (t *txn) view(step *labs.Step) View {
 		Hints: slices.Clone(step.Hints[:t.hintsTaken(step)]), HintCount: len(step.Hints),
 	}
 	for _, q := range step.Ask {
-		v.Step.Questions = append(v.Step.Questions, Question{ID: q.ID, Prompt: text.OneLine(q.Prompt)})
+		v.Step.Questions = append(v.Step.Questions,
+			Question{ID: q.ID, Prompt: text.OneLine(q.Prompt), Choices: q.Choices})
 	}
 	if t.explains(step) && t.events(transcript.Done)[step.ID] {
 		v.Step.Explanation, v.Step.Solution = step.Explanation, step.Solution()

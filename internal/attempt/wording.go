@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/reply"
 	"example.com/lab/internal/report"
 	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
@@ -144,6 +145,9 @@ func (c Caller) showTask(view View) {
 	}
 	for _, q := range step.Questions {
 		fmt.Fprintf(&questions, "- `%s`: %s\n", q.ID, q.Prompt)
+		for _, choice := range reply.Labelled(q.Choices) {
+			fmt.Fprintf(&questions, "  - %s\n", choice)
+		}
 	}
 	c.say(questions.String() + "\n`lab check` says how it stands, `lab next` goes on, `lab help` lists the rest.")
 }

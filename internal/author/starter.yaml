@@ -40,7 +40,7 @@ steps:
     ask:
       - id: revisions
         prompt: How many revisions does `kubectl rollout history deployment/web` list?
-        answer: {matches: '(?i)^(1|one)\b'}
+        answer: {number: 1}
 
 teardown:
   - run: kubectl delete deployment web

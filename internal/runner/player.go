@@ -120,8 +120,9 @@ func (from origin) command(a *labs.Action, try int) *transcript.Command {
 // Check runs a step's verify for someone who is waiting, then reads the cluster's errors and activity.
 // It gives a `within` its time only until stopWaiting is closed or a probe has failed.
 func (p *Player) Check(ctx context.Context, step *labs.Step, stopWaiting <-chan struct{}) error {
-	for i := range step.Verify {
-		_, met, err := p.perform(ctx, origin{step.ID, transcript.Verify, true}, &step.Verify[i], stopWaiting)
+	probes := slices.Concat(step.Verify, p.scope.Confirmations(step.ID))
+	for i := range probes {
+		_, met, err := p.perform(ctx, origin{step.ID, transcript.Verify, true}, &probes[i], stopWaiting)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,189 @@
+package reply
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"example.com/lab/internal/lazyregexp"
+)
+
+var (
+	asksForCount = lazyregexp.New(`(?i)\bhow (?:many|much|long|often)\b|\bnumber of\b|\b(?:count|total)\b`)
+	asksForUnit  = lazyregexp.New(`(?i)\b(?:many|in) (seconds|minutes|hours)\b`)
+)
+
+// Number returns the one number that a reply gives, in digits or in words. Digits inside a name are no number,
+// nor is one that the reply denies, and of a sum only the result counts. Its error is ErrNoNumber or
+// ErrSeveralNumbers.
+func Number(reply, prompt string) (float64, error) {
+	r := numberReader{known: vocabularyOf(prompt), counts: asksForCount().MatchString(prompt)}
+	if m := asksForUnit().FindStringSubmatch(prompt); m != nil {
+		r.unit = seconds(strings.ToLower(m[1]))
+	}
+	words := numberWords(withoutShrugs(plain(reply)), r.known)
+	start := 0
+	for i := range len(words) + 1 {
+		if i == len(words) || endsClause(words, i) {
+			r.readClause(result(words[start:i]))
+			start = min(i+1, len(words))
+		}
+	}
+	found := distinct(r.found)
+	if len(found) == 0 {
+		found = distinct(r.faint)
+	}
+	switch {
+	case len(found) > 1:
+		return 0, ErrSeveralNumbers
+	case len(found) == 0 || r.open || math.IsInf(found[0], 0):
+		return 0, ErrNoNumber
+	}
+	return found[0], nil
+}
+
+// A numberReader gathers the numbers of one reply.
+type numberReader struct {
+	known  vocabulary
+	counts bool    // the prompt asks for an amount, which "revision 3" and "the third" are not
+	unit   float64 // the unit of time that the prompt asks for, in seconds, or 0
+
+	found []float64
+	faint []float64 // words that are numbers only in a reply with no other, such as "first"
+	open  bool      // a number is only a rate or a bound, as in "1 each" and "more than 2"
+}
+
+// result returns the side of an equation that has no working, or else the whole clause.
+func result(clause []string) []string {
+	equals := -1
+	for i, word := range clause {
+		if isOneOf(word, "= equals makes gives") || word == "is" && isSum(clause[max(i-8, 0):i]) {
+			equals = i
+		}
+	}
+	if equals < 0 || slices.Contains(clause, "or") {
+		return clause
+	}
+	left, right := clause[:equals], clause[equals+1:]
+	switch {
+	case isSum(left) && !isSum(right):
+		return right
+	case isSum(right) && !isSum(left):
+		return left
+	}
+	return clause
+}
+
+// isSum reports whether words hold two numbers with an operator between them.
+func isSum(words []string) bool {
+	var hasNumber, hasOperator bool
+	for i, word := range words {
+		_, length := numeral(words[i:min(i+1, len(words))])
+		switch {
+		case length > 0 && hasNumber && (hasOperator || strings.HasPrefix(word, "-")):
+			return true
+		case length > 0:
+			hasNumber = true
+		case hasNumber && isOneOf(word, "+ - * x / % plus minus times"):
+			hasOperator = true
+		}
+	}
+	return false
+}
+
+func (r *numberReader) readClause(words []string) {
+	denied := false
+	for i := 0; i < len(words); i++ {
+		value, length := numeral(words[i:])
+		switch {
+		case denies(words, i):
+			denied = true
+		case isOneOf(words[i], "just only") && wordAt(words, i-1) != "not":
+			denied = false
+		case length > 0:
+			r.readNumeral(value, words[:i], words[i:i+length], words[i+length:], denied)
+			i += length - 1
+		default:
+			r.readWord(words[:i], words[i], words[i+1:], denied)
+		}
+	}
+}
+
+// readNumeral notes a number, given the words of its clause before it, in it and after it.
+func (r *numberReader) readNumeral(value float64, before, own, after []string, denied bool) {
+	previous, next := wordAt(before, len(before)-1), wordAt(after, 0)
+	isOne := slices.Equal(own, []string{"one"})
+	isBound := isOneOf(previous, "than over above under below beyond exceed exceeds < >") &&
+		!isOneOf(wordAt(before, len(before)-2), "rather other")
+	isLimit := isBound && (denied || wordAt(before, len(before)-3) == "no") // as in "never more than 4"
+	isLabel := isOneOf(next, "st nd rd th") ||
+		isOneOf(previous, "# revision rev version generation step line port code") && !isPlural(next)
+	switch {
+	case isOne && isOneOf(previous, "the this that each every no any old last same other latest previous "+ordinals):
+		return
+	case isOne && denied && !isBound && isMaking(before):
+		r.found = append(r.found, 0)
+		return
+	case isOne && previous == "new" && wordAt(before, len(before)-2) == "the",
+		denied && !isLimit, isLabel && r.counts:
+		return
+	case isBound && !isLimit, next == "+" && len(after) == 1,
+		next == "or" && isOneOf(wordAt(after, 1), "more less fewer higher lower above below"),
+		slices.ContainsFunc(after[:min(len(after), 4)], isRate) && !r.known.has("each") && !r.known.has("per"):
+		r.open = true
+	case isOneOf(previous, "minus negative") && len(before) == 1:
+		value = -value
+	case r.unit > 0 && seconds(next) > 0:
+		value *= seconds(next) / r.unit
+	}
+	r.found = append(r.found, value)
+}
+
+// readWord notes a number that is told without a numeral.
+func (r *numberReader) readWord(before []string, word string, after []string, denied bool) {
+	switch {
+	case denied:
+		isNew := isOneOf(word, "a an") && isMaking(before) && r.namesWhatIsCounted(after)
+		if isNew || isOneOf(word, "any anything single") {
+			r.found = append(r.found, 0)
+		}
+	case isOneOf(word, "none nil nought naught zilch"), word == "no" && r.namesWhatIsCounted(after):
+		r.found = append(r.found, 0)
+	case word == "half":
+		r.found = append(r.found, 0.5)
+	case word == "single":
+		r.found = append(r.found, 1)
+	case word == "twice":
+		r.found = append(r.found, 2)
+	case word == "nothing":
+		r.faint = append(r.faint, 0)
+	case word == "once" && len(after) == 0 && wordAt(before, len(before)-1) != "at":
+		r.faint = append(r.faint, 1)
+	case isOneOf(word, ordinals) && !r.counts:
+		r.faint = append(r.faint, float64(1+placeIn(ordinals, word)))
+	}
+}
+
+// namesWhatIsCounted reports whether words begin as they do after the "no" of "no new revisions".
+func (r *numberReader) namesWhatIsCounted(words []string) bool {
+	for i, word := range words {
+		if !isOneOf(word, "new more extra additional further other old") {
+			isFunctionWord := len(word) < 3 || isOneOf(word, fillers+" how many did does what there less thanks")
+			return !isFunctionWord && (r.known.has(word) || isPlural(word) || word == "one" && i > 0)
+		}
+	}
+	return false
+}
+
+func isPlural(word string) bool {
+	return len(word) > 3 && strings.HasSuffix(word, "s") && !isOneOf(word, "this does exists")
+}
+
+func isRate(word string) bool { return isOneOf(word, "each per apiece every") }
+
+// isMaking reports whether words end as "did not add" and "does not create a new" do.
+func isMaking(words []string) bool {
+	return slices.ContainsFunc(words[max(len(words)-3, 0):], func(word string) bool {
+		return isOneOf(word, "add create make added created made")
+	})
+}

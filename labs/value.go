@@ -126,7 +126,11 @@ func (p *parser) way(n *yaml.Node, f field, v reflect.Value) bool {
 	case len(n.Content) == 0:
 		p.report(n.Line, hint, "an item of `%s` has no actions", f.key)
 	default:
-		return p.list(n, f, v)
+		sound := p.list(n, f, v)
+		if actions := v.Interface().([]Action); len(actions) > 0 {
+			actions[0].Line = n.Content[0].Line // a way is known by this line, even if the action is an alias
+		}
+		return sound
 	}
 	return false
 }

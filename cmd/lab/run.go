@@ -17,10 +17,8 @@ import (
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/report"
-	"example.com/lab/internal/runner"
 	"example.com/lab/internal/scripted"
 	"example.com/lab/internal/shard"
-	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 	"example.com/lab/provision"
@@ -102,6 +100,13 @@ func (f *runFlags) execute(cmd *cobra.Command, runs []scripted.Run) ([]*transcri
 	return transcripts, worst, nil
 }
 
+// addStepFlags adds those that pick a part of a lab.
+func addStepFlags(cmd *cobra.Command, run *scripted.Run) {
+	cmd.Flags().StringVar(&run.From, "from", "", "the first `STEP` to grade, by id or number")
+	cmd.Flags().StringVar(&run.To, "to", "", "the last `STEP` to run, by id or number")
+	cmd.Flags().BoolVar(&run.Checkpoints, "checkpoints", false, "save the guest between steps, for a later --from")
+}
+
 func runCommand() *cobra.Command {
 	var flags runFlags
 	var template scripted.Run
@@ -124,9 +129,7 @@ Exit status: 0 if every check passed; 1 if one failed, or the versions differ;
 		"the new `FILE` to record in (default: one under ./transcripts)")
 	cmd.Flags().Var(&flags.shard, "shard", "run only one share of the labs; lab merge joins the shares' JSON")
 	cmd.Flags().BoolVar(&template.Keep, "keep", false, "leave the guest up afterwards")
-	cmd.Flags().StringVar(&template.From, "from", "", "the first `STEP` to grade, by id or number")
-	cmd.Flags().StringVar(&template.To, "to", "", "the last `STEP` to run, by id or number")
-	cmd.Flags().BoolVar(&template.Checkpoints, "checkpoints", false, "save the guest between steps, for a later --from")
+	addStepFlags(cmd, &template)
 	cmd.RunE = onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
 		template.Host = host
 		versions := strings.Count(flags.kubernetes, ",") + 1
@@ -208,62 +211,4 @@ func writeDrift(
 // recorded leaves out the runs that never had a guest.
 func recorded(transcripts []*transcript.Transcript) []*transcript.Transcript {
 	return slices.DeleteFunc(slices.Clone(transcripts), func(t *transcript.Transcript) bool { return t == nil })
-}
-
-func testCommand() *cobra.Command {
-	var flags runFlags
-	var repeat int
-	cmd := &cobra.Command{
-		Use: "test LAB...", Short: "Prove a lab: its solution passes, and its checks can fail", GroupID: groupAuthor,
-		Long: `Prove a lab in a clean guest. Its solution must pass; each verify must fail
-before its step, unless it is an invariant; each step must ask something of a
-person; and no check may be one that cannot fail.
-
-Exit status: 0 if the lab is sound; 1 if not; 2 for a bad lab file; 3 if the
-host or the guest failed.`,
-	}
-	flags.add(cmd)
-	cmd.Flags().IntVar(&repeat, "repeat", 1, "run `N` times, to find checks that pass only sometimes")
-	cmd.RunE = onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
-		if repeat < 1 || repeat > 1000 {
-			return fault.Inputf("--repeat is from 1 to 1000, not %d", repeat)
-		}
-		once, err := flags.runs(args, scripted.Run{Host: host, Probe: true})
-		if err != nil {
-			return err
-		}
-		var runs []scripted.Run
-		for _, run := range once {
-			runs = append(runs, slices.Repeat([]scripted.Run{run}, repeat)...)
-		}
-		transcripts, worst, err := flags.execute(cmd, runs)
-		if err != nil {
-			return err
-		}
-		for i, run := range once {
-			group := recorded(transcripts[i*repeat : (i+1)*repeat])
-			if len(group) == 0 {
-				continue
-			}
-			sound := writeProof(cmd.OutOrStdout(), run.Grader, group)
-			if !sound {
-				worst = max(worst, exit.Failed)
-			}
-		}
-		return worst.Err()
-	})
-	return cmd
-}
-
-func writeProof(w io.Writer, g *grader.Grader, runs []*transcript.Transcript) (sound bool) {
-	lab := g.Lab()
-	on := fmt.Sprintf("%s on Kubernetes %s", text.Count(len(runs), "run"), runs[0].Header.Kubernetes)
-	problems := labs.Problems(runner.Prove(lab, g, runs...))
-	if len(problems) == 0 {
-		fmt.Fprintf(w, "%s is sound in %s: its solution passes, and its checks can fail.\n", lab.ID, on)
-		return true
-	}
-	fmt.Fprintf(w, "%v\n%s has %s in %s; `lab grade` shows a transcript in full.\n",
-		text.Safe(problems.Error()), lab.ID, text.Count(len(problems), "problem"), on)
-	return false
 }

@@ -106,7 +106,7 @@ func (t *txn) firstLook(ctx context.Context, step *labs.Step, p patience) (*grad
 			return nil, err
 		}
 	}
-	if p == patient && t.state.Rebooted && !failsWhateverTheState(t.feedback(step)) {
+	if p == patient && t.state.Rebooted && !runner.FailsWhateverTheState(t.feedback(step)) {
 		if err := t.awaitCluster(ctx, step); err != nil {
 			return nil, err
 		}

@@ -133,10 +133,9 @@ func (ty *typist) follow(ctx context.Context, t *terminal) {
 	nudge()
 }
 
-// enter pastes a line, so that its tabs and newlines are text, and presses Enter.
 func (ty *typist) enter(t *terminal, text string) error {
 	t.typed, t.last = strings.TrimSpace(text), nil
-	return t.Type([]byte("\x1b[200~" + text + "\x1b[201~\r"))
+	return t.Enter(text)
 }
 
 // await reports whether the terminal's line ended within limit.

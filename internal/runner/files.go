@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"example.com/lab/internal/shell"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -32,15 +33,15 @@ func (p *Player) copyFiles(ctx context.Context) error {
 		commands = append(commands, fmt.Sprintf("base64 -d >>%s <<'.'\n%s\n.", parcel, encoded))
 	}
 	commands = append(commands, fmt.Sprintf("tar -xpmf %s --no-same-owner --no-overwrite-dir && rm %[1]s", parcel))
-	for _, text := range commands {
+	for _, line := range commands {
 		// A terminal's bash reads its text from a file. The lasting one reads a pipe, a byte at a time.
-		command := shell.Command{Shell: shell.Setup, Text: text, TTY: len(text) > 4096, Timeout: labs.DefaultTimeout}
+		command := shell.Command{Shell: shell.Setup, Text: line, TTY: len(line) > 4096, Timeout: labs.DefaultTimeout}
 		result, err := p.shell.Run(ctx, command)
 		if err != nil {
 			return err
 		}
 		if result.Exit != 0 {
-			return fmt.Errorf("the lab's files could not be copied to the guest: %s", brief(result.Stdout+result.Stderr))
+			return fmt.Errorf("the lab's files could not be copied to the guest: %s", text.Quote(result.Stdout+result.Stderr))
 		}
 	}
 	return nil

@@ -14,6 +14,9 @@ import (
 // Asking after every action would cost more than most of them take.
 var rebooting = lazyregexp.New(`\b(sudo|reboot|poweroff|shutdown)\b`)
 
+// MayReboot reports whether the guest is to be asked, after a, whether it is going down.
+func MayReboot(a *labs.Action) bool { return rebooting().MatchString(a.Run) }
+
 // The statuses of a command that a shutdown has ended.
 const (
 	killed     = 128 + 9
@@ -42,7 +45,7 @@ func (p *Player) tryWork(
 ) (shell.Result, error) {
 	result, err := p.try(ctx, from, a, waiting)
 	c.Finish = now()
-	if !rebooting().MatchString(a.Run) {
+	if !MayReboot(a) {
 		return result, err
 	}
 	if errors.Is(err, shell.ErrRestarted) {

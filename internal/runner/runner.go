@@ -30,8 +30,10 @@ type Config struct {
 	From string
 	// To is the last step to run. There is then no teardown, and jobs run on.
 	To string
-	// Probe runs each verify once before its step, for Prove.
+	// Probe runs each verify once before its step, to show whether the step is what makes it true.
 	Probe bool
+	// BeforeSolution, if set, is called in each step that is ready to be done. It must leave the guest as it was.
+	BeforeSolution func(ctx context.Context, step *labs.Step) error
 	// AfterStep, if set, is called after setup, with no step, and after each step.
 	AfterStep func(ctx context.Context, step *labs.Step) error
 }
@@ -124,6 +126,11 @@ func (c Config) step(ctx context.Context, p *Player, step *labs.Step) error {
 	}
 	if c.Probe {
 		if err := p.Play(ctx, step.ID, transcript.Probe, step.Verify); err != nil {
+			return err
+		}
+	}
+	if c.BeforeSolution != nil {
+		if err := c.BeforeSolution(ctx, step); err != nil {
 			return err
 		}
 	}

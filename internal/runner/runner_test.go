@@ -279,44 +279,6 @@ func TestLostGuestIsNotTheLabsFault(t *testing.T) {
 	}
 }
 
-func TestProve(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, `steps:
-  - id: sound
-    do: [{run: touch a}]
-    verify:
-      - {run: test -e a, within: 1h}
-      - {run: test -d /, invariant: true}
-  - id: unsound
-    do:
-      - run: touch b; false
-      - run: mkdir once
-    verify:
-      - run: test -e a
-      - {run: test -e b, invariant: true}
-  - id: idle
-    do: [{run: rm a b}]
-`)
-	r.Probe = true
-	first := r.mustRun(grader.Fail)
-	r.newTranscript()
-	second := r.mustRun(grader.Fail)
-	var got []string
-	for _, p := range runner.Prove(r.Lab, r.Grader, first, second) {
-		got = append(got, fmt.Sprintf("%d: %s", p.Line, p.Message))
-	}
-	want := []string{
-		"10: the solution fails in step unsound, at `touch b; false`",
-		"11: flaky, in 1 of 2 runs: the solution fails in step unsound, at `mkdir once`",
-		"13: the verify `test -e a` passes before step unsound has been done",
-		"14: the invariant `test -e b` is false before step unsound",
-		`15: step "idle" asks nothing of a person`,
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got\n%s", strings.Join(got, "\n"))
-	}
-}
-
 // newPersonRig is newRig with a person's transcript.
 func newPersonRig(t *testing.T, text string) *rig {
 	t.Helper()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -70,8 +71,8 @@ func (p *Player) setupError(a *labs.Action, c *transcript.Command) error {
 		how = "did not give what the lab expects"
 	}
 	if said := strings.TrimSpace(cmp.Or(c.Stderr, c.Stdout)); said != "" {
-		how += ": " + brief(said[strings.LastIndexByte(said, '\n')+1:])
+		how += ": " + text.Quote(said[strings.LastIndexByte(said, '\n')+1:])
 	}
-	return fault.WithHint(fmt.Errorf("%w at %s:%d: %s %s", ErrSetup, p.lab.File, a.Line, brief(c.Text), how),
+	return fault.WithHint(fmt.Errorf("%w at %s:%d: %s %s", ErrSetup, p.lab.File, a.Line, text.Quote(c.Text), how),
 		"its whole output is in %s", p.writer.Path())
 }

@@ -12,6 +12,7 @@ import (
 
 	"example.com/lab/grader"
 	"example.com/lab/internal/exit"
+	"example.com/lab/internal/proof"
 	"example.com/lab/internal/runner"
 )
 
@@ -25,7 +26,7 @@ steps:
   verify: [{run: test -e sound}]
 `)
 	r.Probe = true
-	if problems := runner.Prove(r.Lab, r.Grader, r.mustRun(grader.Pass)); len(problems) > 0 {
+	if problems := proof.Prove(r.Grader, proof.Run{Transcript: r.mustRun(grader.Pass)}); len(problems) > 0 {
 		t.Error(problems)
 	}
 }

@@ -115,12 +115,7 @@ func (c *checkpoint) copyRecords(w *transcript.Writer) error {
 		return fmt.Errorf("the checkpoint's transcript: %w", err)
 	}
 	for _, record := range earlier.Records {
-		if record.Command != nil {
-			err = w.Command(record.Command)
-		} else {
-			err = w.Event(*record.Event)
-		}
-		if err != nil {
+		if err := w.Copy(record); err != nil {
 			return err
 		}
 	}

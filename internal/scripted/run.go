@@ -35,8 +35,8 @@ type Run struct {
 	From, To string
 	// Checkpoints saves the guest between steps.
 	Checkpoints bool
-	// Probe runs each verify once before its step.
-	Probe bool
+	// Test, if set, has each verify probed before its step, and the step's ways tried as a person.
+	Test *Test
 
 	// private always takes a guest of its own, and never the one that Spec names.
 	private bool
@@ -97,7 +97,7 @@ func (r Run) walk(ctx context.Context, guest *provision.Guest, w *transcript.Wri
 	lab := r.Grader.Lab()
 	client := shell.For(guest.Node())
 	defer client.Close()
-	config := runner.Config{Lab: lab, Grader: r.Grader, Shell: client, Transcript: w, To: r.To, Probe: r.Probe}
+	config := runner.Config{Lab: lab, Grader: r.Grader, Shell: client, Transcript: w, To: r.To}
 	next := 0 // the step that runs next
 	if saves.start != nil {
 		next = saves.start.step
@@ -114,7 +114,21 @@ func (r Run) walk(ctx context.Context, guest *provision.Guest, w *transcript.Wri
 	}
 	end := r.Host.Log.Start(title(), 0)
 	defer func() { end("") }()
-	sound := true // a checkpoint after a failed step would hand its failure on to later runs
+	sound := true   // a checkpoint after a failed step would hand its failure on to later runs
+	onTrack := true // after a failed step, the ways of later ones would prove nothing
+	if r.Test != nil {
+		tester, tidy := r.newTester(guest, client, w)
+		defer tidy()
+		config.Probe = true
+		config.BeforeSolution = func(ctx context.Context, step *labs.Step) error {
+			if !onTrack || next < lab.StepIndex(r.From) {
+				return nil
+			}
+			trials, err := tester.Step(ctx, step)
+			r.Test.Trials = append(r.Test.Trials, trials...)
+			return err
+		}
+	}
 	config.AfterStep = func(ctx context.Context, step *labs.Step) error {
 		outcome := ""
 		if step != nil {
@@ -122,6 +136,7 @@ func (r Run) walk(ctx context.Context, guest *provision.Guest, w *transcript.Wri
 			verdict := r.Grader.GradeStep(fromStart(w.Transcript()), step.ID).Verdict
 			outcome = string(verdict)
 			sound = sound && (verdict == grader.Pass || verdict == grader.Skipped)
+			onTrack = onTrack && verdict != grader.Fail
 		}
 		end(outcome)
 		var err error

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/transcript"
@@ -101,9 +102,15 @@ func (c *Client) timeOut(ctx, running context.Context, cmd Command) {
 }
 
 // WriteFile returns the bash text that saves a file, with any folders that it
-// needs, relative to the shell's directory.
+// needs, relative to the shell's directory. It has no character that a terminal would act on.
 func WriteFile(path, content string) string {
-	escaped := strings.NewReplacer(`\`, `\\`, "\x00", `\0000`).Replace(content)
+	escapes := []string{`\`, `\\`}
+	for c := range rune(128) {
+		if unicode.IsControl(c) && c != '\n' && c != '\t' {
+			escapes = append(escapes, string(c), fmt.Sprintf(`\0%03o`, c))
+		}
+	}
+	escaped := strings.NewReplacer(escapes...).Replace(content)
 	return "__lab_write " + wire.Quote(path) + " " + wire.Quote(escaped)
 }
 

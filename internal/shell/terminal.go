@@ -74,6 +74,11 @@ func (t *Terminal) Show(screen io.Writer, changed func(wire.Status)) error {
 // Type sends keys to the terminal.
 func (t *Terminal) Type(keys []byte) error { return t.conn.WriteFrame(wire.Data, keys) }
 
+// Enter pastes a command line, so that its tabs and newlines are text, and presses Enter.
+func (t *Terminal) Enter(line string) error {
+	return t.Type([]byte("\x1b[200~" + line + "\x1b[201~\r"))
+}
+
 // Resize sets the terminal's size.
 func (t *Terminal) Resize(size wire.Size) error { return t.conn.Send(size) }
 

@@ -1,6 +1,9 @@
 package text
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Clip keeps at most limit bytes of s, in whole characters, and adds "…" if there was more.
 // It bounds what is stored; Shorten fits text into a message.
@@ -43,3 +46,6 @@ func ShortenProse(s string, limit int) string {
 	}
 	return head + "…"
 }
+
+// Quote quotes the start of s for a message, on one line and with nothing in it for a terminal to act on.
+func Quote(s string) string { return fmt.Sprintf("%#q", Shorten(s, 100)) }

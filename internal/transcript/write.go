@@ -163,6 +163,14 @@ func (w *Writer) Event(e Event) error {
 	}{typeEvent, e})
 }
 
+// Copy writes a record of another transcript.
+func (w *Writer) Copy(r Record) error {
+	if r.Command != nil {
+		return w.Command(r.Command)
+	}
+	return w.Event(*r.Event)
+}
+
 // End writes the last record and closes the file.
 func (w *Writer) End(outcome Outcome, reason string) error {
 	err := w.write(struct {

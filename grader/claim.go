@@ -160,24 +160,27 @@ func (c claim) readings(e ast.Expr) {
 func (c claim) search(function string, args []ast.Expr, want bool) {
 	list, test := args[0], args[2]
 	c.about(list)
+	inner := c.inside(args[1])
 	if types.IsError(c.value(list)) {
-		inner := c.inside(args[1])
-		c.against(c.subject(list), c.present(list), "an item with "+inner.condition(test, true))
+		wanted := untold
+		if want {
+			wanted = "an item with " + inner.condition(test, true)
+		}
+		c.against(c.subject(list), c.present(list), wanted)
 		return
 	}
-	inner := c.inside(args[1])
 	one, holds := c.oneOf(list), inner.condition(test, true)
-	items, matching := inner.items(list, test)
+	items, byResult := inner.items(list, test)
 	var headline, label string
 	switch {
-	case function == operators.ExistsOne && want && len(matching[true]) > 1:
-		headline, label, items = "more than one "+one+" has ", "they are", matching[true]
+	case function == operators.ExistsOne && want && len(byResult[true]) > 1:
+		headline, label, items = "more than one "+one+" has ", "they are", byResult[true]
 	case function == operators.All && want:
-		headline, label, items = "not every "+one+" has ", "the others have", matching[false]
+		headline, label, items = "not every "+one+" has ", "the others have", byResult[false]
 	case function != operators.All && want:
 		headline, label = "no "+one+" has ", "there are"
 	case function == operators.Exists:
-		headline, label, items = "no "+one+" should have ", "there are", matching[true]
+		headline, label, items = "no "+one+" should have ", "there are", byResult[true]
 	default:
 		headline, label = untold, "there are"
 	}
@@ -185,7 +188,8 @@ func (c claim) search(function string, args []ast.Expr, want bool) {
 	if len(items) == 0 {
 		found = "; there are none"
 	}
-	c.say(headline+holds+found, headline+holds, headline+"what the step asks for"+found, c.subject(list)+": "+notAsAsked)
+	c.say(headline+holds+found, headline+holds, headline+"what the step asks for"+found,
+		c.subject(list)+": "+notAsAsked)
 }
 
 // inside returns the claim for the inside of a macro with that variable.
@@ -198,16 +202,17 @@ func (c claim) inside(variable ast.Expr) claim {
 const maxSearchedItems = 50
 
 // items describes the items of a list: all of them, and by whether they pass the test.
-func (c claim) items(list, test ast.Expr) (all []string, matching map[bool][]string) {
-	matching = map[bool][]string{}
+func (c claim) items(list, test ast.Expr) (all []string, byResult map[bool][]string) {
+	byResult = map[bool][]string{}
 	whole, ok := c.value(list).(traits.Lister)
 	if !ok {
-		return []string{untold}, matching
+		return []string{untold}, byResult
 	}
 	fields := c.fieldsRead(test)
 	for i := range min(int(whole.Size().(types.Int)), maxSearchedItems) {
+		alone := fmt.Sprintf("[(%s)[%d]]", c.parts.text(list), i)
 		of := func(e ast.Expr) ref.Val {
-			return c.parts.value(fmt.Sprintf("[(%s)[%d]].map(%s, %s)[0]", c.parts.text(list), i, c.item, c.parts.text(e)))
+			return c.parts.value(fmt.Sprintf("%s.map(%s, %s)[0]", alone, c.item, c.parts.text(e)))
 		}
 		var cells []string
 		for _, field := range fields {
@@ -218,9 +223,9 @@ func (c claim) items(list, test ast.Expr) (all []string, matching map[bool][]str
 			cells = append(cells, cell)
 		}
 		item, passes := strings.Join(cells, ", "), of(test) == types.True
-		all, matching[passes] = append(all, item), append(matching[passes], item)
+		all, byResult[passes] = append(all, item), append(byResult[passes], item)
 	}
-	return all, matching
+	return all, byResult
 }
 
 // fieldsRead returns, once each, the paths in e that start at the macro's variable.

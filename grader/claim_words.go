@@ -18,10 +18,7 @@ type relation struct {
 	noun  string // what goes before them after "wanted"
 }
 
-var (
-	oneOf    = relation{words: "one of "}
-	matching = relation{words: "matching "}
-)
+var matching = relation{words: "matching "}
 
 // relations has, by function, the relation when it is wanted true and when false.
 var relations = map[string]map[bool]relation{
@@ -31,7 +28,7 @@ var relations = map[string]map[bool]relation{
 	operators.LessEquals:    {true: {words: "at most "}, false: {words: "more than "}},
 	operators.Greater:       {true: {words: "more than "}, false: {words: "at most "}},
 	operators.GreaterEquals: {true: {words: "at least "}, false: {words: "less than "}},
-	operators.In:            {true: oneOf, false: {words: "none of "}},
+	operators.In:            {true: {words: "one of "}, false: {words: "none of "}},
 	"contains":              {true: {"containing ", "something "}, false: {"without ", "something "}},
 	"startsWith":            {true: {"starting with ", "text "}, false: {"not starting with ", "text "}},
 	"endsWith":              {true: {"ending in ", "text "}, false: {"not ending in ", "text "}},
@@ -232,7 +229,8 @@ func (c claim) oneOf(list ast.Expr) string {
 func (c claim) present(e ast.Expr) string {
 	value, name := c.value(c.unconverted(e)), c.subject(e)
 	// Kubernetes leaves a count of no pods out.
-	if types.IsError(value) && strings.HasPrefix(name, "status.") && strings.HasSuffix(strings.ToLower(name), "replicas") {
+	isCount := strings.HasPrefix(name, "status.") && strings.HasSuffix(strings.ToLower(name), "replicas")
+	if isCount && types.IsError(value) {
 		value = types.IntZero
 	}
 	return c.show(value, c.now)

@@ -45,7 +45,7 @@ func (c *collector) fromCluster(command *transcript.Command) {
 				continue
 			}
 		}
-		if !c.expected[trouble] && afterReboot && isRoutineAtBoot(o) {
+		if !c.expected[trouble] && (isRoutineAtRestore(o) || afterReboot && isRoutineAtBoot(o)) || c.isOld(trouble, o) {
 			continue
 		}
 		// Nobody can tell a setup's trouble from a person's, and naming it would do their diagnosis for them.
@@ -63,6 +63,18 @@ func (c *collector) fromCluster(command *transcript.Command) {
 			Warning: o.Kind == "event" && !IsImagePull(o.Reason+" "+o.Message),
 		})
 	}
+}
+
+// isOld reports whether o is the cluster's new wording of trouble from the records that are passed over.
+// What a message quotes first, such as an image, tells one case of trouble from another.
+func (c *collector) isOld(trouble string, o transcript.Observation) bool {
+	_, rest, _ := strings.Cut(o.Message, `"`)
+	quoted, _, _ := strings.Cut(rest, `"`)
+	if c.passingOver {
+		c.passedOver[trouble] = true
+		c.passedOver[trouble+quoted] = true
+	}
+	return c.passedOver[trouble+quoted]
 }
 
 // IsImagePull reports whether text tells of a failed pull. The kubelet reports
@@ -140,6 +152,12 @@ func observationOf(line string) (transcript.Observation, bool) {
 	}
 	err := json.Unmarshal([]byte(line), &o)
 	return o, err == nil && o.Message != ""
+}
+
+// isRoutineAtRestore reports whether o is what a controller says when its token has expired in a saved cluster.
+// It gets a new one, and tries again.
+func isRoutineAtRestore(o transcript.Observation) bool {
+	return strings.HasSuffix(o.Source, "-controller") && strings.HasSuffix(o.Message, ": Unauthorized")
 }
 
 // isRoutineAtBoot reports whether o is what a sound cluster says of itself when it has just booted.

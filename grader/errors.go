@@ -32,10 +32,12 @@ type collector struct {
 	fingerprints map[string]string
 	// reported has the lines that the cluster has already said: it repeats itself for an hour.
 	reported map[string]bool
-	before   map[string]bool    // UIDs of the events that were there before the lab began
-	expected map[string]bool    // an object and a kind of trouble that an earlier step expected
-	staged   map[string]bool    // the same, for trouble that a step's setup may have caused
-	phrases  map[*step][]string // what phrasesOf has worked out
+	before   map[string]bool // UIDs of the events that were there before the lab began
+	expected map[string]bool // an object and a kind of trouble that an earlier step expected
+	staged   map[string]bool // the same, for trouble that a step's setup may have caused
+	// passedOver has the trouble that was reported in this try at a step, while passingOver.
+	passedOver map[string]bool
+	phrases    map[*step][]string // what phrasesOf has worked out
 }
 
 type commandKey struct{ step, command string }
@@ -58,11 +60,15 @@ func (r *grading) captureErrors(since int) ([]CapturedError, int) {
 		grading: r, errors: []CapturedError{}, inStep: map[*step]int{}, byCommand: map[commandKey]*commandErrors{},
 		fingerprints: map[string]string{}, reported: map[string]bool{}, staged: map[string]bool{},
 		before: map[string]bool{}, expected: map[string]bool{}, phrases: map[*step][]string{},
+		passedOver: map[string]bool{},
 	}
 	r.scope.budget.reserve(1)
 	clear(r.decisive) // more has been captured since
 	for i, record := range r.transcript.Records {
 		c.passingOver = i < since
+		if e := record.Event; e != nil && e.Kind == transcript.Begin {
+			clear(c.passedOver)
+		}
 		if record.Command != nil {
 			c.fromRecord(record.Command)
 		}

@@ -80,6 +80,7 @@ func TestErrorsOfTheCluster(t *testing.T) {
 }
 
 func TestKubeSystemsEventsAreNobodysErrorsUnlessTheLabNamesThem(t *testing.T) {
+	const line = `{"kind":"event","uid":"%d","object":%q,"source":"kubelet","reason":%q,"message":"event %[1]d"}`
 	const mine = "s1 kubelet %t event 3 (1)"
 	for step, want := range map[string][]string{
 		`do: [{run: x}]`:                               {fmt.Sprintf(mine, false)},
@@ -96,7 +97,6 @@ func TestKubeSystemsEventsAreNobodysErrorsUnlessTheLabNamesThem(t *testing.T) {
 			{"kube-system/pod/kube-apiserver-solo", "BackOff"},
 			{"default/pod/etcd-0", "Unhealthy"},
 		} {
-			const line = `{"kind":"event","uid":"%d","object":%q,"source":"kubelet","reason":%q,"message":"event %[1]d"}`
 			lines = append(lines, fmt.Sprintf(line, i, event[0], event[1]))
 		}
 		p.tries(transcript.Observe, "observe", strings.Join(lines, "\n"))

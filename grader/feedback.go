@@ -42,6 +42,8 @@ type Item struct {
 	Kind    string  `json:"kind"` // as in Check
 	Goal    string  `json:"goal"`
 	Verdict Verdict `json:"verdict"`
+	// Probed means that it is on the state of the guest, and not on a command or an answer.
+	Probed bool `json:"probed,omitempty"`
 	// Points is what it earns, in a step that can be part-earned.
 	Points float64 `json:"points,omitempty"`
 	// Details say, of one that is not met, what is there against what is wanted.
@@ -59,6 +61,7 @@ type ExplainedError struct {
 // Feedback returns what a learner may be told of the step with that id, which the lab must have.
 // Its errors are those of the present try at the step, from the record with the index since.
 func (g *Grader) Feedback(t *transcript.Transcript, id string, since int) *Feedback {
+	g = g.Edition(t)
 	result := g.GradeStep(t, id)
 	f := &Feedback{
 		Number: result.Number, Title: result.Title, Verdict: result.Verdict, Reason: result.Reason,
@@ -111,7 +114,7 @@ func (f *Feedback) list(r *grading, s *step, checks []Check, hidden *secrets) (u
 			if c.Verdict == Pass && a.onlyCaptures() {
 				continue
 			}
-			item.Goal = cmp.Or(c.Goal, a.probeGoal(hidden))
+			item.Goal, item.Probed = cmp.Or(c.Goal, a.probeGoal(hidden)), true
 			if c.Verdict == Fail && len(c.Mismatches) > 0 && tries[a] != nil {
 				p := unmetProbe{action: a, target: a.target(), findings: r.inspect(a, tries[a].Last(), hidden)}
 				item.Details, unmet = p.details(c.Mismatches), append(unmet, p)
@@ -168,12 +171,11 @@ func (s *step) callGoal(c Check) string {
 // probeGoal stands for the goal of a probe, by what it reads.
 func (a *action) probeGoal(hidden *secrets) string {
 	const vague = "The guest is as the step asks"
-	isSecret := func(name string) bool { return hidden.isIn(name) && !hidden.isShown(name) }
 	t := a.target()
 	switch {
 	case t == nil && len(a.script.calls) > 0:
 		return fmt.Sprintf("`%s` shows what the step asks for", a.script.calls[0])
-	case t == nil || isSecret(t.kind.name) || isSecret(t.name):
+	case t == nil || hidden.isUntoldName(t.kind.name) || hidden.isUntoldName(t.name):
 		return vague
 	case t.history:
 		return fmt.Sprintf("The rollout history of %s %q is as the step asks", t.kind.name, t.name)

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"cel.dev/cel-go/common/types"
+
 	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
@@ -44,6 +46,9 @@ func (r *grading) inspect(a *action, last *transcript.Command, hidden *secrets) 
 	in := &activation{evidence: e, vars: bindings[0], version: r.scope.version, budget: &budget{left: baseBudget}}
 	n := &inspection{action: a, in: in, target: a.target(), secrets: hidden}
 	n.run()
+	if in.budget.refusals > 0 { // what could not be worked out would seem to be missing
+		return nil
+	}
 	return n.findings
 }
 
@@ -60,11 +65,24 @@ func (n *inspection) run() {
 		n.text(n.outputName(), n.in.both(), n.Expect.Output)
 	}
 	for _, e := range n.asserts {
-		claim{inspection: n, parts: &explanation{expression: e, in: n.in}}.require(e.tree.Expr(), true)
+		n.assert(e)
 	}
 	if len(n.findings) == 0 && (wrongExit && n.in.Stdout != "" || len(n.Capture) > 0 && n.in.Stdout == "") {
 		n.say(n.outputName() + " is " + n.now(n.in.Stdout) + ", which is " + notAsAsked)
 	}
+}
+
+// assert explains an assert, if it does not hold.
+func (n *inspection) assert(e *expression) {
+	c := claim{inspection: n, parts: &explanation{expression: e, in: n.in}}
+	for _, format := range []string{"json", "yaml"} {
+		if e.reads[format] && types.IsError(c.parts.value(format)) {
+			isNot := " not " + strings.ToUpper(format)
+			n.say(n.outputName()+" is "+n.now(n.in.Stdout)+", which is"+isNot, n.outputName()+" is"+isNot)
+			return
+		}
+	}
+	c.require(e.tree.Expr(), true)
 }
 
 // say adds a finding, in the first of the wordings that tells nothing that it should not.
@@ -118,12 +136,15 @@ func (n *inspection) wanted(value string) string {
 	if len(n.script.calls) == 0 && !n.secrets.isShown(value) {
 		return untold
 	}
+	if !n.target.isDeclared(n.field) && n.secrets.mayComeToAnswer(value) {
+		return untold
+	}
 	return n.now(value)
 }
 
 // name puts into words the name of something that the probe reads.
 func (n *inspection) name(name string) string {
-	if strings.Contains(name, untold) || !n.secrets.isShown(name) && n.secrets.isIn(name) {
+	if strings.Contains(name, untold) || n.secrets.isUntoldName(name) {
 		return untold
 	}
 	return text.Clip(name, maxValue)
@@ -134,7 +155,8 @@ var notFoundError = lazyregexp.New(`Error from server \(NotFound\): (\S+) "([^"\
 // failure explains a wrong exit status, if it can, and reports whether it did.
 func (n *inspection) failure() bool {
 	missing := notFoundError().FindStringSubmatch(n.in.Stderr)
-	messages := slices.DeleteFunc(stderrMessages(n.in.Stderr, true, FromShell), func(m message) bool { return m.warning })
+	isAside := func(m message) bool { return m.warning || m.remark }
+	messages := slices.DeleteFunc(stderrMessages(n.in.Stderr, true, FromShell), isAside)
 	switch {
 	case n.in.ended == transcript.TimedOut:
 		n.say("the check had no result in " + text.Duration(n.Timeout))

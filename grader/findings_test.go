@@ -31,25 +31,30 @@ func (p *tape) details(step string) string {
 func TestFindingsOfAsserts(t *testing.T) {
 	const image = "json.spec.template.spec.containers[0].image"
 	outputs := map[string]string{
-		getDeployment: brokenRollout(t), "kubectl get rs": stalled, "kubectl rollout history deploy/update-demo": history,
+		getDeployment: brokenRollout(t), "kubectl get rs": stalled,
+		"kubectl rollout history deploy/update-demo": history,
 	}
+	outputs["kubectl get deploy update-demo -o yaml"] = outputs[getDeployment] // JSON is YAML
 	for run, claims := range map[string]map[string]string{
+		"kubectl get deploy update-demo -o yaml": {"yaml.spec.replicas == 3": "spec.replicas is 4; wanted 3"},
 		getDeployment: {
-			"json.spec.replicas == 3":                          "spec.replicas is 4; wanted 3",
-			"5 <= json.spec.replicas":                          "spec.replicas is 4; wanted at least 5",
-			"json.spec.replicas != 4":                          "spec.replicas is 4; wanted something other than 4",
-			"json.spec.replicas == '4'":                        "spec.replicas is 4; wanted 4, as a value of type string",
-			"json.spec.replicas in [1, 2]":                     "spec.replicas is 4; wanted one of [1, 2]",
-			"json.spec.paused":                                 "spec.paused is not set; wanted true",
-			"has(json.spec.minReadySeconds)":                   "spec.minReadySeconds is not set",
-			"json.spec.?minReadySeconds.orValue(0) == 5":       "spec.minReadySeconds is 0; wanted 5",
-			"json.status.noReplicas == 2":                      "status.noReplicas is 0; wanted 2",
-			"json.spec.replicas == 4 && json.kind == 'Pod'":    "kind is Deployment; wanted Pod",
-			"json.kind == 'deployment'":                        "kind is Deployment; wanted deployment (mind the capitals)",
-			"kubernetes.minor < 35 || json.spec.replicas == 1": "spec.replicas is 4; wanted 1",
-			"json.spec.replicas * 2 == 6":                      "spec.replicas is 4, which is not what the step asks for",
+			"quantity(string(json.spec.replicas)) > quantity('1Ki')": "spec.replicas is 4; wanted more than 1Ki",
+			"json.spec.replicas == 3":                                "spec.replicas is 4; wanted 3",
+			"5 <= json.spec.replicas":                                "spec.replicas is 4; wanted at least 5",
+			"json.spec.replicas in [1, 2]":                           "spec.replicas is 4; wanted one of [1, 2]",
+			"json.spec.paused":                                       "spec.paused is not set; wanted true",
+			"has(json.spec.minReadySeconds)":                         "spec.minReadySeconds is not set",
+			"json.spec.?minReadySeconds.orValue(0) == 5":             "spec.minReadySeconds is 0; wanted 5",
+			"json.status.noReplicas == 2":                            "status.noReplicas is 0; wanted 2",
+			"json.spec.replicas == 4 && json.kind == 'Pod'":          "kind is Deployment; wanted Pod",
+			"kubernetes.minor < 35 || json.spec.replicas == 1":       "spec.replicas is 4; wanted 1",
 			"json.spec.selector.matchLabels == {'name': 'web'}": "spec.selector.matchLabels is {name: update-demo}; " +
 				"wanted {name: web}",
+
+			"json.spec.replicas != 4":     "spec.replicas is 4; wanted something other than 4",
+			"json.spec.replicas == '4'":   "spec.replicas is 4; wanted 4, as a value of type string",
+			"json.kind == 'deployment'":   "kind is Deployment; wanted deployment (mind the capitals)",
+			"json.spec.replicas * 2 == 6": "spec.replicas is 4, which is not what the step asks for",
 			"json.spec.replicas == 1 || json.spec.paused": "spec.replicas is 4; wanted 1 | " +
 				"or else: spec.paused is not set; wanted true",
 			"!has(json.spec.strategy.rollingUpdate)": "spec.strategy.rollingUpdate is {maxSurge: 25%, " +
@@ -108,10 +113,11 @@ func TestFindingsOfTextAndStatus(t *testing.T) {
 		{"curl -s x", `stdout: {equals: "a\nb"}`, 0, "a\nc", "", "line 2 of the output is c; wanted b"},
 		{"curl -s x", `stdout: {contains: up}`, 7, "", "", "the output is empty; wanted text containing up"},
 		{"curl -s x", `stdout: {matches: '^\d+$'}`, 0, "x", "", `the output is x; wanted text that matches /^\d+$/`},
-		{"kubectl get rs", `stdout: {lacks: update-demo}`, 0, stalled, "", "the output has update-demo in it, and should not"},
-		{"kubectl auth can-i get pods", `exit: 0`, 1, "no", "", "the output is no, which is not what the step asks for"},
+		{"kubectl get rs", `stdout: {lacks: demo}`, 0, stalled, "", "the output has demo in it, and should not"},
+		{"curl -s x", `assert: json.n == 1`, 0, "<p>", "", "the output is <p>, which is not JSON"},
+		{"kubectl auth can-i get po", `exit: 0`, 1, "no", "", "the output is no, which is " + notAsAsked},
 		{getDeployment, `exit: 0`, 1, "", notFound, `there is no deployment "update-demo"`},
-		{getDeployment + " -n shop", `exit: 0`, 1, "", notFound, `there is no deployment "update-demo" in namespace shop`},
+		{getDeployment + " -n x", `exit: 0`, 1, "", notFound, `there is no deployment "update-demo" in namespace x`},
 		{getDeployment, `exit: 1`, 0, "{}", "", `deployment "update-demo" is still there`},
 		{
 			"kubectl get po -lapp=x", `assert: size(rows) == 1`, 0, "", "No resources found in default namespace.",
@@ -142,12 +148,21 @@ func TestFindingsKeepAnswersBack(t *testing.T) {
 			"status.updatedReplicas is not what the step asks for; wanted 4", "status.updatedReplicas is 2; wanted 4",
 		},
 		{
-			"json.spec.strategy.type == 'Recreate'", "choices: [Recreate, Other], answer: {choice: Recreate}", "Recreate",
-			"spec.strategy.type is RollingUpdate, which is not what the step asks for",
+			"json.spec.strategy.type == 'Recreate'", "choices: [Recreate, Other], answer: {choice: Recreate}",
+			"Recreate", "spec.strategy.type is RollingUpdate, which is not what the step asks for",
 			"spec.strategy.type is RollingUpdate; wanted Recreate",
 		},
 		{
-			"json.kind == vars.name", "answer: {number: 1}", "1", "kind is Deployment, which is not what the step asks for",
+			"json.metadata.name == 'x'", "answer: {assert: answer == vars.name}", "update-demo",
+			"metadata.name is not what the step asks for", "metadata.name is update-demo; wanted x",
+		},
+		{
+			"json.status.replicas == 6", "answer: {assert: number == size(vars.name)}", "11",
+			"status.replicas is 5, which is not what the step asks for", "status.replicas is 5; wanted 6",
+		},
+		{
+			"json.kind == vars.name", "answer: {number: 1}", "1",
+			"kind is Deployment, which is not what the step asks for",
 			"kind is Deployment, which is not what the step asks for",
 		},
 	} {
@@ -167,7 +182,8 @@ func TestFindingsKeepAnswersBack(t *testing.T) {
 
 func TestFindingsKeepALaterStepsAnswerBack(t *testing.T) {
 	p := person(t,
-		`verify: [{run: `+getDeployment+`, expect: {assert: ["json.spec.strategy.type == 'x'", json.spec.replicas == 3]}}]`,
+		`verify: [{run: `+getDeployment+`, `+
+			`expect: {assert: ["json.spec.strategy.type == 'x'", json.spec.replicas == 3]}}]`,
 		`ask: [{id: a, prompt: Q, answer: {equals: RollingUpdate}}, {id: b, prompt: Q, answer: {number: 3}}]`)
 	p.tries(transcript.Verify, getDeployment, brokenRollout(t))
 	const want = "spec.strategy.type is not what the step asks for; wanted x | spec.replicas is 4; wanted 3"

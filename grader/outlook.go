@@ -112,7 +112,8 @@ func (p unmetProbe) isAtRest(s *step, activity transcript.Activity) bool {
 		return false
 	}
 	// A kubelet makes a static pod in its own time, and names it after the node.
-	if slices.ContainsFunc(activity.Nodes, func(node string) bool { return strings.HasSuffix(p.target.name, "-"+node) }) {
+	isNamedAfter := func(node string) bool { return strings.HasSuffix(p.target.name, "-"+node) }
+	if slices.ContainsFunc(activity.Nodes, isNamedAfter) {
 		return false
 	}
 	return !slices.ContainsFunc(activity.Signs, func(sign transcript.Sign) bool {
@@ -127,7 +128,7 @@ func (p unmetProbe) isAtRest(s *step, activity transcript.Activity) bool {
 	})
 }
 
-// signWords has, by reason, what a sign says of a workload, and of a pod.
+// signWords has, by reason, what a sign says of a workload or a pod.
 var signWords = map[string]string{
 	"RollingOut":                 "is rolling out",
 	"Paused":                     "is paused, so its change does not roll out",
@@ -181,7 +182,8 @@ func (f *Feedback) tell(signs []transcript.Sign, hidden *secrets) {
 func describeSign(sign transcript.Sign, hidden *secrets) string {
 	namespace := namespaceOf(sign.Object)
 	kind, name, _ := strings.Cut(strings.TrimPrefix(sign.Object, namespace+"/"), "/")
-	if slices.ContainsFunc([]string{name, namespace, sign.Reason}, hidden.isIn) || hidden.isIn(kind) && !hidden.isShown(kind) {
+	givesAnswer := slices.ContainsFunc([]string{name, namespace, sign.Reason}, hidden.isIn) || hidden.isUntoldName(kind)
+	if givesAnswer || hidden.diagnosis && sign.State != transcript.Moving {
 		if sign.State == transcript.Moving {
 			return "the cluster is at work"
 		}

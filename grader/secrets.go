@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"example.com/lab/internal/text"
-	"example.com/lab/labs"
 )
 
 // secrets are what feedback on a step must not say: the answers to questions that are still open.
@@ -17,11 +16,13 @@ type secrets struct {
 	open, later []*question
 	captured    []string // the values that any of them is judged by
 	shown       string   // all of the lab's text that the learner has for the step
+	// diagnosis means that finding out why something is held up may be the task.
+	diagnosis bool
 }
 
 // secretsOf needs the steps up to s to have been graded. Result is that of s.
 func (r *grading) secretsOf(s *step, result *StepResult) *secrets {
-	x := &secrets{r: r}
+	x := &secrets{r: r, diagnosis: r.isStaged(s)}
 	shown := []string{r.lab.Text, s.Title, s.Text}
 	for _, a := range s.actions() {
 		shown = append(shown, a.Goal)
@@ -38,22 +39,19 @@ func (r *grading) secretsOf(s *step, result *StepResult) *secrets {
 			default:
 				x.later = append(x.later, q)
 			}
-			x.captured = append(x.captured, r.capturedFor(q.Question)...)
+			x.captured = append(x.captured, r.capturedFor(q)...)
 		}
 	}
 	return x
 }
 
 // capturedFor returns what has been captured of the variables that a question's answer is judged by.
-func (r *grading) capturedFor(q *labs.Question) []string {
+func (r *grading) capturedFor(q *question) []string {
 	var values []string
-	for _, captures := range r.scope.captured {
-		for _, c := range captures {
-			for name, value := range c.values {
-				reads := func(e labs.Expr) bool { return hasWord(e.Source, name) }
-				if value != "" && slices.ContainsFunc(q.Answer.Assert, reads) {
-					values = append(values, value)
-				}
+	for name, sources := range q.claims.sources {
+		for _, source := range sources {
+			for _, c := range r.scope.captured[source] {
+				values = append(values, c.values[name])
 			}
 		}
 	}
@@ -62,6 +60,9 @@ func (r *grading) capturedFor(q *labs.Question) []string {
 
 // isShown reports whether the lab's own text gives the learner that value.
 func (x *secrets) isShown(value string) bool { return hasWord(x.shown, value) }
+
+// isUntoldName reports whether the name of an object or of a kind is an answer, and not in the lab's own text.
+func (x *secrets) isUntoldName(name string) bool { return !x.isShown(name) && x.isIn(name) }
 
 // isIn reports whether a value, or a word of it, answers an open question.
 func (x *secrets) isIn(value string) bool {
@@ -73,8 +74,16 @@ func (x *secrets) isIn(value string) bool {
 	if slices.ContainsFunc(x.captured, holds) {
 		return true
 	}
-	words := strings.FieldsFunc(value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"',=`, r) })
+	parts := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"',=`, r) }
+	words := strings.FieldsFunc(value, parts)
 	return len(words) > 1 && slices.ContainsFunc(words, x.answers)
+}
+
+// mayComeToAnswer reports whether a value could be what a question's capture gives once the step is done.
+func (x *secrets) mayComeToAnswer(value string) bool {
+	return !x.isShown(value) && slices.ContainsFunc(x.open, func(q *question) bool {
+		return len(q.claims.sources) > 0 && q.takesNumber() == isNumber(value)
+	})
 }
 
 // answers reports whether value would be a right answer.
@@ -84,6 +93,8 @@ func (x *secrets) answers(value string) bool {
 		case right.Number != nil:
 			number, err := strconv.ParseFloat(value, 64)
 			return err == nil && number == *right.Number
+		case q.takesNumber() && !isNumber(value):
+			return false
 		case right.Choice != "":
 			return strings.EqualFold(value, right.Choice)
 		}

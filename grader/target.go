@@ -131,6 +131,6 @@ func (t *target) isDeclared(field string) bool {
 	if t == nil || t.name == "" || !t.kind.declared && t.kind.name != "pod" {
 		return false
 	}
-	return hasPrefix(field, "spec", "data", "metadata.labels", "metadata.annotations", "rules", "subjects", "roleRef") &&
-		!containsAny(field, "nodeName", "kubernetes.io/revision", "finalizers")
+	written := []string{"spec", "data", "metadata.labels", "metadata.annotations", "rules", "subjects", "roleRef"}
+	return hasPrefix(field, written...) && !containsAny(field, "nodeName", "kubernetes.io/revision", "finalizers")
 }

@@ -20,6 +20,9 @@ func Feedback(w io.Writer, f *grader.Feedback) error {
 	p.Line(p.stepLine(grader.StepResult{
 		Number: f.Number, Title: f.Title, Verdict: f.Verdict, Reason: f.Reason, Seconds: f.Seconds,
 	}))
+	if f.Reason != "" {
+		p.Prose(Inset, "why   ", f.Reason)
+	}
 	for _, item := range f.Items {
 		p.item(item)
 	}
@@ -48,19 +51,19 @@ func (p *Page) item(item grader.Item) {
 	if item.Points > 0 {
 		goal += " (" + text.Count(item.Points, "point") + ")"
 	}
-	p.Prose(Inset, p.Paint(sign, tint)+" ", goal)
+	p.hanging(Inset+p.Paint(sign, tint)+" ", 0, goal)
 	for _, detail := range item.Details {
-		p.hanging(Inset+"    ", detail)
+		p.hanging(Inset+"    ", 2, detail)
 	}
 }
 
-// hanging writes untrusted text with its later lines set in. The spaces inside a line stay, as they may be the point.
-func (p *Page) hanging(indent, value string) {
-	for i, line := range wrap(strings.Split(text.Safe(value), " "), p.width-len(indent)-2) {
-		if i == 1 {
-			indent += "  "
-		}
-		p.Line(indent, line)
+// hanging writes untrusted text after a lead, its later lines set further in by some columns.
+// The spaces inside a line stay, as they may be the point.
+func (p *Page) hanging(lead string, columns int, value string) {
+	later := Pad(blank(lead), 0, columns)
+	for _, line := range wrap(strings.Split(text.Safe(value), " "), p.width-len(later)) {
+		p.Line(lead, line)
+		lead = later
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"example.com/lab/grader"
-	"example.com/lab/internal/transcript"
 	"example.com/lab/internal/wait"
 )
 
@@ -87,7 +86,7 @@ func (w *Wait) GoesOn() bool {
 // FailsWhateverTheState reports whether a step lacks a command or an answer, which no wait will bring.
 func FailsWhateverTheState(f *grader.Feedback) bool {
 	for _, item := range f.Items {
-		if item.Kind != string(transcript.Verify) && item.Verdict == grader.Fail {
+		if !item.Probed && item.Verdict == grader.Fail {
 			return true
 		}
 	}

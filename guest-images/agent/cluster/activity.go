@@ -127,7 +127,8 @@ func (c *contents) activity(now time.Time) activity {
 	}
 	slices.SortFunc(s.signs, func(a, b sign) int {
 		return cmp.Or(slices.Index(states, a.State)-slices.Index(states, b.State),
-			strings.Compare(a.Object, b.Object), strings.Compare(a.Reason, b.Reason), strings.Compare(a.Detail, b.Detail))
+			strings.Compare(a.Object, b.Object), strings.Compare(a.Reason, b.Reason),
+			strings.Compare(a.Detail, b.Detail))
 	})
 	slices.Sort(nodes)
 	return activity{Kind: "activity", Nodes: slices.Compact(nodes), Signs: s.signs[:min(len(s.signs), maxSigns)]}
@@ -136,7 +137,8 @@ func (c *contents) activity(now time.Time) activity {
 // orphans notes the pods and ReplicaSets whose workload has been deleted, and which are about to follow it.
 func (s *survey) orphans(c *contents) {
 	exists := map[string]bool{}
-	for _, w := range slices.Concat(c.deployments.Items, c.replicaSets.Items, c.statefulSets.Items, c.daemonSets.Items) {
+	owners := slices.Concat(c.deployments.Items, c.replicaSets.Items, c.statefulSets.Items, c.daemonSets.Items)
+	for _, w := range owners {
 		exists[w.Metadata.UID] = true
 	}
 	note := func(m metadata) {

@@ -45,7 +45,8 @@ func TestSigns(t *testing.T) {
 	for state, want := range map[string][]string{
 		"settled": nil,
 		"rolling": {
-			"moving deployment/web RollingOut", "moving deployment/web Starting", "timed deployment/web ProgressDeadline",
+			"moving deployment/web RollingOut", "moving deployment/web Starting",
+			"timed deployment/web ProgressDeadline",
 		},
 	} {
 		if got := signsOf(t, state, 0); !slices.Equal(got, want) {

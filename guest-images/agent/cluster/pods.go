@@ -40,7 +40,8 @@ func (p *probe) allows() time.Duration {
 	if p == nil {
 		return 0
 	}
-	return time.Duration(p.InitialDelaySeconds+p.PeriodSeconds*max(p.SuccessThreshold, p.FailureThreshold)) * time.Second
+	tries := max(p.SuccessThreshold, p.FailureThreshold)
+	return time.Duration(p.InitialDelaySeconds+p.PeriodSeconds*tries) * time.Second
 }
 
 type containerStatus struct {

@@ -3,7 +3,12 @@
 package e2e
 
 import (
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"testing"
+
+	"example.com/lab/grader"
 )
 
 func TestProbesAreTheLabsOwn(t *testing.T) {
@@ -26,4 +31,27 @@ func TestProbesAreTheLabsOwn(t *testing.T) {
 	w.Type("lab finish </dev/null\r")
 	w.Await("to hand in")
 	w.exits(0)
+}
+
+func TestExamFromHandoutToGrade(t *testing.T) {
+	const whole = "testdata/exam/exam.yaml"
+	handout := filepath.Join(t.TempDir(), "handout.yaml")
+	if out, err := exec.Command(labBinary(t), "handout", whole, "--output", handout).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	l := newLearner(t, handout)
+	w := l.start()
+	w.Says("lab task 3", "Task 3 of 3", "m left] [3/3 account]")
+	w.Says("lab check", "no `lab check` in an exam")
+	w.Says("sed s/red/blue/ manifests/settings.yaml | kubectl apply -f -", "configured")
+	w.Says("kubectl create cm Bad_Name", "RFC 1123")
+	w.Type("lab finish --yes\r")
+	w.Await("from your instructor")
+	w.exits(0)
+
+	l.lab = whole
+	result, failed := l.grade()
+	if result.Verdict != grader.Pass || result.LabChanged || !slices.Equal(failed, []int{3}) {
+		t.Errorf("the result is %+v", result)
+	}
 }

@@ -18,12 +18,14 @@ type question struct {
 	*labs.Question
 	// claims holds the asserts of its answer, as an action that nobody runs.
 	claims *action
+	// numeric is set in a handout, if the answer that it lacks is a number.
+	numeric bool
 }
 
 // takesNumber reports whether a reply must give one number.
 func (q *question) takesNumber() bool {
 	readsNumber := func(e *expression) bool { return e.reads["number"] }
-	return q.Answer != nil && q.Answer.Number != nil || slices.ContainsFunc(q.claims.asserts, readsNumber)
+	return q.numeric || q.Answer != nil && q.Answer.Number != nil || slices.ContainsFunc(q.claims.asserts, readsNumber)
 }
 
 // A reading is what a reply was taken to say.

@@ -36,6 +36,9 @@ func answerDemand(q *labs.Question) demand { return newDemand("answer", q.ID) }
 
 // Demands returns, for a transcript's header, digests of what each step asks of a person on a Kubernetes version.
 func (g *Grader) Demands(kubernetes string) map[string][]string {
+	if g.lab.Handout != nil {
+		return g.handoutDemands()
+	}
 	scope := g.Scope(kubernetes)
 	demands := map[string][]demand{}
 	for _, s := range g.steps {

@@ -105,6 +105,7 @@ func Compile(lab *labs.Lab) (*Grader, error) {
 		slices.SortStableFunc(c.problems, func(a, b labs.Problem) int { return a.Line - b.Line })
 		return nil, c.problems
 	}
+	c.markNumbers()
 	return c.Grader, nil
 }
 
@@ -144,7 +145,7 @@ func (c *compiler) compileQuestion(q *labs.Question) *question {
 	if q.Answer != nil {
 		c.compileAsserts(claims, q.Answer.Assert, answerNames)
 	}
-	return &question{q, claims}
+	return &question{Question: q, claims: claims}
 }
 
 // compileAsserts gives a the asserts, which may read the names.
@@ -310,6 +311,9 @@ func (g *Grader) IsFreeLook(a *labs.Action) bool { return g.action(a).free }
 
 // Programs returns, sorted, the programs whose calls a person's shell must record.
 func (g *Grader) Programs() []string {
+	if g.lab.Handout != nil {
+		return g.lab.Handout.Programs
+	}
 	programs := map[string]bool{kubectl: true}
 	for _, a := range g.actions {
 		if a.asked || a.free {

@@ -91,7 +91,7 @@ func (c *collector) fromRecord(command *transcript.Command) {
 	key := commandKey{text.Clip(command.Step, maxValue), command.Text}
 	c.current = c.byCommand[key]
 	if c.current == nil {
-		c.current = &commandErrors{commandKey: key, of: c.stepByID[key.step]}
+		c.current = &commandErrors{commandKey: key, of: c.meantBy(key.step)}
 	}
 	switch role := command.Role; {
 	case role == transcript.Observe:

@@ -24,6 +24,8 @@ type grading struct {
 	first, last int                        // the steps that were to be run
 	logs        map[string]*stepLog
 	fault       string // why nothing from here on can be blamed on the learner
+	late        string // why an exam cannot be graded
+	allTasks    *step  // an exam's, as one
 	lostWork    bool   // a check on a person needed a command that the guest lost
 
 	passed   map[*transcript.Command]*action // each try of a scripted action that passed
@@ -52,6 +54,8 @@ func (g *Grader) begin(t *transcript.Transcript) *grading {
 		r.log(record.Step()).add(record)
 	}
 	r.tally()
+	r.poolTasks()
+	r.late = r.overtime()
 	return r
 }
 
@@ -102,6 +106,7 @@ func (g *Grader) grade(t *transcript.Transcript) *Result {
 		result.Seconds = seconds(timeOf(t.Records[len(t.Records)-1]).Sub(h.Started))
 	}
 	r.conclude(result)
+	r.concludeExam(result)
 	return result
 }
 
@@ -255,6 +260,8 @@ func (r *grading) gradeStep(s *step) StepResult {
 	}
 	if log.setupFailed {
 		result.void(stepSetupFailed)
+	} else if r.late != "" {
+		result.void(r.late)
 	}
 	return result
 }

@@ -28,6 +28,8 @@ type Result struct {
 	Verdict  Verdict `json:"verdict"`
 	Score    float64 `json:"score"`
 	MaxScore float64 `json:"max_score"`
+	// PassMark is the percentage of MaxScore that passes, in an exam that has one.
+	PassMark float64 `json:"pass_mark,omitempty"`
 	// Reason says why the verdict is Error or Incomplete, when no single check does.
 	Reason    string `json:"reason,omitempty"`
 	HostFault bool   `json:"host_fault,omitempty"`

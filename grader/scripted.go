@@ -32,7 +32,7 @@ func (r *grading) gradeActions(actions []*action, commands []*transcript.Command
 			check.Verdict, check.Reason = Error, r.noRecord()
 			check.Missing = "The state of the guest has not been checked yet."
 		default:
-			r.gradeTries(a, tries, &check)
+			r.gradeTries(a, r.untilMet(a, tries), &check)
 		}
 		checks = append(checks, check)
 	}

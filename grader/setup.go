@@ -23,7 +23,7 @@ func (r *grading) captureStepSetups() {
 	}
 }
 
-// void takes every verdict from a step that was never set up: it may have been impossible, or done already.
+// void takes every verdict from a step that was not done on the lab's terms.
 func (s *StepResult) void(reason string) {
 	s.Verdict, s.Reason, s.Score, s.Advice = Error, reason, 0, ""
 	for i, c := range s.Checks {
@@ -41,4 +41,7 @@ func (r *grading) someSetupFailed() bool {
 }
 
 // isStaged reports whether what goes wrong in the cluster during a step may be a setup's doing.
-func (g *Grader) isStaged(s *step) bool { return s != nil && len(s.setup) > 0 }
+func (g *Grader) isStaged(s *step) bool {
+	hasSetup := func(s *step) bool { return len(s.setup) > 0 }
+	return s != nil && (hasSetup(s) || g.lab.Exam != nil && slices.ContainsFunc(g.steps, hasSetup))
+}

@@ -69,7 +69,8 @@ func TestFilesThatAreRefused(t *testing.T) {
 		{"[d]", "mkdir d; cd d; touch $(seq 1000)", "more than 1000"},
 	} {
 		_, err := labWithFiles(t, c.files, c.script).ReadFiles()
-		if !fault.IsInput(err) || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "lab.yaml:2") {
+		said := fmt.Sprint(err)
+		if !fault.IsInput(err) || !strings.Contains(said, c.want) || !strings.Contains(said, "lab.yaml:2") {
 			t.Errorf("%s after %q gave %v, want %q", c.files, c.script, err, c.want)
 		}
 	}

@@ -38,6 +38,8 @@ type Lab struct {
 	Steps    []Step    `key:"steps,required" doc:"The graded parts of the lab, in order."`
 	Teardown []Action  `key:"teardown" doc:"Runs after the last step, and goes on after a failure."`
 
+	Handout *Handout `key:"handout" doc:"Written by lab handout. The lab then records work, and judges none."`
+
 	Schema string `key:"$schema" doc:"Where an editor finds this schema. It has no effect on the lab."`
 
 	File    string // where it was read from, for messages
@@ -57,6 +59,14 @@ type Exam struct {
 	TimeLimit time.Duration `key:"time_limit" doc:"How long a learner has, such as 2h. No limit, if left out."`
 	// PassMark is zero if there is none.
 	PassMark Percent `key:"pass_mark" doc:"The share of the points that passes, such as 66%. All, if left out."`
+}
+
+// Handout is what a learner's copy of a lab must know of the whole lab, for its transcripts to be graded with that.
+type Handout struct {
+	Of       string   `key:"of,required" doc:"The digest of the whole lab."`
+	Programs []string `key:"programs" form:"shell" doc:"The programs whose calls are recorded."`
+	Demands  []string `key:"demands" doc:"A step's id and a digest, for each thing that the step asks."`
+	Numbers  []string `key:"numbers" doc:"A step's id and a question's, for each answer that must be one number."`
 }
 
 // A Percent is a share out of 100.

@@ -30,12 +30,13 @@ const maxProblems = 1000
 // A parser reads one file. It walks yaml's nodes itself, because yaml's decoder
 // lets nulls, tags and nested unknown keys pass and expands aliases without end.
 type parser struct {
-	file     string
-	lines    [][]rune
-	room     int // what is left of maxCost
-	patterns Patterns
-	problems Problems
-	jobs     map[string]job
+	file      string
+	lines     [][]rune
+	room      int // what is left of maxCost
+	patterns  Patterns
+	problems  Problems
+	inHandout bool // the lab is one, and so has lost some of its checks
+	jobs      map[string]job
 	// checkHasPoints says whether a check of the step that is being read was given `points`, even 0.
 	checkHasPoints bool
 }
@@ -61,6 +62,9 @@ func Parse(file string, data []byte) (*Lab, error) {
 		p.lines = append(p.lines, []rune(line))
 	}
 	if root := p.document(text); root != nil {
+		for pair := range slices.Chunk(root.Content, 2) {
+			p.inHandout = p.inHandout || pair[0].Value == "handout"
+		}
 		p.value(root, field{key: "lab"}, reflect.ValueOf(lab).Elem())
 	}
 	if p.room < 0 {

@@ -95,7 +95,8 @@ func (p *parser) completeStep(s *Step, m mapping) {
 		}
 		s.Points = sum
 	}
-	if len(s.Do)+len(s.Verify)+len(s.Ask) == 0 && s.Points > 0 && !m.doubtful && !p.faultySince(m.line) {
+	checksNothing := len(s.Do)+len(s.Verify)+len(s.Ask) == 0 && !p.inHandout
+	if checksNothing && s.Points > 0 && !m.doubtful && !p.faultySince(m.line) {
 		p.report(m.line, "add `do`, `verify` or `ask`, or give a step that is only for reading `points: 0`",
 			"step `%s` has nothing to check", s.ID)
 	}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/lab/guest-images/agent/wire"
+	"example.com/lab/internal/attempt"
 	"example.com/lab/internal/exit"
 	"example.com/lab/provision"
 )
@@ -33,8 +35,10 @@ func sshCommand() *cobra.Command {
 				args[i] = wire.Quote(arg)
 			}
 		}
-		status, err := client.Login(cmd.Context(), strings.Join(args, " "), os.Stdin, os.Stdout, os.Stderr)
-		return cmp.Or(err, exit.Status(status).Err())
+		return attempt.WhileTimeLasts(cmd.Context(), guest.Dir(), func(ctx context.Context) error {
+			status, err := client.Login(ctx, strings.Join(args, " "), os.Stdin, os.Stdout, os.Stderr)
+			return cmp.Or(err, exit.Status(status).Err())
+		})
 	})
 	cmd.Flags().SetInterspersed(false)
 	return cmd
@@ -46,6 +50,9 @@ func sshConfigCommand() *cobra.Command {
 		GroupID: groupEveryone, Args: cobra.NoArgs,
 		Example: "  lab ssh-config >lab.ssh && ssh -F lab.ssh zain@" + provision.Address,
 	}, func(cmd *cobra.Command, guest *provision.Guest, _ []string) error {
+		if err := attempt.CheckNoClock(guest.Dir()); err != nil {
+			return err
+		}
 		config, err := guest.Node().SSHConfig(cmd.Context())
 		fmt.Fprint(cmd.OutOrStdout(), config)
 		return err
@@ -58,6 +65,9 @@ func kubeconfigCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		Example: "  (umask 077; lab kubeconfig >lab.kubeconfig) && kubectl --kubeconfig lab.kubeconfig get nodes",
 	}, func(cmd *cobra.Command, guest *provision.Guest, _ []string) error {
+		if err := attempt.CheckNoClock(guest.Dir()); err != nil {
+			return err
+		}
 		config, err := guest.Node().Kubeconfig(cmd.Context())
 		fmt.Fprint(cmd.OutOrStdout(), config)
 		return err

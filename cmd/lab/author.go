@@ -20,9 +20,19 @@ func authorCommands() []*cobra.Command {
 	}
 }
 
-// loadLab reads a bundled lab or a lab file and compiles its checks. The
-// problems of both stages come as one labs.Problems, marked as bad input.
+// loadLab is loadLabOrHandout for a command that needs the solutions or the checks.
 func loadLab(arg string) (*labs.Lab, *grader.Grader, error) {
+	lab, g, err := loadLabOrHandout(arg)
+	if err == nil && lab.Handout != nil {
+		return nil, nil, fault.WithHint(fault.Inputf("%s is a handout, which has no solutions or checks in it", arg),
+			"`lab start` takes it; this command needs the whole lab that it was made from")
+	}
+	return lab, g, err
+}
+
+// loadLabOrHandout reads a bundled lab or a lab file and compiles its checks. The
+// problems of both stages come as one labs.Problems, marked as bad input.
+func loadLabOrHandout(arg string) (*labs.Lab, *grader.Grader, error) {
 	lab, err := labs.Load(arg)
 	if lab == nil {
 		return nil, nil, err

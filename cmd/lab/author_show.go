@@ -124,7 +124,7 @@ func showCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeLab,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			lab, _, err := loadLab(args[0])
+			lab, _, err := loadLabOrHandout(args[0])
 			if err != nil {
 				return err
 			}

@@ -92,7 +92,10 @@ func validate(arg string) validation {
 		}
 		return v
 	}
-	v.Valid, v.Warnings = true, slices.Concat(v.Warnings, g.Weaknesses(), g.Cautions())
+	v.Valid = true
+	if lab.Handout == nil { // which is meant to check nothing
+		v.Warnings = append(v.Warnings, slices.Concat(g.Weaknesses(), g.Cautions())...)
+	}
 	for _, step := range lab.Steps {
 		s := validatedStep{step.ID, []validatedAction{}}
 		for _, a := range step.Do {

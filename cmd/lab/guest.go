@@ -127,7 +127,7 @@ func upCommand() *cobra.Command {
 			var lab *labs.Lab
 			if len(args) > 0 {
 				var err error
-				lab, _, err = loadLab(args[0])
+				lab, _, err = loadLabOrHandout(args[0])
 				if err != nil {
 					return err
 				}

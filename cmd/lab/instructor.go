@@ -3,5 +3,5 @@ package main
 import "github.com/spf13/cobra"
 
 func instructorCommands() []*cobra.Command {
-	return []*cobra.Command{gradeCommand(), mergeCommand(), autograderCommand(), diffCommand()}
+	return []*cobra.Command{handoutCommand(), gradeCommand(), mergeCommand(), autograderCommand(), diffCommand()}
 }

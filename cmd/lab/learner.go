@@ -67,7 +67,7 @@ func (f *startFlags) request(host *provision.Host, args []string) (attempt.Reque
 	if len(args) == 0 {
 		return r, nil
 	}
-	lab, g, err := loadLab(args[0])
+	lab, g, err := loadLabOrHandout(args[0])
 	if err != nil {
 		return r, err
 	}

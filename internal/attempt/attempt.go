@@ -105,6 +105,7 @@ func Begin(
 	}
 	err = t.player().Setup(ctx)
 	if err == nil {
+		t.startClock()
 		err = t.enter(ctx)
 	}
 	if err != nil {

@@ -54,8 +54,9 @@ func begin(t *testing.T) *class {
 func beginAt(t *testing.T, file string) *class {
 	c := &class{t: t, grader: compile(t, file), path: filepath.Join(t.TempDir(), "t.jsonl")}
 	c.guest = &localGuest{dir: t.TempDir(), saved: t.TempDir(), Agent: shelltest.Start(t), state: provision.Running}
-	lab := c.grader.Lab()
-	w, err := transcript.Create(c.path, transcript.Header{Mode: transcript.Person, Lab: lab.ID, LabDigest: lab.Digest})
+	header := c.grader.NewHeader("")
+	header.Mode = transcript.Person
+	w, err := transcript.Create(c.path, header)
 	c.check(err)
 	_, err = attempt.Begin(t.Context(), c.guest, progress.New(t.Output()), c.grader, w, attempt.Caller{Out: t.Output()})
 	c.check(err)

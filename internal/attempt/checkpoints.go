@@ -24,6 +24,9 @@ func (t *txn) enter(ctx context.Context) error {
 	if step == nil {
 		return nil
 	}
+	if t.Lab.Exam != nil { // it has been set up, and there is no going back
+		return t.begin(step)
+	}
 	if t.state.SettingUp == step.ID && t.hasCheckpoint(step) {
 		return t.restore(ctx, step, false) // lab was killed, and a setup may not bear running twice
 	}

@@ -33,8 +33,10 @@ type Command struct {
 
 	urgent   bool   // it does not wait for the end of another terminal's check
 	operands [2]int // at least, at most; -1 for any number
-	run      func(t *txn, ctx context.Context, args []string) (Outcome, error)
+	run      commandFunc
 }
+
+type commandFunc func(t *txn, ctx context.Context, args []string) (Outcome, error)
 
 // A Flag is a switch of a Command.
 type Flag struct{ Name, Summary string }
@@ -43,7 +45,7 @@ type Flag struct{ Name, Summary string }
 func Commands() []Command {
 	return []Command{
 		{
-			Name: "task", Operands: "[STEP]", Summary: "Show the current step, or an earlier one",
+			Name: "task", Operands: "[STEP]", Summary: "Show the current step, an earlier one, or any of an exam's",
 			Offline: true, operands: [2]int{0, 1}, run: (*txn).task,
 		},
 		{Name: "check", Summary: "Say how the current step stands, and what is missing", run: (*txn).check},
@@ -131,13 +133,24 @@ func (a *Attempt) Do(ctx context.Context, caller Caller, args []string) (outcome
 		} else if err != nil {
 			return err
 		}
-		outcome, err = command.run(t, work, args[1:])
+		outcome, err = t.meaning(command)(t, work, args[1:])
 		return err
 	})
 	if finished, ok := errors.AsType[finishedError](err); ok && (command.Name == finishName || caller.terminal > 0) {
 		return finished.outcome, nil
 	}
 	return outcome, err
+}
+
+// meaning returns what a command does in this kind of lab.
+func (t *txn) meaning(c Command) commandFunc {
+	switch {
+	case t.Lab.Exam != nil:
+		return t.inExam(c)
+	case t.Lab.Handout != nil:
+		return inHandout(c)
+	}
+	return c.run
 }
 
 func asksForHelp(args []string) bool {

@@ -35,6 +35,7 @@ type connection struct {
 	// responsive ends when the guest has fallen silent.
 	responsive context.Context
 	typed      bool // a key has been sent
+	timeIsUp   bool // the end of an exam has ended it
 
 	mu        sync.Mutex
 	status    wire.Status
@@ -67,6 +68,10 @@ func (c *connection) run(ctx context.Context) error {
 	helpers.Go(c.sendKeys)
 	helpers.Go(func() { c.serve(ctx) })
 	helpers.Go(func() { c.watch(showing, giveUp) })
+	if c.Lab.Exam != nil {
+		helpers.Go(func() { c.cutAtTheEnd(showing) })
+		helpers.Go(func() { c.showClock(showing) })
+	}
 	err := c.terminal.Show(c.console, c.changed)
 	c.terminal.Close()
 	endShowing()
@@ -83,7 +88,7 @@ func (c *connection) run(ctx context.Context) error {
 		c.offset = -1
 		c.epoch = ""
 	}
-	if (ctx.Err() != nil || c.outcome.Over) && c.console.HasScreen() {
+	if (ctx.Err() != nil || c.outcome.Over || c.timeIsUp) && c.console.HasScreen() {
 		fmt.Fprint(c.console, resetModes)
 	}
 	return err

@@ -58,6 +58,11 @@ func (t *txn) finish(ctx context.Context, flags []string) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
+	return t.end(ctx)
+}
+
+// end finishes the transcript of an attempt that has had its last check.
+func (t *txn) end(ctx context.Context) (Outcome, error) {
 	t.detach()
 	if t.guest.State() == provision.Running {
 		t.tryGuest(ctx, checkWait, t.player().StopJobs) // no check needs what they printed
@@ -71,8 +76,12 @@ func (t *txn) finish(ctx context.Context, flags []string) (Outcome, error) {
 // gradeAndTearDown gives the grade of a finished transcript, and tears the guest down.
 func (t *txn) gradeAndTearDown(finished *transcript.Transcript) (Outcome, error) {
 	t.detach()
+	t.shell.Close()
+	if t.Lab.Handout != nil {
+		t.caller.showHandIn(t.state.Transcript)
+		return Outcome{Over: true}, t.guest.Teardown()
+	}
 	result := t.grader.Grade(finished)
 	t.caller.showResult(result, t.state.Transcript)
-	t.shell.Close()
 	return Outcome{Exit: exit.ForResult(result), Over: true}, t.guest.Teardown()
 }

@@ -67,7 +67,11 @@ func (t *txn) setPrompt(ctx context.Context) error {
 	if step == nil {
 		return t.shell.SetPrompt(ctx, "done")
 	}
-	return t.shell.SetPrompt(ctx, fmt.Sprintf("%d/%d %s", number, len(t.Lab.Steps), step.ID))
+	prompt := fmt.Sprintf("%d/%d %s", number, len(t.Lab.Steps), step.ID)
+	if left := t.state.timeLeft(); left != "" {
+		prompt = left + " left] [" + prompt // the shell adds the outer brackets
+	}
+	return t.shell.SetPrompt(ctx, prompt)
 }
 
 // Revive runs the guest again if it is stopped or has gone down. In the second

@@ -62,7 +62,10 @@ func (a *Attempt) Shell(ctx context.Context, console Console) (exit.Status, erro
 	go s.readKeys(ctx)
 	for {
 		conn, err := s.connect(ctx)
+		finished, isFinished := errors.AsType[finishedError](err)
 		switch {
+		case isFinished:
+			return finished.outcome.Exit, nil
 		case errors.Is(err, ErrNone) && s.attached:
 			fmt.Fprintln(console, lineEndedElsewhere)
 			return 0, nil
@@ -201,6 +204,10 @@ func (s *session) attach(ctx context.Context, limit time.Duration) (*connection,
 	err := s.withTranscript(ctx, s.caller(), func(t *txn) error {
 		if err := t.reconcile(ctx, false); err != nil {
 			return err
+		}
+		if t.state.examIsOver() {
+			outcome, err := t.endExam(ctx, nil)
+			return cmp.Or[error](err, finishedError{outcome})
 		}
 		if t.guestErr != nil && limit > briefWait {
 			t.guestErr = nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"example.com/lab/guest-images/agent/wire"
 	"example.com/lab/internal/fault"
@@ -31,6 +32,8 @@ type state struct {
 	OldLines bool `json:"old_lines,omitempty"`
 	// Rebooted is set from a reboot until a check has given the cluster its time to start.
 	Rebooted bool `json:"rebooted,omitempty"`
+	// ExamEnds is when an exam's time runs out, or when its learner finished.
+	ExamEnds time.Time `json:"exam_ends,omitzero"`
 	// SettingUp is the step whose setup has started, until that step has begun.
 	SettingUp string `json:"setting_up,omitempty"`
 	// Restoring is set while the guest is on its way back to a checkpoint.

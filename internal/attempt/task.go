@@ -33,7 +33,7 @@ func (t *txn) reached(names []string) (*labs.Step, int, error) {
 		return nil, 0, fault.WithHint(fault.Inputf("there is no step %.40q", names[0]),
 			"give a step's id, or its number from 1 to %d", len(t.Lab.Steps))
 	}
-	if _, current := t.current(); number > current {
+	if _, current := t.current(); number > current && t.Lab.Exam == nil {
 		return nil, 0, fault.Inputf("you have not reached step %d: this is step %d", number, current)
 	}
 	return &t.Lab.Steps[number-1], number, nil
@@ -78,12 +78,19 @@ func (t *txn) answer(_ context.Context, args []string) (Outcome, error) {
 		return Outcome{}, fault.Inputf("an answer must have between 1 and %d bytes", maxAnswer)
 	}
 	current, number := t.current()
+	if t.Lab.Exam != nil {
+		var err error
+		current, number, err = t.taskAsking(id)
+		if err != nil {
+			return Outcome{}, err
+		}
+	}
 	for _, step := range slices.Backward(t.Lab.Steps[:min(number, len(t.Lab.Steps))]) {
 		i := slices.IndexFunc(step.Ask, func(q labs.Question) bool { return q.ID == id })
 		if i < 0 {
 			continue
 		}
-		if step.Ask[i].Answer != nil && (current == nil || step.ID != current.ID) {
+		if t.grader.IsGraded(&step, &step.Ask[i]) && (current == nil || step.ID != current.ID) {
 			return Outcome{}, fault.WithHint(fault.Inputf("%s was graded with its step", id),
 				"`lab rewind %s` gives that step another try", step.ID)
 		}

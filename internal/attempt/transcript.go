@@ -12,7 +12,7 @@ import (
 	"example.com/lab/internal/transcript"
 )
 
-// A finishedError ends a txn that has completed the work of a `lab finish` that was killed.
+// A finishedError ends a txn that has finished the attempt unasked: a `lab finish` was killed, or time was up.
 type finishedError struct{ outcome Outcome }
 
 func (finishedError) Error() string {

@@ -100,7 +100,11 @@ func (t *txn) events(kind transcript.EventKind) map[string]bool {
 }
 
 // current returns the first step that is not done, and its number. After the last it returns nil.
+// In an exam it is the task on show.
 func (t *txn) current() (*labs.Step, int) {
+	if t.Lab.Exam != nil {
+		return t.onShow()
+	}
 	done := t.events(transcript.Done)
 	for i := range t.Lab.Steps {
 		if step := &t.Lab.Steps[i]; !done[step.ID] {

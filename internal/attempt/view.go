@@ -20,6 +20,10 @@ type View struct {
 	Intro      string `json:"intro"` // Markdown
 	Steps      int    `json:"steps"`
 	Transcript string `json:"transcript"` // its path
+	// Exam is nil unless the lab is one.
+	Exam *ExamView `json:"exam,omitempty"`
+	// Handout means that work is recorded and not judged.
+	Handout bool `json:"handout,omitempty"`
 	// Step is nil once every step is done.
 	Step *StepView `json:"step,omitempty"`
 
@@ -68,6 +72,7 @@ func (o Offer) outcome() Outcome {
 // view shows a step that has been reached, or with nil that all are done.
 func (t *txn) view(step *labs.Step) View {
 	v := View{Title: t.Lab.Title, Intro: t.Lab.Text, Steps: len(t.Lab.Steps), Transcript: t.state.Transcript}
+	v.Exam, v.Handout = t.examView(), t.Lab.Handout != nil
 	if step == nil {
 		return v
 	}

@@ -42,7 +42,7 @@ const (
 
 // What commands say.
 const (
-	sayNoMoreHints    = "This step has no more hints. `lab check` says what is missing."
+	sayNoMoreHints    = "This step has no more hints."
 	sayCheckAgain     = "If the cluster is still working on it, check again. `lab next` waits for it."
 	sayHappening      = "The cluster is still working on it. Check again, or let `lab next` wait for it."
 	sayWrong          = "That needs a change from you: waiting will not mend it."
@@ -131,10 +131,15 @@ func (c Caller) showWelcome(view View) {
 func (c Caller) showTask(view View) {
 	step := view.Step
 	if step == nil {
-		c.say("That was the last step. `lab finish` gives your grade and ends the attempt.")
+		c.say(view.afterLastStep())
 		return
 	}
-	c.say(fmt.Sprintf("# Step %d of %d: %s\n\n%s", step.Number, view.Steps, step.Title, step.Markdown))
+	unit := "Step"
+	if view.Exam != nil {
+		unit = "Task"
+		c.showTasks(view.Exam, step.Number)
+	}
+	c.say(fmt.Sprintf("# %s %d of %d: %s\n\n%s", unit, step.Number, view.Steps, step.Title, step.Markdown))
 	if step.Explanation != "" {
 		c.showExplanation(step)
 		return
@@ -149,7 +154,24 @@ func (c Caller) showTask(view View) {
 			fmt.Fprintf(&questions, "  - %s\n", choice)
 		}
 	}
-	c.say(questions.String() + "\n`lab check` says how it stands, `lab next` goes on, `lab help` lists the rest.")
+	c.say(questions.String() + "\n" + view.whatNext())
+}
+
+func (v View) whatNext() string {
+	switch {
+	case v.Exam != nil:
+		return v.Exam.footer()
+	case v.Handout:
+		return sayHandoutCommands
+	}
+	return "`lab check` says how it stands, `lab next` goes on, `lab help` lists the rest."
+}
+
+func (v View) afterLastStep() string {
+	if v.Handout {
+		return "That was the last step. `lab finish` ends the attempt, and names the file to hand in."
+	}
+	return "That was the last step. `lab finish` gives your grade and ends the attempt."
 }
 
 // showHints prints the hints that have been taken, from the one with that index.

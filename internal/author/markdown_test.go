@@ -163,6 +163,23 @@ func TestStarterIsSound(t *testing.T) {
 }
 
 // The manual's examples are put together as it tells a reader to.
+// labAround makes a lab of an example, which may be only some steps, actions or keys.
+func labAround(example string) string {
+	const step = "id: l\nsteps:\n- id: s\n  points: 0\n"
+	indented := "  " + strings.ReplaceAll(example, "\n", "\n  ")
+	switch first, _, _ := strings.Cut(example, ":"); first {
+	case "format":
+		return example
+	case "- id":
+		return "id: l\nsteps:\n" + example
+	case "- run":
+		return step + "  do:\n" + indented
+	case "verify", "ask", "do", "also":
+		return "id: l\nsteps:\n- id: s\n" + indented
+	}
+	return example + step
+}
+
 func TestExamplesInTheManualAreSound(t *testing.T) {
 	examples := func(page string) [][]string {
 		data, err := os.ReadFile(filepath.Join("../../docs/author", page))
@@ -171,12 +188,11 @@ func TestExamplesInTheManualAreSound(t *testing.T) {
 		}
 		return regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(data), -1)
 	}
-	reference := examples("lab-format.md")
-	for _, file := range []string{
-		reference[0][1],
-		"id: l\n" + reference[1][1] + "steps:\n- id: s\n  do:\n  " + strings.ReplaceAll(reference[2][1], "\n", "\n  "),
-		strings.Replace(starter, "teardown:", examples("README.md")[0][1]+"teardown:", 1),
-	} {
+	files := []string{strings.Replace(starter, "teardown:", examples("README.md")[0][1]+"teardown:", 1)}
+	for _, example := range examples("lab-format.md") {
+		files = append(files, labAround(example[1]))
+	}
+	for _, file := range files {
 		lab, err := labs.Parse("example.yaml", []byte(file))
 		if err == nil {
 			_, err = grader.Compile(lab)

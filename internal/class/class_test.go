@@ -251,6 +251,21 @@ func TestOverrides(t *testing.T) {
 	}
 }
 
+func TestOverridesAreHeldToAnExamsPassMark(t *testing.T) {
+	all := entries(t, files{"ana.jsonl": by("ana", wrong)}) // 7 of 10
+	lab := class.Outline(compiled())
+	lab.PassMark = 80
+	for rows, want := range map[string]grader.Verdict{
+		"ana;5;1": grader.Pass, "ana;5;0.9": grader.Fail, "ana;total;8": grader.Pass,
+		"ana;5;1\nana;7;1\nana;10;1\nana;adjust;-3": grader.Fail,
+	} {
+		overrides := must(class.ReadOverrides(csv(t, "Learner;Item;Points\n"+rows), lab))
+		if got := must(class.New(lab, all, class.Rules{Overrides: overrides})).Learners[0].Verdict; got != want {
+			t.Errorf("%q gives %s, want %s", rows, got, want)
+		}
+	}
+}
+
 func TestSummary(t *testing.T) {
 	s := classOf(t, files{"a": by("a", exact), "b": by("b", wrong), "c": by("c", wrong), "d.jsonl": nil},
 		class.Rules{}).Summarize()

@@ -133,6 +133,7 @@ func (c *Class) rescore(row *Row) {
 	if row.Score != nil {
 		row.Score = new(grader.RoundScore(max(*row.Score, 0)))
 	}
+	c.applyPassMark(row)
 }
 
 func (c *Class) rescoreSteps(row *Row) {

@@ -43,13 +43,12 @@ func Spec(asked provision.Spec, lab *labs.Lab) (provision.Spec, error) {
 
 // Header starts the transcript of a lab that is done in a guest.
 func Header(g *grader.Grader, guest provision.Info, mode transcript.Mode) transcript.Header {
-	lab := g.Lab()
-	files, _ := lab.ReadFiles() // if they cannot be read, the setup says so
-	return transcript.Header{
-		Mode: mode, Lab: lab.ID, LabDigest: lab.Digest, Kubernetes: guest.Kubernetes, Image: guest.Image,
-		Cluster: guest.Cluster, Accelerator: guest.Accelerator, Network: guest.Network, StandIns: guest.StandIns,
-		Demands: g.Demands(guest.Kubernetes), Files: labs.FilesDigest(files),
-	}
+	h := g.NewHeader(guest.Kubernetes)
+	h.Mode, h.Image, h.Cluster = mode, guest.Image, guest.Cluster
+	h.Accelerator, h.Network, h.StandIns = guest.Accelerator, guest.Network, guest.StandIns
+	files, _ := g.Lab().ReadFiles() // if they cannot be read, the setup says so
+	h.Files = labs.FilesDigest(files)
+	return h
 }
 
 // NameArgument is what a suggested command needs in order to mean the guest of that name.

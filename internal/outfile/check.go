@@ -16,6 +16,7 @@ import (
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/internal/transcript"
+	"example.com/lab/labs"
 )
 
 // A Kind is what a command writes, as far as that decides what it may replace.
@@ -27,6 +28,7 @@ const (
 	Import          // a file for an LMS, which looks much like the roster that it is made from
 	Autograder      // a zip for Gradescope
 	Bundle          // images, from lab image export
+	Handout         // a lab for learners
 )
 
 // headSize is how much of a file is looked at to tell what it is.
@@ -64,7 +66,7 @@ func Check(path string, kind Kind, inputs ...string) error {
 		return refuse(path, "is among the files that were handed in")
 	case len(head) == 0:
 		return nil
-	case kind == Autograder || kind == Bundle || isBinary(head):
+	case kind == Autograder || kind == Bundle || kind == Handout || isBinary(head):
 		return refuse(path, "exists, and is not what this command writes")
 	case isSheet(path):
 		return refuse(path, "is a roster or another sheet, and may hold your marks")
@@ -121,6 +123,8 @@ func isEarlier(path string, head []byte, kind Kind) bool {
 	case Bundle:
 		const zstdMagic = "\x28\xb5\x2f\xfd"
 		return bytes.HasPrefix(head, []byte(zstdMagic))
+	case Handout:
+		return isHandout(path)
 	case Autograder:
 		return isAutograder(path)
 	case Import:
@@ -138,6 +142,15 @@ var reportStart = lazyregexp.New(`\A(?:` + strings.Join([]string{
 	`<!doctype html>(?s:.*)<title>Class report: `,
 	`\{\n  "score": .*\n  "output": `,
 }, "|") + `)`)
+
+func isHandout(path string) bool {
+	data, err := labs.ReadFile(path)
+	if err != nil {
+		return false
+	}
+	lab, err := labs.Parse(path, data)
+	return err == nil && lab.Handout != nil
+}
 
 func isAutograder(path string) bool {
 	z, err := zip.OpenReader(path)

@@ -263,3 +263,24 @@ func TestAQuestionCountsForAWayThatAnswersIt(t *testing.T) {
 		"12: near miss 2 passes step count",
 	)
 }
+
+func TestEachWayOfAnExamsTaskIsTriedAfterEverySetup(t *testing.T) {
+	r := newRig(t, `exam: {time_limit: 1h}
+steps:
+- id: make
+  do: [{run: touch ready/made}]
+  also: [[{run: "echo >ready/made"}]]
+  wrong: [[{run: touch made}]]
+  verify: [{run: test -e ready/made}]
+- id: mend
+  setup: [{run: mkdir ready broken}]
+  do: [{run: rmdir broken}]
+  also: [[{run: rm -r broken}]]
+  wrong: [[{run: mv broken unfair}]]
+  verify: [{run: test ! -e broken}]
+`)
+	problems := proof.Prove(r.grader, r.run(true))
+	if len(problems) != 1 || problems[0].Line != 13 {
+		t.Errorf("want the last near miss alone, got\n%v", labs.Problems(problems))
+	}
+}

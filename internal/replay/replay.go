@@ -75,8 +75,15 @@ func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *Result 
 		if len(inQuestion) == 0 || found.Reason != "" {
 			break
 		}
-		// Nothing after the last step that is in question needs running.
-		again, caveats, err := r.once(ctx, handedIn, until(moves, handedIn, slices.Max(inQuestion)), pace, n+1)
+		if !t.Header.Exam { // nothing after the last step that is in question needs running
+			moves = until(moves, handedIn, slices.Max(inQuestion))
+		}
+		again, caveats, err := r.once(ctx, handedIn, moves, pace, n+1)
+		if t.Header.Exam {
+			for i := range caveats {
+				caveats[i].step = "" // any task may rest on any line
+			}
+		}
 		if again != nil {
 			caveats = append(guestCaveats(r.Grader.Lab(), t, again), caveats...)
 		}

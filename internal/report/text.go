@@ -277,6 +277,9 @@ func (p *Page) summary(r *grader.Result) {
 	}
 	_, tint := Sign(r.Verdict)
 	score := "score " + Points(r.Score) + "/" + Points(r.MaxScore)
+	if r.PassMark > 0 {
+		score += ", pass mark " + Points(r.PassMark) + "%"
+	}
 	p.Line(p.Paint(verdict, tint, color.Bold), "  ", strings.Join(facts, ", "), "; ", score, "; ",
 		text.Seconds(r.Seconds))
 	if r.Partial != nil {

@@ -41,7 +41,7 @@ func (p *Player) copyFiles(ctx context.Context) error {
 			return err
 		}
 		if result.Exit != 0 {
-			return fmt.Errorf("the lab's files could not be copied to the guest: %s", text.Quote(result.Stdout+result.Stderr))
+			return fmt.Errorf("copy the lab's files to the guest: %s", text.Quote(result.Stdout+result.Stderr))
 		}
 	}
 	return nil

@@ -101,6 +101,11 @@ func (c Config) walk(ctx context.Context, p *Player) error {
 			return err
 		}
 	}
+	if c.Lab.Exam != nil {
+		if err := c.concludeExam(ctx, p, &steps[len(steps)-1]); err != nil {
+			return err
+		}
+	}
 	if c.To != "" {
 		return p.recordJobs(ctx, p.shell.Look)
 	}
@@ -137,6 +142,24 @@ func (c Config) step(ctx context.Context, p *Player, step *labs.Step) error {
 	if err := p.Play(ctx, step.ID, transcript.Do, step.Do); err != nil {
 		return err
 	}
+	if c.Lab.Exam != nil {
+		return p.Observe(ctx, step.ID)
+	}
+	return c.conclude(ctx, p, step)
+}
+
+// concludeExam probes each task up to the last that was done, as a later one may have spoilt it.
+func (c Config) concludeExam(ctx context.Context, p *Player, last *labs.Step) error {
+	for i := range c.Lab.StepIndex(last.ID) + 1 {
+		step := &c.Lab.Steps[i]
+		if err := c.conclude(ctx, p, step); err != nil {
+			return fmt.Errorf("step %s: %w", step.ID, err)
+		}
+	}
+	return nil
+}
+
+func (c Config) conclude(ctx context.Context, p *Player, step *labs.Step) error {
 	if err := p.Play(ctx, step.ID, transcript.Verify, step.Verify); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 var ErrSetup = errors.New("setup failed")
 
 // Setup copies the lab's files, notes the errors that the cluster has already, and runs the lab's setup.
+// In an exam, every step's follows.
 func (p *Player) Setup(ctx context.Context) error {
 	if err := p.copyKubeconfig(ctx); err != nil {
 		return err
@@ -30,11 +31,22 @@ func (p *Player) Setup(ctx context.Context) error {
 	if err := p.Observe(ctx, ""); err != nil {
 		return err
 	}
-	return p.setUp(ctx, "", p.lab.Setup)
+	if err := p.setUp(ctx, "", p.lab.Setup); err != nil || p.lab.Exam == nil {
+		return err
+	}
+	for _, step := range p.lab.Steps {
+		if err := p.setUp(ctx, step.ID, step.Setup); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // SetUpStep runs a step's setup. If that fails, the transcript says so.
 func (p *Player) SetUpStep(ctx context.Context, step *labs.Step) error {
+	if p.lab.Exam != nil { // Setup has
+		return nil
+	}
 	err := p.setUp(ctx, step.ID, step.Setup)
 	if errors.Is(err, ErrSetup) {
 		return cmp.Or(p.FailSetup(step), err)

@@ -78,6 +78,11 @@ func stepKeys(prefix string, lab *labs.Lab) ([]string, error) {
 	sum := sha256.New()
 	sum.Write([]byte(labs.FilesDigest(files)))
 	before := &labs.Lab{ID: lab.ID, Images: lab.Images, Setup: lab.Setup}
+	if lab.Exam != nil {
+		for _, step := range lab.Steps {
+			before.Steps = append(before.Steps, labs.Step{ID: step.ID, Setup: step.Setup})
+		}
+	}
 	keys := make([]string, len(lab.Steps))
 	for i, step := range lab.Steps {
 		text, err := labs.Marshal(before)

@@ -134,8 +134,10 @@ func (r Run) walk(ctx context.Context, guest *provision.Guest, w *transcript.Wri
 		if step != nil {
 			next++
 			verdict := r.Grader.GradeStep(fromStart(w.Transcript()), step.ID).Verdict
-			outcome = string(verdict)
-			sound = sound && (verdict == grader.Pass || verdict == grader.Skipped)
+			if lab.Exam == nil || verdict == grader.Fail { // an exam's probes are yet to come
+				outcome = string(verdict)
+				sound = sound && (verdict == grader.Pass || verdict == grader.Skipped)
+			}
 			onTrack = onTrack && verdict != grader.Fail
 		}
 		end(outcome)

@@ -33,6 +33,11 @@ type Header struct {
 	Started     time.Time `json:"started"`
 	// Files is the digest of the lab's files, if it has any.
 	Files string `json:"files,omitempty"`
+	// Exam means that the steps came in any order, and were probed at the end. TimeLimit is its seconds, if any.
+	Exam      bool    `json:"exam,omitzero"`
+	TimeLimit float64 `json:"time_limit,omitzero"`
+	// Handout means that it was made with a lab's handout, which judged nothing. LabDigest is the whole lab's.
+	Handout bool `json:"handout,omitzero"`
 	// From and To name the first and last step of a partial run.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
@@ -140,7 +145,7 @@ type EventKind string
 
 // The kinds of event.
 const (
-	Begin  EventKind = "begin"  // the step starts
+	Begin  EventKind = "begin"  // the step starts, or an exam's is put on show
 	Done   EventKind = "done"   // the step is over and its verify has run
 	Hint   EventKind = "hint"   // Text is the hint given
 	Answer EventKind = "answer" // Question and Text; the last one counts

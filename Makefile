@@ -10,7 +10,8 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lab-e2e-tools
 FUZZTIME ?= 5s
 PACKAGES ?= ./...
 STAMP = -ldflags '-s -w -X main.version=$(VERSION)'
-SCRIPTS = .ci/run $(shell find . -name '*.sh' -not -path '*/testdata/*' -not -path './dist/*')
+SCRIPTS = .ci/run $(shell find . -name '*.sh' -not -path '*/testdata/*' -not -path './dist/*') \
+	$(shell find guest-images/workloads -type f -path '*/bin/*' -not -name '*.sh')
 
 export CGO_ENABLED := 0
 # An older Go then fetches the one that is needed, even where its packager turned that off.

@@ -90,7 +90,7 @@ func (ns netnsTest) push(reference string) string {
 const pulledLab = `format: 1
 id: pulled
 title: Pulled images
-images: [redis:7, {name: "acme/web:1", from: nginx}, "nginx@%[1]s"]
+images: [memcached:1.6, {name: "acme/web:1", from: nginx}, "nginx@%[1]s"]
 steps:
   - id: pod
     title: Run them
@@ -104,7 +104,7 @@ steps:
           spec:
             containers:
               - {name: a, image: nginx, imagePullPolicy: IfNotPresent, command: [/own-pause]}
-              - {name: b, image: "redis:7", command: [/own-pause]}
+              - {name: b, image: "memcached:1.6", command: [/own-pause]}
               - {name: c, image: "acme/web:1", command: [/own-pause]}
       - run: kubectl apply -f pod.yaml && kubectl wait --for=condition=Ready pod/pulled --timeout=90s
       - run: kubectl get pod pulled -o json
@@ -132,12 +132,12 @@ func TestPulledImagesReplaceStandIns(t *testing.T) {
 		ns.has(ns.lab(0, "image", "pull", nginx, "--as", "nginx"), "docker.io/library/nginx:latest ("+digest)
 
 		lab, archive := ns.write("pulled.yaml", fmt.Sprintf(pulledLab, digest)),
-			filepath.Join(ns.TempDir(), "redis.tar")
-		ns.has(ns.lab(2, "run", lab), "lab image pull redis:7")
-		tag, err := name.NewTag("redis:7")
+			filepath.Join(ns.TempDir(), "memcached.tar")
+		ns.has(ns.lab(2, "run", lab), "lab image pull memcached:1.6")
+		tag, err := name.NewTag("memcached:1.6")
 		ns.check(err)
 		ns.check(tarball.WriteToFile(archive, tag, ns.image("amd64")))
-		ns.has(ns.lab(0, "image", "load", archive), "docker.io/library/redis:7")
+		ns.has(ns.lab(0, "image", "load", archive), "docker.io/library/memcached:1.6")
 
 		ns.up("a")
 		path, _ := ns.run(lab, "--name", "a")

@@ -89,6 +89,7 @@ func recordsUnderSudo(l *learner, w *window) {
 		w.Says("whoami", "root", "[2/2 root] root@solo")
 		l.wantCall(w, "crictl version # "+way, "containerd")
 		l.wantCall(w, "/usr/local/bin/kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes # "+way, "solo")
+		l.wantCall(w, "kubectl get nodes # "+way, "solo")
 		w.Says("lab check", "✓ 2")
 		if line := l.recorded(w, "exit 7"); line.Exit != 7 {
 			l.t.Errorf("leaving %s was recorded as %+v", way, line)

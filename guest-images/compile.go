@@ -109,6 +109,38 @@ func nodePart() *parts.Part {
 	})
 }
 
+// toolsPart has a pin of its own, with the versions of the default Kubernetes' pin wherever it can, so
+// that most of its packages are compiled already.
+func toolsPart() *parts.Part {
+	const helm = "helm.sh/helm/v3"
+	_, minor, _ := strings.Cut(releases.Release{Number: pinned("tools", "k8s.io/client-go")}.Minor(), ".")
+	return goBuild{
+		pin: "tools",
+		stamps: []string{
+			helm + "/internal/version.version=v" + pinned("tools", helm),
+			// The Kubernetes that helm template and helm lint assume.
+			helm + "/pkg/chartutil.k8sVersionMinor=" + minor,
+			helm + "/pkg/lint/rules.k8sVersionMinor=" + minor,
+			"sigs.k8s.io/kustomize/api/provenance.version=v" + pinned("tools", "sigs.k8s.io/kustomize/kustomize/v5"),
+		},
+		packages: []string{"tool"},
+	}.part(parts.Part{
+		Name: "tools", Title: "Compile helm, kustomize and yq", Estimate: 25 * time.Second,
+		Costs: parts.Costs{Disk: 100 << 20, GoCaches: 200 << 20},
+	})
+}
+
+// policiesPart is apart from nodePart so that a change to either leaves the other compiled.
+func policiesPart() *parts.Part {
+	return goBuild{
+		pin: "policies",
+		sources: map[string]string{
+			"programs/policies/main.go.in": "policies/main.go", "programs/policies/pods.go.in": "policies/pods.go",
+		},
+		packages: []string{"./policies"},
+	}.part(parts.Part{Name: "policies", Title: "Compile the NetworkPolicy enforcer", Estimate: 15 * time.Second})
+}
+
 func programsPart() *parts.Part {
 	return goBuild{
 		pin:      "programs",

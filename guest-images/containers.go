@@ -26,6 +26,8 @@ import (
 	"example.com/lab/internal/program"
 )
 
+const containerPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 // A containerRecipe says how one container image is made.
 type containerRecipe struct {
 	layers []string          // tars of Debian files, from the debian part
@@ -82,7 +84,7 @@ func containerRecipes(from ingredients) (map[string]containerRecipe, error) {
 var pauseName = lazyregexp.New(`registry\.k8s\.io/pause:[\w.]+`)
 
 // writeContainers writes, as an OCI layout, the container images that the guest's containerd starts
-// with: those that kubeadm asks for, and one name of each stand-in.
+// with: those that kubeadm asks for, and the preloaded stand-ins.
 func writeContainers(ctx context.Context, dir string, from ingredients, release string) (preloaded, error) {
 	listed, err := program.Output(program.Command(ctx, filepath.Join(from.kubernetes, "kubeadm"),
 		"config", "images", "list", "--kubernetes-version", "v"+release))
@@ -104,7 +106,7 @@ func writeContainers(ctx context.Context, dir string, from ingredients, release 
 		return nil, err
 	}
 	made := preloaded{}
-	for _, name := range slices.Concat(strings.Fields(listed), sandbox, slices.Sorted(maps.Values(standIns))) {
+	for _, name := range slices.Concat(strings.Fields(listed), sandbox, preloadedNames()) {
 		if _, done := made[name]; done {
 			continue
 		}
@@ -150,8 +152,7 @@ func (c containerRecipe) build(debian string) (v1.Image, error) {
 		}
 		layers = append(layers, static.NewLayer(data, types.OCIUncompressedLayer))
 	}
-	const path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	c.config.Env = append([]string{path}, c.config.Env...)
+	c.config.Env = append([]string{"PATH=" + containerPath}, c.config.Env...)
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, err := mutate.ConfigFile(base, &v1.ConfigFile{
 		Architecture: "amd64", OS: "linux", Config: c.config, RootFS: v1.RootFS{Type: "layers"},

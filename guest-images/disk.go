@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"example.com/lab/guest-images/bundle"
@@ -29,21 +30,25 @@ func NeedsSudo() bool { return asroot.NeedsSudo() }
 
 func (c *Cache) path(p *parts.Part) string { return c.parts.Path(p.ID()) }
 
+func debianMirror() string { return cmp.Or(os.Getenv("LAB_DEBIAN_MIRROR"), defaultDebianMirror) }
+
 func (c *Cache) debianPart() *parts.Part {
+	// Which tags a stand-in has does not change the image.
+	files := slices.DeleteFunc(recipes("debian", "workloads/busybox", "workloads/nginx"),
+		func(f parts.File) bool { return filepath.Base(f.Path) == standInRecipe })
 	return &parts.Part{
 		Name: "debian", Title: "Install Debian 13", Estimate: time.Minute,
 		Costs:   parts.Costs{Programs: []string{"mmdebstrap"}, Root: true, Disk: 300 << 20},
-		Recipes: recipes("debian", "workloads"),
+		Recipes: files,
 		Build: func(ctx context.Context, work, out string) error {
-			mirror := cmp.Or(os.Getenv("LAB_DEBIAN_MIRROR"), defaultDebianMirror)
-			return asroot.Run(ctx, c.dir.Log, work, "bash", "debian/bootstrap.sh", mirror, out)
+			return asroot.Run(ctx, c.dir.Log, work, "bash", "debian/bootstrap.sh", debianMirror(), out)
 		},
 	}
 }
 
 // ingredients are the folders of the parts from which an image is put together.
 type ingredients struct {
-	debian, programs, kubernetes, etcd, node string
+	debian, programs, kubernetes, etcd, node, policies, tools string
 	// libraries are layers for the control plane, which others may have linked dynamically.
 	libraries []string
 }
@@ -71,10 +76,11 @@ func (c *Cache) imagePart(r releases.Release) *parts.Part {
 			kubernetes = kubernetesPart(r)
 			etcd = kubernetes
 		}
-		node := nodePart()
+		node, policies, tools := nodePart(), policiesPart(), toolsPart()
 		from.kubernetes, from.etcd, from.node = c.path(kubernetes), c.path(etcd), c.path(node)
+		from.policies, from.tools = c.path(policies), c.path(tools)
 		p.Name = "image-" + r.Minor()
-		p.Needs = append(p.Needs, kubernetes, node)
+		p.Needs = append(p.Needs, kubernetes, node, policies, tools)
 		p.Costs.Disk = 2500 << 20
 	}
 	p.Build = func(ctx context.Context, work, out string) error {
@@ -100,9 +106,14 @@ func (c *Cache) assemble(ctx context.Context, work string, from ingredients, ima
 		files + "/usr/lib/lab": within(from.programs, "noded"),
 	}
 	if image.Kubernetes != Plain {
+		image.EnforcesPolicies = true
+		copies[files+"/usr/lib/lab"] = append(copies[files+"/usr/lib/lab"], within(from.policies, "policies")...)
 		copies[files+"/opt/cni/bin"] = within(from.node, "bridge", "host-local", "loopback", "portmap")
-		copies[files+"/usr/local/bin"] = append(within(from.kubernetes, "kubeadm", "kubectl", "kubelet"),
-			within(from.node, "containerd", "containerd-shim-runc-v2", "ctr", "crictl", "etcdctl", "etcdutl")...)
+		copies[files+"/usr/local/bin"] = slices.Concat(
+			within(from.kubernetes, "kubeadm", "kubectl", "kubelet"),
+			within(from.node, "containerd", "containerd-shim-runc-v2", "ctr", "crictl", "etcdctl", "etcdutl"),
+			within(from.tools, "helm", "kustomize", "yq"),
+		)
 		image.Containers, err = writeContainers(ctx, filepath.Join(work, "images"), from, image.Kubernetes)
 		if err != nil {
 			return err

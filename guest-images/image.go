@@ -28,6 +28,8 @@ type Image struct {
 	Built      time.Time `json:"built"`
 	Kubernetes string    `json:"kubernetes"` // such as "1.37.2", or Plain
 	Containers preloaded `json:"containers"`
+	// EnforcesPolicies is false for the images of bundles from before NetworkPolicy was enforced.
+	EnforcesPolicies bool `json:"enforces_policies,omitempty"`
 }
 
 // preloaded describes the container images on a guest's disk, by their whole names.

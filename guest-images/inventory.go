@@ -4,6 +4,7 @@ package guestimages
 
 import (
 	"context"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,17 +16,38 @@ import (
 	"example.com/lab/internal/jsonfile"
 )
 
-// Inventory lists what the image for a Kubernetes version holds, with the guest's agent.
+// Inventory lists what the image for a Kubernetes version holds, with the guest's agent and the stand-ins
+// that have been built.
 func (c *Cache) Inventory(ctx context.Context, version string) ([]licenses.Component, error) {
 	r, err := c.Releases.Find(version)
 	if err != nil {
 		return nil, err
 	}
-	_, inventory, err := c.imageAndInventory(ctx, r)
+	image, inventory, err := c.imageAndInventory(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	return jsonfile.Read[[]licenses.Component](inventory)
+	all, err := jsonfile.Read[[]licenses.Component](inventory)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range c.builtStandIns(image) {
+		built, layer, err := c.ensureStandIn(ctx, image, s)
+		if err != nil {
+			return nil, err
+		}
+		packages, err := licenses.OfDebian(built.Packages, layer)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range packages {
+			same := func(q licenses.Component) bool { return q.Name == p.Name && q.Version == p.Version }
+			if !slices.ContainsFunc(all, same) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all, nil
 }
 
 // imageAndInventory returns the image of a release, and the path of its inventory.
@@ -43,7 +65,12 @@ func (c *Cache) inventoryPart(r releases.Release, build string) *parts.Part {
 	p := &parts.Part{Name: "inventory", Title: "List the image's packages and licences", Inputs: []string{build}}
 	p.Needs = append(c.imagePart(r).Needs, agentPart())
 	p.Build = func(ctx context.Context, work, out string) error {
-		packages, err := licenses.OfDebian(c.path(c.debianPart()))
+		debian := c.path(c.debianPart())
+		list, err := os.ReadFile(filepath.Join(debian, "packages.tsv"))
+		if err != nil {
+			return err
+		}
+		packages, err := licenses.OfDebian(string(list), filepath.Join(debian, "rootfs.tar"))
 		if err != nil {
 			return err
 		}

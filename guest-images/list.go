@@ -3,10 +3,12 @@
 package guestimages
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"example.com/lab/guest-images/internal/cachedir"
+	"example.com/lab/guest-images/internal/parts"
 	"example.com/lab/guest-images/internal/transfer"
 	"example.com/lab/guest-images/releases"
 )
@@ -62,6 +64,35 @@ func (c *Cache) List() ([]Listing, error) {
 func (i *Image) listing(state string) Listing {
 	size := cachedir.SizeOf(i.Dir)
 	return Listing{Kubernetes: i.Kubernetes, State: state, Digest: i.Digest, Built: i.Built, Size: size}
+}
+
+// A StandInListing describes a stand-in.
+type StandInListing struct {
+	Name         string   `json:"name"`
+	Repositories []string `json:"repositories"` // the upstream ones that it stands in for
+	// State is "in every guest", "built" or "not built".
+	State string `json:"state"`
+}
+
+// ListStandIns describes them all. One counts as built if it came in a bundle.
+func (c *Cache) ListStandIns() (list []StandInListing) {
+	var built []*standIn
+	for _, id := range c.parts.IDs() {
+		if image, err := Open(c.parts.Path(id)); err == nil {
+			built = append(built, c.builtStandIns(image)...)
+		}
+	}
+	for _, s := range standIns() {
+		l := StandInListing{Name: s.Name, Repositories: slices.Sorted(maps.Keys(s.Tags)), State: "not built"}
+		switch {
+		case !s.needsBuild():
+			l.State = "in every guest"
+		case slices.Contains(built, s) || parts.Intact(c.path(c.standInPart(s))):
+			l.State = "built"
+		}
+		list = append(list, l)
+	}
+	return list
 }
 
 // releasesAndPlain lists all that the cache can have an image of.

@@ -28,47 +28,61 @@ type Mirror struct {
 	// under it: a pulled one, or one that a lab chose.
 	Replaces bool
 
-	store oci.Store
+	cache *Cache
+	image *Image
 	names map[string]target
-	small map[v1.Hash][]byte // blobs made here
-	files map[v1.Hash]int64  // blobs of pulled images, with their sizes
+	small map[v1.Hash][]byte   // blobs made here
+	files map[v1.Hash]blobFile // blobs of pulled images and of built stand-ins
 }
 
-// A target is what a name resolves to.
-type target struct {
-	Digest    v1.Hash         `json:"digest"`
-	MediaType types.MediaType `json:"media_type"`
+type blobFile struct {
+	path string
+	size int64
 }
+
+// A target is what a name, or a pattern for names, resolves to.
+type target struct {
+	Digest    v1.Hash         `json:"digest,omitzero"`
+	MediaType types.MediaType `json:"media_type"`
+	// Refusal, in place of those, is shown as the reason why the pull failed.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// namePlaceholder is what lab-noded replaces with each name that matches a pattern.
+const namePlaceholder = "lab.invalid/any-name"
 
 // Mirror returns what a guest of image is to serve: the control plane, the common names and names.
-func (c *Cache) Mirror(image *Image, names []Name) (*Mirror, error) {
+// It builds the stand-ins that they need.
+func (c *Cache) Mirror(ctx context.Context, image *Image, names []Name) (*Mirror, error) {
 	m := &Mirror{
-		store: c.Containers, names: map[string]target{}, small: map[v1.Hash][]byte{}, files: map[v1.Hash]int64{},
+		cache: c, image: image,
+		names: map[string]target{}, small: map[v1.Hash][]byte{}, files: map[v1.Hash]blobFile{},
 	}
 	if len(image.Containers) == 0 {
 		return m, nil
 	}
 	for whole, d := range image.Containers {
-		m.names[whole] = target{oci.Hash([]byte(d.Manifest)), types.OCIManifestSchema1}
+		m.names[whole] = target{Digest: oci.Hash([]byte(d.Manifest)), MediaType: types.OCIManifestSchema1}
 	}
 	sources, err := c.sources(names)
 	if err != nil {
 		return nil, err
 	}
+	asked := map[*standIn]bool{}
 	for _, whole := range slices.Sorted(maps.Keys(sources)) {
 		s := sources[whole]
-		if s.standsInForOldBusybox() {
-			c.dir.Log.Notef("busybox:1.28 is a stand-in, whose nslookup needs whole names such as " +
-				"kubernetes.default.svc.cluster.local. `lab image pull busybox:1.28` fetches the real one.")
-		}
 		if s.pulled != nil {
 			err = m.addPulled(s)
 		} else {
-			err = m.addStandIn(s, image.Containers)
+			asked[s.standIn] = true
+			err = m.addStandIn(ctx, s)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("serve %s: %w", whole, err)
 		}
+	}
+	if slices.Contains(names, AnyTag) {
+		return m, m.addPatterns(ctx, asked)
 	}
 	return m, nil
 }
@@ -85,6 +99,9 @@ func (c *Cache) sources(names []Name) (map[string]source, error) {
 	}
 	sources := map[string]source{}
 	for _, n := range append(wanted, names...) {
+		if n == AnyTag {
+			continue
+		}
 		s, err := sourceOf(n, pulled)
 		if err != nil {
 			return nil, err
@@ -94,48 +111,98 @@ func (c *Cache) sources(names []Name) (map[string]source, error) {
 	return sources, nil
 }
 
-func (m *Mirror) addStandIn(s source, onDisk preloaded) error {
+func (m *Mirror) addStandIn(ctx context.Context, s source) error {
 	m.StandIns = append(m.StandIns, s.as)
-	there, ok := onDisk[s.as]
-	if ok && oci.BaseName(s.own) != oci.BaseName(s.as) {
+	d, err := m.addLayers(ctx, s.standIn)
+	if err != nil {
+		return err
+	}
+	there, ok := m.image.Containers[s.as]
+	if ok && s.standIn.Name != oci.BaseName(s.as) {
 		m.Replaces = true
 	}
-	if there == onDisk[s.own] {
+	if there == d {
 		return nil
 	}
-	return m.addRenamed(s.as, onDisk[s.own], types.OCIManifestSchema1)
+	return m.addRenamed(s.as, s.as, d, types.OCIManifestSchema1)
 }
 
-func (m *Mirror) addRenamed(whole string, d oci.Description, mediaType types.MediaType) error {
-	d, err := d.Renamed(whole)
+// addLayers adds what the image's disk lacks of a stand-in, and describes the whole.
+func (m *Mirror) addLayers(ctx context.Context, s *standIn) (oci.Description, error) {
+	if s.Preloaded != "" {
+		return m.image.Containers[s.Preloaded], nil
+	}
+	busybox := m.image.Containers[standInFor("busybox").Preloaded]
+	if !s.needsBuild() {
+		data, err := s.filesLayer()
+		if err != nil {
+			return oci.Description{}, err
+		}
+		layer := v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: oci.Hash(data), Size: int64(len(data))}
+		m.small[layer.Digest] = data
+		return oci.Stack(&busybox, layer, s.config())
+	}
+	built, path, err := m.cache.ensureStandIn(ctx, m.image, s)
+	if err != nil {
+		return oci.Description{}, err
+	}
+	m.files[built.Layer.Digest] = blobFile{path, built.Layer.Size}
+	if built.OnBusybox {
+		return oci.Stack(&busybox, built.Layer, built.Config)
+	}
+	return oci.Stack(nil, built.Layer, built.Config)
+}
+
+// addPatterns serves each stand-in under all its plausible names. One that is built on first need takes a
+// while to send, so unless it was asked for, its names only say how to ask.
+func (m *Mirror) addPatterns(ctx context.Context, asked map[*standIn]bool) error {
+	for _, s := range standIns() {
+		if s.needsBuild() && !asked[s] {
+			m.names[s.pattern()] = target{Refusal: "Not in this guest yet: on the host, run lab up --images " + s.Name}
+			continue
+		}
+		d, err := m.addLayers(ctx, s)
+		if err != nil {
+			return err
+		}
+		if err := m.addRenamed(s.pattern(), namePlaceholder, d, types.OCIManifestSchema1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addRenamed serves an image under key, which is a whole name or a pattern, with name in its config.
+func (m *Mirror) addRenamed(key, name string, d oci.Description, mediaType types.MediaType) error {
+	d, err := d.Renamed(name)
 	for _, blob := range []string{d.Manifest, d.Config} {
 		m.small[oci.Hash([]byte(blob))] = []byte(blob)
 	}
-	m.names[whole] = target{oci.Hash([]byte(d.Manifest)), mediaType}
+	m.names[key] = target{Digest: oci.Hash([]byte(d.Manifest)), MediaType: mediaType}
 	return err
 }
 
 func (m *Mirror) addPulled(s source) error {
 	m.Replaces = true
 	for _, blob := range s.pulled.Blobs {
-		if info, err := os.Stat(m.store.BlobPath(blob.Digest)); err != nil || info.Size() != blob.Size {
+		if info, err := os.Stat(m.cache.Containers.BlobPath(blob.Digest)); err != nil || info.Size() != blob.Size {
 			return fault.WithHint(fmt.Errorf("the cached copy of %s is damaged", s.own),
 				"pull or load it again, or run `lab image remove %s`", s.own)
 		}
-		m.files[blob.Digest] = blob.Size
+		m.files[blob.Digest] = blobFile{m.cache.Containers.BlobPath(blob.Digest), blob.Size}
 		if blob.MediaType.IsImage() || blob.MediaType.IsIndex() { // an index leads on by digest
-			m.names[blob.Digest.String()] = target{blob.Digest, blob.MediaType}
+			m.names[blob.Digest.String()] = target{Digest: blob.Digest, MediaType: blob.MediaType}
 		}
 	}
 	if s.as == s.own {
-		m.names[s.as] = target{s.pulled.Top.Digest, s.pulled.Top.MediaType}
+		m.names[s.as] = target{Digest: s.pulled.Top.Digest, MediaType: s.pulled.Top.MediaType}
 		return nil
 	}
-	d, err := m.store.Describe(*s.pulled)
+	d, err := m.cache.Containers.Describe(*s.pulled)
 	if err != nil {
 		return err
 	}
-	return m.addRenamed(s.as, d, s.pulled.Manifest.MediaType)
+	return m.addRenamed(s.as, s.as, d, s.pulled.Manifest.MediaType)
 }
 
 // Outdated reports whether the mirror serves another container image under a whole name than the
@@ -145,13 +212,13 @@ func (m *Mirror) Outdated(whole, digest string) bool {
 	return ok && served.Digest.String() != digest
 }
 
-// Omit leaves out the pulled images' blobs that a guest has already, and returns the size of the rest.
+// Omit leaves out the large blobs that a guest has already, and returns the size of the rest.
 func (m *Mirror) Omit(has func(digest string) bool) (left int64) {
-	for digest, size := range m.files {
+	for digest, file := range m.files {
 		if has(digest.String()) {
 			delete(m.files, digest)
 		} else {
-			left += size
+			left += file.size
 		}
 	}
 	return left
@@ -166,8 +233,8 @@ func (m *Mirror) WriteTar(w io.Writer) error {
 			return err
 		}
 	}
-	for digest, size := range m.files {
-		err := transfer.TarFile(context.Background(), archive, digest.String(), size, m.store.BlobPath(digest))
+	for digest, file := range m.files {
+		err := transfer.TarFile(context.Background(), archive, digest.String(), file.size, file.path)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,8 @@
 #
 #   pin.sh 1.36.3   pins that Kubernetes release as pins/kubernetes-1.36.{mod,sum}
 #   pin.sh node     refreshes pins/node.sum after a version in pins/node.mod was edited
+#   pin.sh policies does the same for pins/policies.mod, and gives it the libraries of the node and Kubernetes
+#   pin.sh tools    does that for pins/tools.mod
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
@@ -30,16 +32,35 @@ pin_kubernetes() {
 	done
 }
 
+# share_libraries asks for the versions that are compiled already, so that Go's cache does most of a build.
+share_libraries() {
+	local release
+	release=$(awk '$1 == "k8s.io/kubernetes" {print $2}' "$here/pins/node.mod")
+	awk -v staging="v0.${release#v1.}" '
+		/^\t[^ ]+ v/ && $1 !~ /^(k8s.io\/kubernetes|sigs.k8s.io\/cri-tools)$/ {
+			print "-require=" $1 "@" ($2 == "v0.0.0" ? staging : $2)
+		}' "$here/pins/node.mod" "$here/pins/kubernetes-$(cut -d. -f1,2 <<<"${release#v}").mod" | xargs go mod edit
+}
+
 if [[ ${1-} == node ]]; then
 	name=node
 	cp "$here/pins/node.mod" go.mod
 	mkdir coredns
 	cp "$here/programs/coredns.go.in" coredns/main.go
+elif [[ ${1-} == tools ]]; then
+	name=tools
+	cp "$here/pins/tools.mod" go.mod
+	share_libraries
+elif [[ ${1-} == policies ]]; then
+	name=policies
+	cp "$here/pins/policies.mod" go.mod
+	for source in "$here"/programs/policies/*.in; do cp "$source" "$(basename "$source" .in)"; done
+	share_libraries
 elif [[ ${1-} =~ ^1\.[0-9]+\.[0-9]+$ ]]; then
 	name=kubernetes-${1%.*}
 	pin_kubernetes "$1"
 else
-	echo "usage: $0 1.MINOR.PATCH | node" >&2
+	echo "usage: $0 1.MINOR.PATCH | node | policies | tools" >&2
 	exit 2
 fi
 go mod tidy

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// ChartRepository is the URL, in a guest, of its own repository of Helm charts.
+const ChartRepository = "http://localhost:5709/charts"
+
 // programNames has a line for each program in a guest's PATH. An e2e test holds it to a real guest.
 //
 //go:embed programs.txt

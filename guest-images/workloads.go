@@ -3,7 +3,6 @@ package guestimages
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,30 +10,9 @@ import (
 	"example.com/lab/internal/fault"
 )
 
-// standIns are the container images made here in place of the upstream ones, each with the
-// name under which the guest's containerd already holds it.
-var standIns = map[string]string{
-	"pause":   "registry.k8s.io/pause:3.10",
-	"agnhost": "registry.k8s.io/e2e-test-images/agnhost:2.53",
-	"busybox": "docker.io/library/busybox:1.36",
-	"nginx":   "docker.io/library/nginx:latest",
-}
-
-// StandInNames lists the stand-ins, as a lab's `from` names them.
-func StandInNames() []string { return slices.Sorted(maps.Keys(standIns)) }
-
-// StandInFor returns the stand-in that a lab gets by listing a reference with no `from`.
-func StandInFor(reference string) (name string, ok bool) {
-	name = oci.BaseName(reference)
-	if _, ok := standIns[name]; !ok || strings.Contains(reference, "@") {
-		return "", false
-	}
-	return name, true
-}
-
 // CommonNames lists the container images that every guest's mirror serves.
 func CommonNames() []string {
-	names := append(slices.Collect(maps.Values(standIns)), "docker.io/library/busybox:latest")
+	names := append(preloadedNames(), "docker.io/library/busybox:latest")
 	slices.Sort(names)
 	return names
 }
@@ -44,6 +22,10 @@ type Name struct {
 	Name string `json:"name"`
 	From string `json:"from,omitempty"` // what to serve under it; Name itself if empty
 }
+
+// AnyTag, among the names of a guest with no lab, has its mirror answer to every plausible name of a stand-in.
+// One that is built on first need must be among the names too.
+var AnyTag = Name{Name: "*"}
 
 // A Workload is a container image that labs can use.
 type Workload struct {
@@ -85,17 +67,32 @@ func (c *Cache) CheckName(n Name) error {
 	return err
 }
 
-// A source is the container image that is served under a name.
-type source struct {
-	as     string     // the whole name that pods use
-	own    string     // its own whole name
-	pulled *oci.Image // nil for a stand-in
+// NamesOf checks references that a user has typed. Among them, "all" means every stand-in.
+func (c *Cache) NamesOf(references []string) (names []Name, err error) {
+	if slices.Contains(references, "all") {
+		references = slices.Concat(references, StandInNames())
+	}
+	for _, reference := range references {
+		if reference == "all" {
+			continue
+		}
+		name := Name{Name: reference}
+		if err := c.CheckName(name); err != nil {
+			return nil, fault.WithHint(err, "the stand-ins are %s; `lab image pull` fetches other images",
+				strings.Join(StandInNames(), ", "))
+		}
+		names = append(names, name)
+	}
+	return names, nil
 }
 
-// standsInForOldBusybox picks out the version that tutorials ask for because its nslookup,
-// unlike later ones, tries the search domains on a name that has a dot.
-func (s source) standsInForOldBusybox() bool {
-	return s.pulled == nil && s.own == standIns["busybox"] && strings.HasPrefix(path.Base(s.as), "busybox:1.28")
+// A source is the container image that is served under a name.
+type source struct {
+	as  string // the whole name that pods use
+	own string // its own whole name
+	// It is one of these.
+	pulled  *oci.Image
+	standIn *standIn
 }
 
 // sourceOf prefers what was pulled or loaded to a stand-in.
@@ -114,10 +111,10 @@ func sourceOf(n Name, pulled oci.Images) (source, error) {
 		return source{}, fault.WithHint(err, "give it a tag, or leave `from` out")
 	}
 	if found, ok := pulled.Find(own); ok {
-		return source{as, own, &found}, nil
+		return source{as: as, own: own, pulled: &found}, nil
 	}
-	if name, ok := StandInFor(own); ok {
-		return source{as, standIns[name], nil}, nil
+	if s := standInFor(own); s != nil {
+		return source{as: as, own: own, standIn: s}, nil
 	}
 	return source{}, fault.WithHint(fault.Inputf("there is no image to serve as %s", n.Name),
 		"fetch it with `lab image pull %s`, or give a tag and `from:` one of %s",

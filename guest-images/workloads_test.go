@@ -6,11 +6,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
-	"strings"
 	"testing"
 
 	"example.com/lab/guest-images/internal/cachetest"
-	"example.com/lab/guest-images/oci"
 	"example.com/lab/internal/progress"
 )
 
@@ -24,8 +22,8 @@ func load(t *testing.T, c *Cache, archive []byte, as string) ([]Workload, error)
 
 func TestLoadedImageIsKnownUntilRemoved(t *testing.T) {
 	c := cacheIn(t.TempDir())
-	redis := Name{Name: "redis:7"}
-	cachetest.Refused(t, c.CheckName(redis), "lab image pull redis:7")
+	memcached := Name{Name: "memcached:1.6"}
+	cachetest.Refused(t, c.CheckName(memcached), "lab image pull memcached:1.6")
 
 	plain := cachetest.DockerArchive(t, cachetest.Generated(t, "amd64"))
 	var zipped bytes.Buffer
@@ -37,20 +35,20 @@ func TestLoadedImageIsKnownUntilRemoved(t *testing.T) {
 	cachetest.Must(t, err)
 	second, err := load(t, c, zipped.Bytes(), "")
 	cachetest.Must(t, err)
-	if first[0].Name != "docker.io/library/redis:7" || first[0] != second[0] {
+	if first[0].Name != "docker.io/library/memcached:1.6" || first[0] != second[0] {
 		t.Errorf("loaded %v, and %v when gzipped", first, second)
 	}
-	cachetest.Must(t, c.CheckName(redis))
-	cachetest.Must(t, c.CheckName(Name{Name: "acme/cache:1", From: "redis:7"}))
-	cachetest.Must(t, c.CheckName(Name{Name: "redis@" + first[0].Digest}))
-	cachetest.Refused(t, c.CheckName(Name{Name: "redis:8"}), "no image to serve")
-	cachetest.Refused(t, c.CheckName(Name{Name: "redis@" + first[0].Digest, From: "nginx"}), "by its digest")
+	cachetest.Must(t, c.CheckName(memcached))
+	cachetest.Must(t, c.CheckName(Name{Name: "acme/cache:1", From: "memcached:1.6"}))
+	cachetest.Must(t, c.CheckName(Name{Name: "memcached@" + first[0].Digest}))
+	cachetest.Refused(t, c.CheckName(Name{Name: "memcached:1.5"}), "no image to serve")
+	cachetest.Refused(t, c.CheckName(Name{Name: "memcached@" + first[0].Digest, From: "nginx"}), "by its digest")
 
 	// While a command may be sending the blobs, they stay.
 	other := cacheIn(c.Dir)
-	_, err = other.Containers.Remove(t.Context(), "redis:7")
+	_, err = other.Containers.Remove(t.Context(), "memcached:1.6")
 	cachetest.Must(t, err)
-	cachetest.Refused(t, c.CheckName(redis), "no image to serve")
+	cachetest.Refused(t, c.CheckName(memcached), "no image to serve")
 	if c.dir.Entries("pulled") == nil {
 		t.Error("blobs in use were deleted")
 	}
@@ -61,27 +59,3 @@ func TestLoadedImageIsKnownUntilRemoved(t *testing.T) {
 	}
 }
 
-func TestOnlyAStandInForOldBusyboxIsRemarkedOn(t *testing.T) {
-	image := &Image{Containers: preloaded{}}
-	for _, whole := range standIns {
-		d, err := oci.Describe(cachetest.Generated(t, "amd64"))
-		cachetest.Must(t, err)
-		image.Containers[whole] = d
-	}
-	c := cacheIn(t.TempDir())
-	remarked := func(reference string) bool {
-		var notes strings.Builder
-		c.dir.Log = progress.New(&notes)
-		_, err := c.Mirror(image, []Name{{Name: reference}})
-		cachetest.Must(t, err)
-		return strings.Contains(notes.String(), "nslookup")
-	}
-	if !remarked("busybox:1.28") || !remarked("busybox:1.28.4") || remarked("busybox:1.35") || remarked("nginx:1.28") {
-		t.Error("the note is not for busybox 1.28 alone")
-	}
-	_, err := load(t, c, cachetest.DockerArchive(t, cachetest.Generated(t, "amd64")), "busybox:1.28")
-	cachetest.Must(t, err)
-	if remarked("busybox:1.28") {
-		t.Error("a loaded image is called a stand-in")
-	}
-}

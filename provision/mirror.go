@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	guestimages "example.com/lab/guest-images"
@@ -25,7 +26,7 @@ func (n *Node) SetMirrorImages(ctx context.Context, names []guestimages.Name) er
 	if err != nil {
 		return err
 	}
-	mirror, err := n.host.Images.Mirror(image, names)
+	mirror, err := n.host.Images.Mirror(ctx, image, names)
 	if err != nil {
 		return err
 	}
@@ -61,6 +62,17 @@ func (n *Node) SetMirrorImages(ctx context.Context, names []guestimages.Name) er
 		rec.MirrorImages, rec.StandIns = names, mirror.StandIns
 		rec.ImagesReplaced = replaced
 	})
+}
+
+// AddMirrorImages is SetMirrorImages for names and those that the mirror has already.
+func (n *Node) AddMirrorImages(ctx context.Context, names []guestimages.Name) error {
+	all := slices.Clone(n.guest.Record().MirrorImages)
+	for _, name := range names {
+		if !slices.Contains(all, name) {
+			all = append(all, name)
+		}
+	}
+	return n.SetMirrorImages(ctx, all)
 }
 
 // forgetOutdated takes from containerd the names under which the mirror now serves another

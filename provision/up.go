@@ -102,6 +102,9 @@ func (h *Host) plan(ctx context.Context, spec Spec) (store.Record, error) {
 	if err != nil {
 		return store.Record{}, err
 	}
+	if err := h.Images.BuildStandIns(ctx, image, spec.Images); err != nil {
+		return store.Record{}, err
+	}
 	accelerator, err := h.virt.Accelerator(ctx, spec.Accelerator, spec.Connect, image)
 	if err != nil {
 		return store.Record{}, err
@@ -135,10 +138,21 @@ func (g *Guest) create(spec Spec) stage {
 			return err
 		}
 		rec.Shared = shared
+		g.host.remarkOnImage(rec)
 		if err := g.host.checkRoom(rec.Kubernetes); err != nil {
 			return err
 		}
 		return g.stored.Create(rec)
+	}
+}
+
+// remarkOnImage says what a guest will lack because its image is an old one.
+func (h *Host) remarkOnImage(rec store.Record) {
+	image, err := rec.Machine.Image()
+	if err == nil && rec.Kubernetes != guestimages.Plain && !image.EnforcesPolicies {
+		h.Log.Notef("This guest accepts a NetworkPolicy but does not enforce it: its image is from an older lab's "+
+			"bundle. Import a newer bundle, or run `lab image remove --kubernetes %s` to build an image here.",
+			minor(rec.Kubernetes))
 	}
 }
 

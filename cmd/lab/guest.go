@@ -81,6 +81,7 @@ func connectFlag(cmd *cobra.Command, uri *string) {
 type guestFlags struct {
 	name, kubernetes, accel, connect, network string
 	fresh, online                             bool
+	images                                    []string // only lab up has that flag
 }
 
 func (f *guestFlags) add(cmd *cobra.Command) {
@@ -115,6 +116,11 @@ func (f *guestFlags) spec(lab *labs.Lab) (provision.Spec, error) {
 	if err := spec.CheckConnect(); err != nil {
 		return spec, err
 	}
+	images, err := labguest.UserCache().NamesOf(f.images)
+	if err != nil {
+		return spec, err
+	}
+	spec.Images = images
 	return labguest.Spec(spec, lab)
 }
 
@@ -148,6 +154,8 @@ func upCommand() *cobra.Command {
 		}),
 	}
 	flags.add(cmd)
+	cmd.Flags().StringSliceVar(&flags.images, "images", nil,
+		"also give the guest these `images`: pulled ones, or stand-ins such as redis,httpd or all")
 	return cmd
 }
 

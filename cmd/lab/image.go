@@ -37,11 +37,16 @@ func imageVersionFlag(cmd *cobra.Command, version *string) {
 
 func imageBuildCommand() *cobra.Command {
 	var version, from string
+	var references []string
 	cmd := &cobra.Command{
 		Use: "build", Short: "Build the guest image now, rather than on first need", Args: cobra.NoArgs,
 		Example: "  lab image build --kubernetes 1.35\n" +
 			"  lab image build --kubernetes 1.34 --from https://dl.k8s.io/release",
-		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) (err error) {
+		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
+			names, err := host.Images.NamesOf(references)
+			if err != nil {
+				return err
+			}
 			var image *guestimages.Image
 			if from != "" {
 				image, err = host.Images.ImageFrom(cmd.Context(), from, version)
@@ -54,12 +59,16 @@ func imageBuildCommand() *cobra.Command {
 			if _, err := host.Images.Agent(cmd.Context(), image); err != nil {
 				return err
 			}
+			if err := host.Images.BuildStandIns(cmd.Context(), image, names); err != nil {
+				return err
+			}
 			w := cmd.OutOrStdout()
 			fmt.Fprintf(w, "The image for Kubernetes %s is ready: %s\n", image.Kubernetes, image.Digest)
 			return nil
 		}),
 	}
 	imageVersionFlag(cmd, &version)
+	cmd.Flags().StringSliceVar(&references, "images", nil, "also build these `stand-ins`, such as redis,httpd or all")
 	cmd.Flags().StringVar(&from, "from", "",
 		"a `folder or URL` with Kubernetes' binaries and their checksums, to use in place of compiling them")
 	return cmd
@@ -112,7 +121,7 @@ func addingCommand(use, short string, add adder) *cobra.Command {
 
 func writeAdded(w io.Writer, added oci.Images) {
 	for _, image := range guestimages.WorkloadsOf(added) {
-		who := "a lab that lists it under `images`"
+		who := "`lab up --images`, and a lab that lists it under `images`"
 		if slices.Contains(guestimages.CommonNames(), image.Name) {
 			who = "every guest from its next start"
 		}

@@ -18,11 +18,12 @@ import (
 )
 
 type imageList struct {
-	Images    []guestimages.Listing  `json:"images"`
-	Saved     []provision.Saved      `json:"saved"`
-	Workloads []guestimages.Workload `json:"workloads"`
-	CacheDir  string                 `json:"cache_dir"`
-	CacheSize int64                  `json:"cache_size"`
+	Images    []guestimages.Listing        `json:"images"`
+	Saved     []provision.Saved            `json:"saved"`
+	Workloads []guestimages.Workload       `json:"workloads"`
+	StandIns  []guestimages.StandInListing `json:"stand_ins"`
+	CacheDir  string                       `json:"cache_dir"`
+	CacheSize int64                        `json:"cache_size"`
 }
 
 func imageListCommand() *cobra.Command {
@@ -39,7 +40,9 @@ func imageListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list := imageList{images, host.ListSaved(), workloads, host.Images.Dir, host.Images.Size()}
+			list := imageList{
+				images, host.ListSaved(), workloads, host.Images.ListStandIns(), host.Images.Dir, host.Images.Size(),
+			}
 			return printAs(cmd.OutOrStdout(), format, list, func(w io.Writer, list imageList) error {
 				return writeTable(w, list.write)
 			})
@@ -79,6 +82,10 @@ func (list imageList) write(w io.Writer) {
 		} else {
 			fmt.Fprintf(w, "%s\t%s\tpulled or loaded, %s\n", image.Name, text.Size(image.Size), image.Digest)
 		}
+	}
+	fmt.Fprintln(w, "\nSTAND-IN\tSTATE\tIN PLACE OF")
+	for _, s := range list.StandIns {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", s.Name, s.State, strings.Join(s.Repositories, ", "))
 	}
 	fmt.Fprintf(w, "\nThe cache in %s takes %s, with the parts that images are made of.\n",
 		list.CacheDir, text.Size(list.CacheSize))

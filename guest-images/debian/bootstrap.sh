@@ -1,34 +1,13 @@
 #!/bin/bash
 # bootstrap.sh MIRROR OUT: makes Debian 13's root as OUT/rootfs.tar, with its kernel, a
-# small initrd, and the Debian files of the container images. Runs as root, which may be
-# root of a user namespace, in a folder that holds the recipes.
+# small initrd, and the Debian files of the container images.
 set -euo pipefail
-mirror=$1
-chmod -R go+rX .
+# shellcheck source=guest-images/debian/root.sh
+source debian/root.sh
 
-# apt cannot take a path with a space in it, so in this mount namespace the folder that
-# holds both the recipes and OUT gets a plain name.
-mount --bind .. /tmp
-export OUT=/tmp/${2##*/} RECIPES=/tmp/${PWD##*/}
-cd "$RECIPES"
-trap 'rm -rf --one-file-system "$RECIPES/root"' EXIT
-
-# The keys are the recipe's own: the host's keyring may be too old, or not Debian's.
 # shellcheck disable=SC2016 # mmdebstrap supplies the hook's $1
-mmdebstrap --mode=unshare --variant=apt --architectures=amd64 --format=directory \
-	--include="$(paste -sd, debian/packages.txt)" \
-	--aptopt='APT::Sandbox::User "root"' \
-	--aptopt='Acquire::Retries "3"' \
-	--dpkgopt=force-unsafe-io \
-	--dpkgopt='path-exclude=/usr/share/man/*' \
-	--dpkgopt='path-exclude=/usr/share/locale/*' \
-	--dpkgopt='path-exclude=/usr/share/doc/*' \
-	--dpkgopt='path-include=/usr/share/doc/*/copyright' \
-	--customize-hook='bash "$RECIPES/debian/extras.sh" "$1"' \
-	trixie root "deb [signed-by=$PWD/debian/archive-keys.gpg] $mirror trixie main"
-
-# Nothing of the machine that built it, and no key, stays in the image.
-rm -f root/etc/ssh/ssh_host_* root/etc/apt/apt.conf.d/99mmdebstrap root/etc/resolv.conf root/etc/hostname
-find root/dev -mindepth 1 -delete
-echo 'deb http://deb.debian.org/debian trixie main' >root/etc/apt/sources.list
+make_root --variant=apt --include="$(paste -sd, debian/packages.txt)" \
+	--dpkgopt='path-exclude=/usr/share/vim/*/lang/*' \
+	--dpkgopt='path-exclude=/usr/share/vim/*/spell/*' \
+	--customize-hook='bash "$RECIPES/debian/extras.sh" "$1"'
 tar -C root --numeric-owner -cf - . >"$OUT/rootfs.tar"

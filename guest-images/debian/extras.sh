@@ -12,9 +12,6 @@ cd "$debs"
 kernel=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends:/ {print $2; exit}')
 release=${kernel#linux-image-}
 apt-get download -qq "$kernel" busybox busybox-static nginx nginx-common
-# These come with whichever of their libraries the root lacks.
-apt-get install -qq --download-only --no-install-recommends -o Dir::Cache::Archives="$debs" \
-	bind9-dnsutils lsof netcat-openbsd socat tree
 {
 	# shellcheck disable=SC2016 # dpkg's own placeholders
 	format='${Package}\t${Version}\n'

@@ -6,7 +6,7 @@ root=$1
 workloads=$RECIPES/workloads
 unpacked=/tmp/debs/files # as ROOT sees it
 
-in_root() { chroot "$root" env LD_LIBRARY_PATH="$unpacked/usr/lib/x86_64-linux-gnu" "$@"; }
+in_root() { chroot "$root" "$@"; }
 
 # with_libraries LAYER PATH...: copies programs of the root, and the libraries that they load.
 with_libraries() {
@@ -25,7 +25,7 @@ with_libraries() {
 busybox_layer() {
 	mkdir -p busybox/{bin,etc,root,home,usr/bin,usr/sbin,var/www}
 	install -d -m 1777 busybox/tmp
-	cp "$workloads"/{passwd,group} busybox/etc/
+	cp "$workloads"/busybox/{passwd,group} busybox/etc/
 	cp files/usr/bin/busybox busybox/bin/
 	files/usr/bin/busybox --list | grep -vxE 'busybox|nc' | while read -r applet; do
 		ln -s busybox "busybox/bin/$applet"
@@ -34,9 +34,9 @@ busybox_layer() {
 
 	# Upstream's applets that Debian's busybox lacks.
 	with_libraries busybox /bin/{base32,chrt,comm,flock,fuser,mountpoint,nice,nohup,pgrep,pkill,pmap} \
-		/bin/{printenv,pstree,pwdx,split,sum,tsort} "$unpacked"/usr/bin/{busybox.dynamic,lsof,nc.openbsd,tree}
+		/bin/{printenv,pstree,pwdx,split,sum,tsort} /usr/bin/{lsof,nc.openbsd,tree} "$unpacked/usr/bin/busybox.dynamic"
 	ln -s /usr/bin/{lsof,tree} busybox/bin/
-	install "$workloads/nc.sh" busybox/bin/nc
+	install "$workloads/busybox/nc.sh" busybox/bin/nc
 
 	# The static build runs its own applets whatever PATH holds, which would hide nc and
 	# what later layers add. So the applets that run other programs are the dynamic build's.
@@ -53,7 +53,7 @@ tools_layer() {
 }
 
 agnhost_layer() {
-	with_libraries agnhost /usr/bin/ss "$unpacked"/usr/bin/{dig,host,nslookup,socat}
+	with_libraries agnhost /usr/bin/{dig,host,nslookup,socat,ss}
 	ln -s nc.openbsd agnhost/usr/bin/nc
 	ln -s agnhost agnhost/agnhost-2
 	mkdir agnhost/uploads
@@ -74,9 +74,9 @@ nginx_layer() {
 	# Debian's nginx keeps its temporary files in the one, and upstream's in the other.
 	ln -s /var/cache/nginx nginx/var/lib/nginx
 	cp -a files/usr/share/nginx/html nginx/usr/share/nginx/
-	cp "$workloads/50x.html" nginx/usr/share/nginx/html/
-	cp files/etc/nginx/{mime.types,{fastcgi,scgi,uwsgi}_params} "$workloads/nginx.conf" nginx/etc/nginx/
-	cp "$workloads/default.conf" nginx/etc/nginx/conf.d/
+	cp "$workloads/nginx/50x.html" nginx/usr/share/nginx/html/
+	cp files/etc/nginx/{mime.types,{fastcgi,scgi,uwsgi}_params} "$workloads/nginx/nginx.conf" nginx/etc/nginx/
+	cp "$workloads/nginx/default.conf" nginx/etc/nginx/conf.d/
 	# Upstream is a Debian root, where /bin and /usr/bin are one folder.
 	for program in busybox/bin/* tools/bin/*; do
 		program=${program##*/}

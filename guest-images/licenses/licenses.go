@@ -32,18 +32,15 @@ type Component struct {
 	Notice   string   `json:"notice,omitempty"`
 }
 
-// OfDebian reads the output of the Debian build in dir: its list of packages, and their copyright files.
-func OfDebian(dir string) ([]Component, error) {
-	list, err := os.ReadFile(filepath.Join(dir, "packages.tsv"))
-	if err != nil {
-		return nil, err
-	}
-	notices, err := copyrightFiles(filepath.Join(dir, "rootfs.tar"))
+// OfDebian takes a line for each package, with its name, a tab and its version, and the path of a tar that
+// holds their copyright files.
+func OfDebian(list, rootfs string) ([]Component, error) {
+	notices, err := copyrightFiles(rootfs)
 	if err != nil {
 		return nil, err
 	}
 	var packages []Component
-	for line := range strings.Lines(string(list)) {
+	for line := range strings.Lines(list) {
 		name, version, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		notice := notices[name]
 		packages = append(packages, Component{"debian", name, version, debianLicenses(notice), notice})

@@ -5,7 +5,9 @@ package labguest
 import (
 	"context"
 	"errors"
+	"slices"
 
+	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
 	"example.com/lab/provision"
 )
@@ -34,7 +36,8 @@ func nameTaken(format, name string) error {
 }
 
 // Up returns the guest that spec names, to be left up. One that is up already will do if it is of the right
-// kind, even if it has been worked in. With forLab, its mirror then gets the lab's images.
+// kind, even if it has been worked in. Its mirror then gets the images that spec names: with forLab,
+// in place of those that it had, and otherwise beside them.
 func Up(ctx context.Context, host *provision.Host, spec provision.Spec, forLab bool) (*provision.Guest, error) {
 	guest, isNew, err := upOrFind(ctx, host, spec)
 	if err != nil || isNew {
@@ -51,8 +54,14 @@ func Up(ctx context.Context, host *provision.Host, spec provision.Spec, forLab b
 		host.Log.Notef("The guest %s was already up and has been worked in; `lab reset%s` makes it clean.",
 			spec.Name, name)
 	}
-	if forLab && info.Attempt == "" {
+	asksForImages := slices.ContainsFunc(spec.Images, func(n guestimages.Name) bool { return n != guestimages.AnyTag })
+	switch {
+	case info.Attempt == "" && forLab:
 		return guest, guest.Node().SetMirrorImages(ctx, spec.Images)
+	case info.Attempt == "" && asksForImages:
+		return guest, guest.Node().AddMirrorImages(ctx, spec.Images)
+	case asksForImages && !forLab:
+		return nil, nameTaken("the guest %s holds an unfinished attempt, whose lab decides its images", spec.Name)
 	}
 	_, err = guest.Node().SSH(ctx)
 	return guest, err

@@ -27,12 +27,15 @@ func Spec(asked provision.Spec, lab *labs.Lab) (provision.Spec, error) {
 		if err := CheckNeeds(&needed); err != nil {
 			return spec, fault.Input(err)
 		}
-		spec.Images = imageNames(lab)
+		spec.Images = append(imageNames(lab), asked.Images...)
 		spec.Variant = provision.Variant{
 			FeatureGates: lab.Cluster.FeatureGates,
 			KeepTaint:    lab.Cluster.KeepTaint,
 			NoCluster:    lab.Cluster.None,
 		}
+	}
+	if lab == nil {
+		spec.Images = append([]guestimages.Name{guestimages.AnyTag}, asked.Images...)
 	}
 	var versionErr error
 	if lab != nil || spec.Kubernetes != guestimages.Plain {

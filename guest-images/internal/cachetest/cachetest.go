@@ -67,10 +67,10 @@ func Generated(t *testing.T, architecture string) v1.Image {
 	return image
 }
 
-// DockerArchive saves a container image as redis:7.
+// DockerArchive saves a container image as memcached:1.6.
 func DockerArchive(t *testing.T, image v1.Image) []byte {
 	t.Helper()
-	tag, err := name.NewTag("redis:7")
+	tag, err := name.NewTag("memcached:1.6")
 	Must(t, err)
 	var buf bytes.Buffer
 	Must(t, tarball.Write(tag, image, &buf))

@@ -43,6 +43,8 @@ func controlHandler(m mirror) http.Handler {
 
 // load takes a tar of blobs, each named by its digest, and then "names".
 func (m mirror) load(r io.Reader) error {
+	changingNames.Lock()
+	defer changingNames.Unlock()
 	archive := tar.NewReader(r)
 	for {
 		entry, err := archive.Next()

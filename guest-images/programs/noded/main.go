@@ -1,8 +1,8 @@
 //go:build linux
 
 // Command noded stands in for the outside world in a guest that is cut off from it: a
-// registry mirror and a resolver that both answer at once, found or not. The host
-// controls it through a socket that it reaches over SSH.
+// registry mirror and a resolver that both answer at once, found or not, and a repository
+// of Helm charts. The host controls it through a socket that it reaches over SSH.
 package main
 
 import (
@@ -17,6 +17,7 @@ const (
 	resolverAddress = "10.10.10.3:53"
 	controlSocket   = "/run/lab-noded.sock"
 	mirrorDir       = "/var/lib/lab/mirror"
+	chartsDir       = "/usr/share/lab/charts"
 	zain            = 1000
 )
 
@@ -35,8 +36,11 @@ func main() {
 		log.Fatal(err)
 	}
 	m := mirror{mirrorDir}
+	served := http.NewServeMux()
+	served.Handle("/", m)
+	served.Handle("GET /charts/", http.StripPrefix("/charts", http.FileServer(http.Dir(chartsDir))))
 	failed := make(chan error)
-	go func() { failed <- http.ListenAndServe(mirrorAddress, m) }()
+	go func() { failed <- http.ListenAndServe(mirrorAddress, served) }()
 	go func() { failed <- http.Serve(control, controlHandler(m)) }()
 	go func() { failed <- denyNames(dns) }()
 	log.Fatal(<-failed)

@@ -87,7 +87,7 @@ func (g *guest) serve(t *testing.T, names ...guestimages.Name) (*guestimages.Mir
 		controlHandler(g.mirror).ServeHTTP(w, httptest.NewRequest(method, path, body))
 		return w.Code
 	}
-	m := got(g.cache.Mirror(&g.image, names))
+	m := got(g.cache.Mirror(t.Context(), &g.image, names))
 	sent := m.Omit(func(digest string) bool { return status(http.MethodHead, "/blobs/"+digest, nil) == http.StatusOK })
 	var body bytes.Buffer
 	must(m.WriteTar(&body))
@@ -101,9 +101,6 @@ func (g *guest) serve(t *testing.T, names ...guestimages.Name) (*guestimages.Mir
 type namespace string
 
 func (ns namespace) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.URL.Path == "/v2/" { // containerd does not ping, and this client insists
-		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody, Request: r}, nil
-	}
 	r = r.Clone(r.Context())
 	r.URL.Scheme, r.URL.RawQuery = "http", "ns="+string(ns)
 	return http.DefaultTransport.RoundTrip(r)
@@ -148,6 +145,48 @@ func TestStandInsAreServedUnderALabsNames(t *testing.T) {
 	}
 }
 
+func TestGuestWithNoLabPullsPlausibleTags(t *testing.T) {
+	g := newGuest(t)
+	g.serve(t, guestimages.AnyTag)
+	ids := map[v1.Hash]bool{}
+	for _, tag := range []string{"nginx:1.25", "nginx:alpine", "busybox:1.35", "busybox:1.28", "alpine:3.20"} {
+		id, _ := g.pull("docker.io/library/" + tag)
+		again, _ := g.pull("docker.io/library/" + tag)
+		if id == (v1.Hash{}) || ids[id] || again != id {
+			t.Errorf("%s has the id %s, and then %s", tag, id, again)
+		}
+		ids[id] = true
+	}
+	for _, name := range []string{"library/nginx:1.91", "library/nginx:none", "acme/nginx:1.25", "library/redis:99"} {
+		if id, _ := g.pull("docker.io/" + name); id != (v1.Hash{}) {
+			t.Errorf("%s is served", name)
+		}
+	}
+	answer := got(http.Head("http://" + g.address + "/v2/library/redis/manifests/7?ns=docker.io"))
+	defer answer.Body.Close()
+	if !strings.Contains(answer.Status, "lab up --images redis") {
+		t.Errorf("a stand-in that was not sent gives %q", answer.Status)
+	}
+
+	// Under a lab, a tag has the id that it had before, or is gone.
+	g.serve(t, guestimages.Name{Name: "nginx:1.25"})
+	if id, _ := g.pull("docker.io/library/nginx:1.25"); !ids[id] {
+		t.Errorf("nginx:1.25 has become %s", id)
+	}
+	if id, _ := g.pull("docker.io/library/nginx:alpine"); id != (v1.Hash{}) {
+		t.Error("a lab's guest serves a tag that the lab does not list")
+	}
+}
+
+func TestRegistryMayBeInThePath(t *testing.T) {
+	g := newGuest(t)
+	g.serve(t)
+	image := got(remote.Image(got(name.ParseReference(g.address + "/" + nginx))))
+	if got(image.ConfigName()) != got(g.disk[nginx].ConfigName()) {
+		t.Errorf("nginx is %s", got(image.ConfigName()))
+	}
+}
+
 func TestLoadedImageReplacesItsStandIn(t *testing.T) {
 	g, file, own := newGuest(t), filepath.Join(t.TempDir(), "saved.tar"), generated()
 	must(tarball.WriteToFile(file, got(name.NewTag("redis:7")), generated()))
@@ -183,11 +222,12 @@ func TestLoadedImageReplacesItsStandIn(t *testing.T) {
 
 func TestOnlineGuestIsSentToTheRealRegistryForWhatTheMirrorLacks(t *testing.T) {
 	g := newGuest(t)
-	g.serve(t)
+	g.serve(t, guestimages.AnyTag)
 	const hub = "https://registry-1.docker.io"
 	for path, want := range map[string]string{
 		"/v2/library/nginx/manifests/latest?ns=docker.io": "200 ",
 		"/v2/library/redis/manifests/7?ns=docker.io":      "307 " + hub + "/v2/library/redis/manifests/7",
+		"/v2/library/nginx/manifests/1?ns=docker.io":      "307 " + hub + "/v2/library/nginx/manifests/1",
 		"/v2/a/b/manifests/1?ns=example.com:5000":         "307 https://example.com:5000/v2/a/b/manifests/1",
 		"/v2/a/b/blobs/sha256:0?ns=example.com":           "404 ",
 	} {

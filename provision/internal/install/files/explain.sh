@@ -4,7 +4,7 @@ set -uo pipefail
 
 df --output=pcent / | grep -q 100% && echo "The guest's disk is full."
 dmesg | grep -m 1 'Out of memory'
-for unit in containerd kubelet; do
+for unit in containerd kubelet lab-policies; do
 	if [[ $(systemctl show --value --property NRestarts $unit) != 0 ]]; then
 		echo "$unit keeps ending:"
 		journalctl --unit $unit --output cat | grep -iE 'err=|error|panic' | tail -n 1 | cut -c 1-400

@@ -20,6 +20,11 @@ kubectl delete pod/lab-ready
 crictl pods --quiet --name lab-ready | xargs -r crictl rmp --force || true # unless it just has
 wait $!
 
+# The images of old bundles have no enforcer of NetworkPolicy.
+if [[ -x /usr/lib/lab/policies ]]; then
+	until nft list table inet kube-network-policies &>/dev/null; do sleep 1; done
+fi
+
 # What went wrong while the cluster was starting is no lab's doing.
 for namespace in default kube-system; do
 	kubectl delete --raw "/api/v1/namespaces/$namespace/events" >/dev/null

@@ -1,0 +1,18 @@
+//go:build e2e && linux
+
+package e2e
+
+import "testing"
+
+// runsClean runs a lab, which must pass with no error shown.
+func runsClean(t *testing.T, lab string) {
+	l := newLearner(t, lab)
+	out, status := l.host("run", l.lab, "--transcript", l.transcript)
+	t.Log(out)
+	if status != 0 {
+		t.Fatalf("lab run gave %d", status)
+	}
+	l.passesWithNoError()
+}
+
+func TestNetworkPolicyIsEnforced(t *testing.T) { runsClean(t, "testdata/addons/policies.yaml") }

@@ -105,6 +105,9 @@ func firstEditionGrader(lab *labs.Lab) func() *Grader {
 	})
 }
 
+// FirstEdition returns the grader of the lab's first edition, if the lab is a later edition of a bundled one.
+func (g *Grader) FirstEdition() *Grader { return g.first() }
+
 // Edition returns the grader for a transcript: g, or the first edition of a bundled lab if the transcript was made
 // with that. Later editions have probes and questions that such a transcript cannot hold.
 func (g *Grader) Edition(t *transcript.Transcript) *Grader {

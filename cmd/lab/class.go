@@ -95,7 +95,7 @@ func (f *classFlags) check(inputs ...string) error {
 }
 
 // readRules reads the instructor's files.
-func (f *classFlags) readRules(lab *grader.Result) (err error) {
+func (f *classFlags) readRules(outlines []*grader.Result) (err error) {
 	f.rules.OneSubmitter = f.format == "gradescope"
 	if f.roster != "" {
 		f.rules.Roster, err = roster.Read(f.roster)
@@ -104,15 +104,14 @@ func (f *classFlags) readRules(lab *grader.Result) (err error) {
 		err = f.rules.Roster.ReadGroups(f.groups)
 	}
 	if f.overrides != "" && err == nil {
-		f.rules.Overrides, err = class.ReadOverrides(f.overrides, lab)
+		f.rules.Overrides, err = class.ReadOverrides(f.overrides, outlines...)
 	}
 	return err
 }
 
 // grade grades the files under paths, and calls use with the class while they can still be read.
 func (f *classFlags) grade(ctx context.Context, g *grader.Grader, paths []string, use func(*class.Class) error) error {
-	lab := class.Outline(g)
-	if err := f.readRules(lab); err != nil {
+	if err := f.readRules(class.Outlines(g)); err != nil {
 		return err
 	}
 	batch, err := handin.Find(paths...)
@@ -120,7 +119,7 @@ func (f *classFlags) grade(ctx context.Context, g *grader.Grader, paths []string
 		return err
 	}
 	defer batch.Close()
-	files := slices.DeleteFunc(batch.Files, func(file handin.File) bool { return f.isOwn(file.Name, lab.Lab) })
+	files := slices.DeleteFunc(batch.Files, func(file handin.File) bool { return f.isOwn(file.Name, g.Lab().ID) })
 	grading := class.Grading{Grader: g, Shard: f.shard}
 	if f.format == "html" || f.format == "json" && !f.shard.Whole() {
 		grading.Work = htmlreport.Work

@@ -29,14 +29,14 @@ missing, the rest are refused.`,
 		if len(merged.Runs) > 0 {
 			return flags.results(cmd, merged.Runs...)
 		}
-		lab := merged.Outline()
+		outlines := merged.Outlines()
 		if err := class.NeedTranscript(merged.Entries); err != nil {
 			return err
 		}
-		if err := flags.readRules(lab); err != nil {
+		if err := flags.readRules(outlines); err != nil {
 			return err
 		}
-		c, err := class.New(lab, merged.Entries, flags.rules)
+		c, err := class.New(outlines[0], merged.Entries, flags.rules)
 		if err != nil {
 			return err
 		}

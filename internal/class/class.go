@@ -57,6 +57,8 @@ type Class struct {
 	// Unused are overrides for learners who are not in the class.
 	Unused []Override
 	Rules
+
+	first *grader.Result // Lab for the first edition, if the class has work on both
 }
 
 // Rules are an instructor's choices.
@@ -76,6 +78,7 @@ type Rules struct {
 // New makes a class of entries. Its errors are in the overrides.
 func New(lab *grader.Result, entries []*Entry, rules Rules) (*Class, error) {
 	c := &Class{Lab: lab, MaxScore: lab.MaxScore, Rules: rules}
+	c.setEditions(entries)
 	// Runs of the solution, with no sign of a class about them, are an author's.
 	if c.Roster == nil && !c.OneSubmitter && !slices.ContainsFunc(entries, (*Entry).isFromLearner) {
 		c.AllowScripted = true
@@ -93,7 +96,13 @@ func New(lab *grader.Result, entries []*Entry, rules Rules) (*Class, error) {
 		}
 	}
 	flagShared(c.Rows)
-	return c, c.override()
+	if err := c.override(); err != nil {
+		return nil, err
+	}
+	for _, row := range c.Rows {
+		c.scale(row)
+	}
+	return c, nil
 }
 
 func (e *Entry) isFromLearner() bool {

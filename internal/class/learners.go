@@ -180,7 +180,7 @@ func (c *Class) choose(rows []*Row) {
 			return order
 		}
 		if c.Best {
-			order = cmp.Or(cmp.Compare(*b.Score, *a.Score), order)
+			order = cmp.Or(cmp.Compare(c.share(b), c.share(a)), order)
 		}
 		return cmp.Or(order, b.ended().Compare(a.ended()))
 	})

@@ -2,7 +2,6 @@ package class
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/shard"
 	"example.com/lab/internal/text"
-	"example.com/lab/internal/transcript"
 )
 
 // Merged is what the JSON of some shards holds: the entries of one class, or the results of lab run.
@@ -105,7 +103,7 @@ func (m *Merged) joinEntries() error {
 		return joinError(err, mixed)
 	}
 	m.Entries = whole
-	steps := len(m.Outline().Steps)
+	steps := len(m.Outlines()[0].Steps)
 	for _, e := range whole {
 		if e.Result != nil && len(e.Result.Steps) != steps {
 			return joinError(shard.ErrMixed, mixed)
@@ -136,15 +134,11 @@ func joinError(err error, mixed string) error {
 	return err
 }
 
-// Outline is a result with the lab's steps and, if any entry is a person's, its questions.
-func (m *Merged) Outline() *grader.Result {
-	var outline *grader.Result
-	for _, e := range m.Entries {
-		if r := e.Result; r != nil && r.Mode == transcript.Person {
-			return r
-		} else if r != nil && (outline == nil || outline.Partial != nil) {
-			outline = r
-		}
+// Outlines has, for each edition of the lab, a result with its steps and, if any entry is a person's, its questions.
+// There is at least one.
+func (m *Merged) Outlines() []*grader.Result {
+	if outlines := outlinesIn(m.Entries); len(outlines) > 0 {
+		return outlines
 	}
-	return cmp.Or(outline, &grader.Result{})
+	return []*grader.Result{{}}
 }

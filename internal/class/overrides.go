@@ -3,6 +3,7 @@ package class
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/lab/grader"
@@ -42,8 +43,9 @@ type Overrides struct {
 // QuestionItem names a question in an overrides file.
 func QuestionItem(step, question string) string { return step + "/" + question }
 
-// ReadOverrides reads the overrides for a lab. Its errors are marked as bad input.
-func ReadOverrides(file string, lab *grader.Result) (*Overrides, error) {
+// ReadOverrides reads the overrides for a lab, given the outline of each of its editions.
+// Its errors are marked as bad input.
+func ReadOverrides(file string, editions ...*grader.Result) (*Overrides, error) {
 	s, err := sheet.Read(file, func(h sheet.Header) bool {
 		return h.Column("learner") >= 0 && h.Column("item") >= 0 && h.Column("points") >= 0
 	})
@@ -54,7 +56,7 @@ func ReadOverrides(file string, lab *grader.Result) (*Overrides, error) {
 		return nil, err
 	}
 	all := &Overrides{Sheet: s, Worth: map[string]float64{}}
-	h, items := s.Header, itemsOf(lab)
+	h, items := s.Header, itemsOf(editions)
 	learner, item, points, outOf := h.Column("learner"), h.Column("item"), h.Column("points"), h.Column("out of")
 	comment, answer := h.Column("comment", "comments"), h.Column("answer")
 	for _, row := range s.Rows {
@@ -82,16 +84,27 @@ func ReadOverrides(file string, lab *grader.Result) (*Overrides, error) {
 			all.List = append(all.List, o)
 		}
 	}
-	return all, all.checkRanges(lab)
+	for _, o := range all.List {
+		suits := func(lab *grader.Result) bool { return all.check(o, lab) == nil }
+		if !slices.ContainsFunc(editions, suits) {
+			has := func(lab *grader.Result) bool { return hasItem(lab, o.Item) }
+			return nil, all.check(o, editions[slices.IndexFunc(editions, has)])
+		}
+	}
+	return all, nil
 }
 
 // itemsOf maps each way to write an item to the item.
-func itemsOf(lab *grader.Result) map[string]string {
+func itemsOf(editions []*grader.Result) map[string]string {
+	var steps []grader.StepResult
+	for _, lab := range editions {
+		steps = append(steps, lab.Steps...)
+	}
 	items := map[string]string{Total: Total, Adjust: Adjust}
-	for _, s := range lab.Steps {
+	for _, s := range steps {
 		items[fmt.Sprint(s.Number)] = s.ID
 	}
-	for _, s := range lab.Steps {
+	for _, s := range steps {
 		items[naming.IDKey(s.ID)] = s.ID
 		for _, a := range s.Answers {
 			items[naming.IDKey(QuestionItem(s.ID, a.Question))] = QuestionItem(s.ID, a.Question)
@@ -124,33 +137,48 @@ func (all *Overrides) setWorth(item, cell string) error {
 	return nil
 }
 
-func (all *Overrides) extra() (sum float64) {
-	for _, worth := range all.Worth {
-		sum += worth
-	}
-	return grader.RoundScore(sum)
+// hasItem reports whether an item, of some edition of a lab, is one of this edition.
+func hasItem(lab *grader.Result, item string) bool {
+	id, question, isQuestion := strings.Cut(item, "/")
+	s := lab.Step(id)
+	return !isQuestion ||
+		s != nil && slices.ContainsFunc(s.Answers, func(a grader.Answer) bool { return a.Question == question })
 }
 
-// checkRanges catches slips such as 10 for 1.0.
-func (all *Overrides) checkRanges(lab *grader.Result) error {
-	whole := grader.RoundScore(lab.MaxScore + all.extra())
-	for _, o := range all.List {
-		least, most := -whole, whole
-		if worth, ok := all.Worth[o.Item]; ok {
-			least, most = 0, worth
-		} else if s := lab.Step(o.Item); s != nil {
-			least, most = 0, s.MaxScore
-		} else if o.Item == Total {
-			least = 0
+// mostFor is the highest score on an edition of the lab, with what its written answers are worth. all may be nil.
+func (all *Overrides) mostFor(lab *grader.Result) float64 {
+	most := lab.MaxScore
+	if all == nil {
+		return most
+	}
+	for item, worth := range all.Worth {
+		if hasItem(lab, item) {
+			most += worth
 		}
-		switch {
-		case o.Learner == "":
-			return all.Errorf(o.row, "no learner is named")
-		case o.Points != nil && (*o.Points < least || *o.Points > most):
-			err := all.Errorf(o.row, "%s points for %s, which takes from %s to %s",
-				sheet.Number(*o.Points), o.Item, sheet.Number(least), sheet.Number(most))
-			return fault.WithHint(err, "extra credit and penalties go under the item %s", Adjust)
-		}
+	}
+	return grader.RoundScore(most)
+}
+
+// check catches slips such as 10 for 1.0, in an override for work on an edition of the lab.
+func (all *Overrides) check(o Override, lab *grader.Result) error {
+	whole := all.mostFor(lab)
+	least, most := -whole, whole
+	if worth, ok := all.Worth[o.Item]; ok {
+		least, most = 0, worth
+	} else if s := lab.Step(o.Item); s != nil {
+		least, most = 0, s.MaxScore
+	} else if o.Item == Total {
+		least = 0
+	}
+	switch {
+	case o.Learner == "":
+		return all.Errorf(o.row, "no learner is named")
+	case !hasItem(lab, o.Item):
+		return all.Errorf(o.row, "the edition of the lab that %q did has no %s", o.Learner, o.Item)
+	case o.Points != nil && (*o.Points < least || *o.Points > most):
+		err := all.Errorf(o.row, "%s points for %s, which takes from %s to %s",
+			sheet.Number(*o.Points), o.Item, sheet.Number(least), sheet.Number(most))
+		return fault.WithHint(err, "extra credit and penalties go under the item %s", Adjust)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ func (c *Class) override() error {
 	if c.Overrides == nil {
 		return nil
 	}
-	c.MaxScore = grader.RoundScore(c.MaxScore + c.Overrides.extra())
+	c.MaxScore = c.Overrides.mostFor(c.Lab)
 	shown, known, groups := naming.Index[*Row]{}, naming.Index[*Row]{}, naming.Index[*Row]{}
 	for _, row := range c.Learners {
 		shown.Add(naming.IDKey(row.Learner), row)
@@ -61,6 +61,12 @@ func (c *Class) override() error {
 		}
 	}
 	for _, row := range c.Learners {
+		for _, o := range row.Overrides {
+			// Without work, it is only flagged.
+			if err := c.Overrides.check(o, c.editionOf(row)); err != nil && row.Worked() {
+				return err
+			}
+		}
 		c.rescore(row)
 	}
 	return nil

@@ -59,12 +59,13 @@ type Replayer struct {
 
 // Replay never fails: what goes wrong is in the findings. If ctx ends they mean nothing.
 func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *Result {
+	r.Grader = r.Grader.Edition(t)
 	handedIn, moves := r.Grader.Grade(t), plan(t)
 	found := &Result{Finding: Unclaimed}
 	var inQuestion []int // positions of steps
 	for i, s := range handedIn.Steps {
 		found.Steps = append(found.Steps, StepResult{ID: s.ID, Finding: Unclaimed})
-		if s.Verdict == grader.Pass {
+		if isClaimed(&s) {
 			inQuestion = append(inQuestion, i)
 		}
 	}
@@ -101,9 +102,32 @@ func (r Replayer) Replay(ctx context.Context, t *transcript.Transcript) *Result 
 		found.Finding = ranked[max(slices.Index(ranked, found.Finding), slices.Index(ranked, s.Finding))]
 		if s.Finding == Confirmed {
 			found.Score = grader.RoundScore(found.Score + handedIn.Steps[i].Score)
+		} else if s.Result != nil {
+			found.Score = grader.RoundScore(found.Score + min(s.Result.Score, handedIn.Steps[i].Score))
 		}
 	}
 	return found
+}
+
+// isClaimed reports whether a step passes as handed in, or earns part of its points.
+func isClaimed(s *grader.StepResult) bool { return s.Verdict == grader.Pass || s.Score > 0 }
+
+// isEarnedAgain reports whether a step does as well in a replay as it did as handed in.
+func isEarnedAgain(handedIn, again *grader.StepResult) bool {
+	return again.Verdict == grader.Pass || handedIn.Verdict != grader.Pass && again.Score >= handedIn.Score
+}
+
+// losesOnlyAnswers reports whether the checks that passed as handed in, and not again, are all on answers.
+// A replay gives the same replies, so those must be compared with what a probe found.
+func losesOnlyAnswers(handedIn, again *grader.StepResult) bool {
+	lost := slices.DeleteFunc(slices.Clone(again.Checks), func(c grader.Check) bool {
+		failedBefore := slices.ContainsFunc(handedIn.Checks, func(before grader.Check) bool {
+			return before.Line == c.Line && before.Command == c.Command && before.Verdict != grader.Pass
+		})
+		return c.Verdict == grader.Pass || failedBefore
+	})
+	return len(lost) > 0 && again.Reason == "" &&
+		!slices.ContainsFunc(lost, func(c grader.Check) bool { return c.Kind != grader.KindAsk })
 }
 
 // until returns the moves up to the end of the step at index last.
@@ -114,10 +138,10 @@ func until(moves []move, handedIn *grader.Result, last int) []move {
 	})
 }
 
-// judge gives the finding on a step that passed as handed in. stopped is why the replay ended early, if it did.
+// judge gives the finding on a step that is claimed. stopped is why the replay ended early, if it did.
 func judge(handedIn, again *grader.Result, i int, caveats []caveat, stopped string) StepResult {
 	found := StepResult{ID: handedIn.Steps[i].ID, Finding: Unverified}
-	if again != nil && again.Steps[i].Verdict == grader.Pass {
+	if again != nil && isEarnedAgain(&handedIn.Steps[i], &again.Steps[i]) {
 		found.Finding = Confirmed
 		return found
 	}
@@ -135,11 +159,15 @@ func judge(handedIn, again *grader.Result, i int, caveats []caveat, stopped stri
 			return found
 		}
 	}
-	if found.Result.Verdict == grader.Fail {
-		found.Finding = Differs
-		found.Reason = "it passes as handed in, but not when its commands are run again"
-	} else {
+	switch {
+	case losesOnlyAnswers(&handedIn.Steps[i], found.Result):
+		found.Reason = "an answer is compared with a value that may be another in each guest"
+	case found.Result.Verdict != grader.Fail:
 		found.Reason = cmp.Or(found.Result.Reason, "the replay could not check it")
+	case handedIn.Steps[i].Verdict == grader.Pass:
+		found.Finding, found.Reason = Differs, "it passes as handed in, but not when its commands are run again"
+	default:
+		found.Finding, found.Reason = Differs, "it earns more as handed in than when its commands are run again"
 	}
 	return found
 }

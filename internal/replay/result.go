@@ -10,8 +10,8 @@ type Finding string
 
 // The findings, from best to worst.
 const (
-	Unclaimed  Finding = "unclaimed"  // it did not pass as handed in, so there is nothing to verify
-	Confirmed  Finding = "confirmed"  // it passed again
+	Unclaimed  Finding = "unclaimed"  // it earns nothing as handed in, so there is nothing to verify
+	Confirmed  Finding = "confirmed"  // it did as well again
 	Unverified Finding = "unverified" // something that it may rest on cannot be replayed
 	Differs    Finding = "differs"    // the same commands do not pass
 )

@@ -249,7 +249,7 @@ func (s *session) compare(l *typedLine, again *transcript.Command) {
 // check runs the step's verify. A person looks until they see what they are
 // waiting for, so while the step falls short of what was handed in, it looks again too.
 func (s *session) check(ctx context.Context, step *labs.Step) error {
-	if s.handedIn.Step(step.ID).Verdict != grader.Pass {
+	if !isClaimed(s.handedIn.Step(step.ID)) {
 		// Later steps may read what this captures.
 		return s.player.Check(ctx, step, runner.NoWait())
 	}
@@ -291,7 +291,7 @@ func (s *session) repeat(ctx context.Context, l typedLine) error {
 
 // noteUnrecorded notes work that the step may rest on, and that left no record.
 func (s *session) noteUnrecorded(step *labs.Step) {
-	if s.grader.GradeStep(s.writer.Transcript(), step.ID).Verdict == grader.Pass {
+	if isEarnedAgain(s.handedIn.Step(step.ID), new(s.grader.GradeStep(s.writer.Transcript(), step.ID))) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.edits)) {

@@ -107,6 +107,9 @@ func junitCases(r *grader.Result) []junitCase {
 		if used := Help(s); used != "" {
 			c.Output = "used " + used + "\n"
 		}
+		if part := PartEarned(s.Score, s.MaxScore); part != "" {
+			c.Output += "earned " + part + "\n"
+		}
 		if p := output[s.ID]; p != nil {
 			c.Output += p.String()
 		}

@@ -40,6 +40,8 @@ func Text(w io.Writer, r *grader.Result) error {
 			if a.Given && a.Verdict == grader.Skipped {
 				p.Prose(Inset, "asked    ", a.Prompt, color.Faint)
 				p.Prose(Inset, "answer   ", a.Text)
+			} else if a.Given && len(a.Earlier) > 0 {
+				p.Prose(Inset, "tried ", a.Question+": "+strings.Join(a.Earlier, " | ")+" | "+a.Text, color.Faint)
 			}
 		}
 	}
@@ -68,6 +70,9 @@ func (p *Page) heading(r *grader.Result) {
 		facts = append(facts, "the lab's own solution")
 	}
 	p.Line(p.Paint(text.SafeLine(strings.Join(facts, ", ")), color.Faint))
+	if r.FirstEdition {
+		p.Prose("", "", "This was made with the lab's first edition, and is graded by that.", color.Faint)
+	}
 	if r.LabChanged {
 		p.Prose("", "", "The lab file has changed since this transcript was made. It is graded as the file is now.",
 			color.FgYellow)
@@ -97,10 +102,18 @@ func (p *Page) stepLine(s grader.StepResult) string {
 		right = "skipped"
 	case s.Reason != "":
 		right = "not run"
-	case s.Score > 0 && s.Score < s.MaxScore:
-		right = Points(s.Score) + "/" + Points(s.MaxScore) + " points, " + right
+	case PartEarned(s.Score, s.MaxScore) != "":
+		right = PartEarned(s.Score, s.MaxScore) + ", " + right
 	}
 	return Pad(left, min(timeColumn, p.width)-len(right), 2) + p.Paint(right, color.Faint)
+}
+
+// PartEarned writes a score that is neither nothing nor all, as "1/3 points". It is empty for any other.
+func PartEarned(score, most float64) string {
+	if score <= 0 || score >= most {
+		return ""
+	}
+	return Points(score) + "/" + Points(most) + " points"
 }
 
 // Help says what help a learner had with a step, such as "2 hints and 1 rewind". It is empty if they had none.
@@ -111,6 +124,11 @@ func Help(s grader.StepResult) string {
 	}
 	if s.Rewinds > 0 {
 		used = append(used, text.Count(s.Rewinds, "rewind"))
+	}
+	for _, a := range s.Answers {
+		if a.Tries > 1 && a.Verdict != grader.Skipped {
+			used = append(used, fmt.Sprintf("%d tries at question %s", a.Tries, text.SafeLine(a.Question)))
+		}
 	}
 	if s.CaughtUp {
 		used = append(used, "the solution (run)")

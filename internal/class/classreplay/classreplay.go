@@ -84,7 +84,7 @@ func (o Options) replayRow(ctx context.Context, row *class.Row, record string) e
 	endStep := func(string) {}
 
 	r := o.Replayer
-	r.Record = record
+	r.Grader, r.Record = r.Grader.Edition(t), record
 	r.Up = func(ctx context.Context) (replay.Guest, error) {
 		return o.Up(ctx, r.Grader, learner, t.Header.Kubernetes)
 	}

@@ -20,7 +20,10 @@ type Guests func(ctx context.Context, g *grader.Grader, learner, kubernetes stri
 // GuestsOn returns temporary guests on a host, whose names begin with prefix.
 func GuestsOn(host *provision.Host, spec provision.Spec, prefix string) Guests {
 	return func(ctx context.Context, g *grader.Grader, learner, kubernetes string) (replay.Guest, error) {
-		spec := spec // several learners' guests are started at once
+		spec, err := labguest.Spec(spec, g.Lab()) // which may be an earlier edition, with other images
+		if err != nil {
+			return replay.Guest{}, err
+		}
 		if _, err := host.Images.Releases.Find(kubernetes); err == nil && kubernetes != "" {
 			spec.Kubernetes = kubernetes
 		}

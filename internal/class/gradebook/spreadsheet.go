@@ -86,12 +86,12 @@ func Overrides(w io.Writer, c *class.Class) error {
 		rows = append(rows, []string{learner, o.Item, points, worth, o.Comment, o.Answer, prompt})
 	}
 	for i, s := range c.Lab.Steps {
-		for j, question := range s.Answers {
+		for _, question := range c.Questions(i) {
 			for _, row := range c.Learners {
-				if !row.Worked() || j >= len(row.Result.Steps[i].Answers) || question.Verdict != grader.Skipped {
+				if !row.Worked() || row.Answer(i, question) == nil || question.Verdict != grader.Skipped {
 					continue
 				}
-				answer := row.Result.Steps[i].Answers[j].Text
+				answer := row.Answer(i, question).Text
 				o := class.Override{Item: class.QuestionItem(s.ID, question.Question), Answer: class.Excerpt(answer)}
 				if marked := row.Override(o.Item); marked != nil {
 					o.Points, o.Comment = marked.Points, marked.Comment

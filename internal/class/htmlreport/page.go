@@ -88,13 +88,16 @@ type cell struct {
 	Help    string         `json:"help,omitempty"`
 	Why     string         `json:"why,omitempty"` // the failed checks, with their diffs
 	Replay  string         `json:"replay,omitempty"`
-	Answers []answer       `json:"answers,omitempty"`
+	Points  string         `json:"points,omitempty"`  // if it is part-earned
+	Answers []*answer      `json:"answers,omitempty"` // nil for a question that was not put to them
 }
 
 type answer struct {
 	Text    string         `json:"text"`
 	Verdict grader.Verdict `json:"verdict"`
 	Points  *float64       `json:"points,omitzero"`
+	Earlier []string       `json:"earlier,omitempty"`
+	Tries   int            `json:"tries,omitzero"`
 }
 
 // Write writes the page. Learners' commands are on it if their entries hold Work.
@@ -138,7 +141,7 @@ func gather(c *class.Class) data {
 	for i, s := range summary.Steps {
 		of := c.Lab.Steps[i]
 		shown := step{ID: of.ID, Title: text.Safe(of.Title), Erratum: text.Safe(of.Erratum), StepSummary: s}
-		for _, a := range of.Answers {
+		for _, a := range c.Questions(i) {
 			item := class.QuestionItem(of.ID, a.Question)
 			shown.Questions = append(shown.Questions, question{item, text.Safe(a.Prompt)})
 		}
@@ -169,15 +172,12 @@ func newLearner(c *class.Class, row *class.Row) learner {
 		return l
 	}
 	l.Seconds, l.Work = row.Result.Seconds, row.Work
-	for _, s := range row.Result.Steps {
+	for i, s := range row.Result.Steps {
 		shown := cell{Seconds: s.Seconds, Hints: len(s.Hints), Help: report.Help(s), Why: why(&s)}
-		_, shown.Verdict = row.Step(s)
-		for _, a := range s.Answers {
-			given := answer{Text: text.Safe(a.Text), Verdict: a.Verdict}
-			if o := row.Override(class.QuestionItem(s.ID, a.Question)); o != nil {
-				given.Points = o.Points
-			}
-			shown.Answers = append(shown.Answers, given)
+		score, verdict := row.Step(s)
+		shown.Verdict, shown.Points = verdict, report.PartEarned(score, s.MaxScore)
+		for _, q := range c.Questions(i) {
+			shown.Answers = append(shown.Answers, newAnswer(row, s.ID, row.Answer(i, q)))
 		}
 		l.Cells = append(l.Cells, shown)
 	}
@@ -192,6 +192,20 @@ func newLearner(c *class.Class, row *class.Row) learner {
 	return l
 }
 
+func newAnswer(row *class.Row, step string, a *grader.Answer) *answer {
+	if a == nil {
+		return nil
+	}
+	given := &answer{Text: text.Safe(a.Text), Verdict: a.Verdict}
+	if a.Verdict != grader.Skipped {
+		given.Tries, given.Earlier = a.Tries, safe(a.Earlier)
+	}
+	if o := row.Override(class.QuestionItem(step, a.Question)); o != nil {
+		given.Points = o.Points
+	}
+	return given
+}
+
 // why is what the terminal shows under a step that did not pass.
 func why(s *grader.StepResult) string {
 	if s == nil || s.Verdict == grader.Pass {
@@ -200,6 +214,7 @@ func why(s *grader.StepResult) string {
 	var whole, out strings.Builder
 	unaided := *s // the page has the help apart
 	unaided.Hints, unaided.Rewinds, unaided.CaughtUp, unaided.SawSolution = nil, 0, false, false
+	unaided.Answers = nil
 	_ = report.Step(&whole, unaided) // into memory
 	_, details, _ := strings.Cut(whole.String(), "\n")
 	for line := range strings.Lines(details) {

@@ -125,7 +125,7 @@ const ORDERS = {
 };
 
 function mapCell(c, i) {
-  const title = `Step ${i + 1} ${WORDS[c.verdict]}, ${span(c.seconds)}, ${count(c.hints ?? 0, "hint")}`;
+  const title = `Step ${i + 1} ${WORDS[c.verdict]}, ${c.points ? `${c.points}, ` : ""}${span(c.seconds)}, ${count(c.hints ?? 0, "hint")}`;
   const common = { title, ariaLabel: title, tabIndex: -1 };
   const heat = (share, text) => h("td.cell.heat", { ...common, "--share": `${Math.round(100 * Math.min(Math.max(share, 0), 1))}%` }, text);
   if (choices.colour === "time") return heat((c.seconds / (steps[i].median || 1) - 0.5) / 2.5, span(c.seconds));
@@ -218,7 +218,8 @@ function errorsView() {
 // Written answers.
 
 function answerTags(a) {
-  return [a.verdict !== "skipped" && tag(a.verdict, { pass: "right", fail: "wrong" }[a.verdict]), a.points !== undefined && tag("plain", count(a.points, "point"))];
+  return [a.verdict !== "skipped" && tag(a.verdict, { pass: "right", fail: "wrong" }[a.verdict]), a.points !== undefined && tag("plain", count(a.points, "point")),
+    a.tries > 1 && tag("plain", `try ${a.tries}`)];
 }
 
 function answersView() {
@@ -262,11 +263,12 @@ function commandBlock(c) {
 
 function stepSection(c, i, commands, open) {
   return h("details", { open },
-    h("summary", null, tag(c.verdict, SIGNS[c.verdict]), `${i + 1}. ${steps[i].title} `, quiet(`${WORDS[c.verdict]}, ${span(c.seconds)}`, c.help && `, used ${c.help}`)),
+    h("summary", null, tag(c.verdict, SIGNS[c.verdict]), `${i + 1}. ${steps[i].title} `, quiet(`${WORDS[c.verdict]}, ${span(c.seconds)}`, c.points && `, ${c.points}`, c.help && `, used ${c.help}`)),
     c.why && [h("p.quiet", null, "What the checks found"), failure(c.why)], c.replay && failure(c.replay),
     h("p.quiet", null, "Commands"),
     commands.filter((command) => command.step === steps[i].id).map(commandBlock),
-    (c.answers ?? []).map((a, j) => [h("p.quiet", null, steps[i].questions[j].prompt, " ", answerTags(a)), h("p.written", null, a.text || "(not answered)")]));
+    (c.answers ?? []).map((a, j) => a && [h("p.quiet", null, steps[i].questions[j].prompt, " ", answerTags(a)), h("p.written", null, a.text || "(not answered)"),
+      a.earlier && h("p.quiet", null, `Before that: ${a.earlier.join(" | ")}`)]));
 }
 
 // showLearner opens one of a list of learners, at a step if one is given.

@@ -68,8 +68,10 @@ func typed(lines ...string) (commands []transcript.Command) {
 }
 
 // local replays in the real agent, on this machine. The tests' commands are their own.
-func local(t *testing.T) Replayer {
-	lab, err := labs.Parse("lab.yaml", []byte(twoFiles))
+func local(t *testing.T) Replayer { return localFor(t, twoFiles) }
+
+func localFor(t *testing.T, source string) Replayer {
+	lab, err := labs.Parse("lab.yaml", []byte(source))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,6 +99,35 @@ func findings(r *Result) string {
 		words = append(words, strings.TrimSpace(fmt.Sprint(s.Finding, " ", s.Reason)))
 	}
 	return strings.Join(words, " | ")
+}
+
+func TestPartsOfAStepAreEarnedAgain(t *testing.T) {
+	t.Parallel()
+	const inParts = `
+id: parts
+steps:
+  - id: one
+    verify: [{run: cat one, points: 1, capture: {word: (.+)}}]
+    ask:
+      - {id: word, prompt: "Which?", points: 2, answer: {assert: answer == vars.word}}
+      - {id: left, prompt: "How many?", points: 4, answer: {number: 1}}
+`
+	for line, want := range map[string]string{
+		"echo one >one":   "3 confirmed",
+		"echo other >one": "1 unverified an answer is compared with a value that may be another in each guest",
+		"true":            "0 differs it earns more as handed in than when its commands are run again",
+	} {
+		r := localFor(t, inParts)
+		handedIn := claimed(r.Grader.Lab(), typed(line))
+		answer := &transcript.Event{
+			Kind: transcript.Answer, Step: "one", Question: "word", Text: "one", Time: handedIn.Records[0].Event.Time,
+		}
+		handedIn.Records = slices.Insert(handedIn.Records, 1, transcript.Record{Event: answer})
+		found := r.Replay(t.Context(), handedIn)
+		if got := fmt.Sprint(found.Score, " ", findings(found)); got != want {
+			t.Errorf("after %s: got %q, want %q", line, got, want)
+		}
+	}
 }
 
 func TestFindings(t *testing.T) {

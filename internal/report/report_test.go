@@ -190,3 +190,22 @@ func TestALearnersReportHasNoErratum(t *testing.T) {
 		}
 	}
 }
+
+func TestReportsShowPartsEarnedAndGuesses(t *testing.T) {
+	r := &grader.Result{Steps: []grader.StepResult{{
+		ID: "s", Verdict: grader.Fail, Score: 1, MaxScore: 3,
+		Checks: []grader.Check{{Kind: grader.KindAsk, Command: "count", Verdict: grader.Fail, Reason: "not answered"}},
+		Answers: []grader.Answer{
+			{Question: "kind", Text: "c", Given: true, Verdict: grader.Pass, Tries: 3, Earlier: []string{"a", "b"}},
+		},
+	}}}
+	plain := render(t, func(w io.Writer) error { return Text(w, r) })
+	for _, shown := range []string{plain, render(t, func(w io.Writer) error { return JUnit(w, r) })} {
+		if !strings.Contains(shown, "1/3 points") || !strings.Contains(shown, "3 tries at question kind") {
+			t.Errorf("got\n%s", shown)
+		}
+	}
+	if !strings.Contains(plain, "kind: a | b | c") {
+		t.Errorf("got\n%s", plain)
+	}
+}

@@ -133,6 +133,11 @@ func (c claim) comparison(e ast.Expr, want bool) {
 		c.readings(e)
 		return
 	}
+	catchesUp := other != nil && (relation.words == "" || relation.words == "at least ")
+	if catchesUp && c.subject(subject) == "status.observedGeneration" && c.subject(other) == "metadata.generation" {
+		c.say("the controller has not yet acted on the latest change")
+		return
+	}
 	c.about(subject)
 	now := c.present(subject)
 	wanted := c.phrase(relation, other)

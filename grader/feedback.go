@@ -204,7 +204,10 @@ func (f *Feedback) explain(met []CapturedError, id string, hidden *secrets) {
 		if e.Object != "" {
 			e.Text = e.Object + ": " + e.Text
 		}
-		f.Errors = append(f.Errors,
-			ExplainedError{Text: e.Text, Warning: e.Warning, Expected: e.Expected, Explanation: e.Explanation()})
+		explained := ExplainedError{Text: e.Text, Warning: e.Warning, Expected: e.Expected, Explanation: e.meaning()}
+		if !hidden.asksWhoSaidIt() {
+			explained.Explanation = e.source() + " " + explained.Explanation
+		}
+		f.Errors = append(f.Errors, explained)
 	}
 }

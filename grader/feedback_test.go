@@ -124,6 +124,17 @@ func TestSignsGiveNoAnswerAway(t *testing.T) {
 	}
 }
 
+func TestAnErrorsSourceIsKeptBackWhileItIsAskedFor(t *testing.T) {
+	const asked = "    ask: [{id: q, prompt: Who, choices: [scheduler, kubelet], answer: {choice: kubelet}}]\n"
+	for added, want := range map[string]bool{"": true, asked: false} {
+		g, tr := walk(t, "    hints: [Look at kubectl set.]\n", added)
+		tr.Records = tr.Records[:pullFailed]
+		if got := g.Feedback(tr, "update", 0).Errors[0].Explanation; strings.Contains(got, "kubelet") != want {
+			t.Errorf("with %q: %s", added, got)
+		}
+	}
+}
+
 // The walk was made with the first release, whose agent gave no signs, on its lab, which has no goals.
 func TestFeedbackOnTheFirstRelease(t *testing.T) {
 	g, _ := fixture(t)
@@ -138,7 +149,6 @@ func TestFeedbackOnTheFirstRelease(t *testing.T) {
 			t.Errorf("%s has the outlook %s", s.ID, f.Outlook)
 		}
 		for _, item := range f.Items {
-			t.Logf("%s %s %s %q", s.ID, item.Verdict, item.Goal, item.Details)
 			if item.Goal == "" || (item.Verdict == Pass) != (len(item.Details) == 0) {
 				t.Errorf("%s has the item %+v", s.ID, item)
 			}

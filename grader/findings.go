@@ -161,8 +161,7 @@ func (n *inspection) failure() bool {
 	case n.in.ended == transcript.TimedOut:
 		n.say("the check had no result in " + text.Duration(n.Timeout))
 	case n.in.exit == 0 && n.target != nil && n.target.name != "":
-		n.say(fmt.Sprintf(`%s "%s" is still there`, n.name(n.target.kind.name), n.name(n.target.name)),
-			"something is still there that should have gone")
+		n.stillThere()
 	case n.in.exit == 0:
 		n.say("it succeeds, and the step wants it to fail")
 	case missing != nil:
@@ -179,6 +178,12 @@ func (n *inspection) failure() bool {
 		return false
 	}
 	return true
+}
+
+// stillThere says that the one object which the probe reads should have gone.
+func (n *inspection) stillThere() {
+	n.say(fmt.Sprintf(`%s "%s" is still there`, n.name(n.target.kind.name), n.name(n.target.name)),
+		"something is still there that should have gone")
 }
 
 // place names the namespace in which objects of a kind were looked for, unless that is the usual one.
@@ -257,21 +262,25 @@ func (n *inspection) pattern(source string) string {
 
 // unequal compares two texts by the first line in which they differ.
 func (n *inspection) unequal(subject, actual, wanted string) {
-	has, wants := strings.Split(actual, "\n"), strings.Split(wanted, "\n")
+	if wanted == "" && n.target != nil && n.target.name != "" && !strings.Contains(n.target.output, "=") {
+		n.stillThere()
+		return
+	}
+	lines, wants := strings.Split(actual, "\n"), strings.Split(wanted, "\n")
 	line := 0
-	for line < min(len(has), len(wants)) && has[line] == wants[line] {
+	for line < min(len(lines), len(wants)) && lines[line] == wants[line] {
 		line++
 	}
-	if len(has) > 1 || len(wants) > 1 {
+	if len(lines) > 1 || len(wants) > 1 {
 		subject = fmt.Sprintf("line %d of %s", line+1, subject)
 	}
 	switch line {
-	case len(has):
+	case len(lines):
 		n.against(subject, "missing", n.wanted(wants[line]))
 	case len(wants):
-		n.against(subject, n.now(has[line]), "no such line")
+		n.against(subject, n.now(lines[line]), "no such line")
 	default:
-		n.against(subject, n.now(has[line]), n.wanted(wants[line]))
+		n.against(subject, n.now(lines[line]), n.wanted(wants[line]))
 	}
 }
 

@@ -35,7 +35,12 @@ func TestFindingsOfAsserts(t *testing.T) {
 		"kubectl rollout history deploy/update-demo": history,
 	}
 	outputs["kubectl get deploy update-demo -o yaml"] = outputs[getDeployment] // JSON is YAML
+	outputs["kubectl get deploy x"] = strings.Replace(outputs[getDeployment], `"generation": `, `"generation": 1`, 1)
 	for run, claims := range map[string]map[string]string{
+		"kubectl get deploy x": {
+			"json.status.observedGeneration == json.metadata.generation": "the controller has not yet acted on " +
+				"the latest change",
+		},
 		"kubectl get deploy update-demo -o yaml": {"yaml.spec.replicas == 3": "spec.replicas is 4; wanted 3"},
 		getDeployment: {
 			"quantity(string(json.spec.replicas)) > quantity('1Ki')": "spec.replicas is 4; wanted more than 1Ki",
@@ -51,10 +56,11 @@ func TestFindingsOfAsserts(t *testing.T) {
 			"json.spec.selector.matchLabels == {'name': 'web'}": "spec.selector.matchLabels is {name: update-demo}; " +
 				"wanted {name: web}",
 
-			"json.spec.replicas != 4":     "spec.replicas is 4; wanted something other than 4",
-			"json.spec.replicas == '4'":   "spec.replicas is 4; wanted 4, as a value of type string",
-			"json.kind == 'deployment'":   "kind is Deployment; wanted deployment (mind the capitals)",
-			"json.spec.replicas * 2 == 6": "spec.replicas is 4, which is not what the step asks for",
+			"json.spec.replicas != 4":         "spec.replicas is 4; wanted something other than 4",
+			"json.spec.replicas == '4'":       "spec.replicas is 4; wanted 4, as a value of type string",
+			"json.kind == 'deployment'":       "kind is Deployment; wanted deployment (mind the capitals)",
+			"json.spec.replicas * 2 == 6":     "spec.replicas is 4, which is not what the step asks for",
+			"!json.spec.?replicas.hasValue()": "spec.replicas is 4, which is not what the step asks for",
 			"json.spec.replicas == 1 || json.spec.paused": "spec.replicas is 4; wanted 1 | " +
 				"or else: spec.paused is not set; wanted true",
 			"!has(json.spec.strategy.rollingUpdate)": "spec.strategy.rollingUpdate is {maxSurge: 25%, " +
@@ -118,6 +124,7 @@ func TestFindingsOfTextAndStatus(t *testing.T) {
 		{"kubectl auth can-i get po", `exit: 0`, 1, "no", "", "the output is no, which is " + notAsAsked},
 		{getDeployment, `exit: 0`, 1, "", notFound, `there is no deployment "update-demo"`},
 		{getDeployment + " -n x", `exit: 0`, 1, "", notFound, `there is no deployment "update-demo" in namespace x`},
+		{"kubectl get po x --ignore-not-found", `stdout: {equals: ""}`, 0, "pod/x", "", `pod "x" is still there`},
 		{getDeployment, `exit: 1`, 0, "{}", "", `deployment "update-demo" is still there`},
 		{
 			"kubectl get po -lapp=x", `assert: size(rows) == 1`, 0, "", "No resources found in default namespace.",

@@ -40,31 +40,31 @@ func missingCall(s *step, wanted signature, mismatches []Mismatch, nearest *evid
 // missingState describes a verify that does not hold. Feedback has findings in its place.
 const missingState = "The guest is not yet as the step asks."
 
-// Explanation says in a line where the error came from and whether the step meant it.
-func (e CapturedError) Explanation() string {
-	var from string
+// source says where the error came from.
+func (e CapturedError) source() string {
 	switch e.Origin {
 	case FromShell:
-		from = "This came from the command line: the shell or a program outside Kubernetes said it"
+		return "This came from the command line: the shell or a program outside Kubernetes said it."
 	case FromClient:
-		from = "This came from the command line: the client said it, not the API server"
-	case FromServer:
-		from = "The API server refused the request"
-		if e.Warning {
-			from = "The API server accepted the request, with this warning"
-		}
+		return "This came from the command line: the client said it, not the API server."
 	case FromKubelet:
-		from = "The API server accepted the object, and then the kubelet on the node reported this"
+		return "The API server accepted the object, and then the kubelet on the node reported this."
 	case FromController:
-		from = "The API server accepted the object, and then a controller reported this"
+		return "The API server accepted the object, and then a controller reported this."
 	}
+	if e.Warning {
+		return "The API server accepted the request, with this warning."
+	}
+	return "The API server refused the request."
+}
+
+// meaning says whether the step meant the error.
+func (e CapturedError) meaning() string {
 	switch {
-	case e.Transient:
-		return from + ". It passed while lab waited."
 	case e.Expected:
-		return from + ". This step means it to happen."
+		return "This step means it to happen."
 	case e.Warning:
-		return from + ". It is only a warning."
+		return "It is only a warning."
 	}
-	return from + ". This step does not call for it."
+	return "This step does not call for it."
 }

@@ -88,26 +88,22 @@ func (x *secrets) mayComeToAnswer(value string) bool {
 
 // answers reports whether value would be a right answer.
 func (x *secrets) answers(value string) bool {
-	isRight := func(q *question) bool {
-		switch right := q.Answer; {
-		case right.Number != nil:
-			number, err := strconv.ParseFloat(value, 64)
-			return err == nil && number == *right.Number
-		case q.takesNumber() && !isNumber(value):
-			return false
-		case right.Choice != "":
-			return strings.EqualFold(value, right.Choice)
-		}
-		return x.r.isRightAnswer(q, value)
-	}
+	isRight := func(q *question) bool { return q.accepts(x.r, value) }
 	// A later step asks about a later state, so a number or a word of this step's text is its answer only by chance.
 	return slices.ContainsFunc(x.open, isRight) ||
 		!isNumber(value) && !x.isShown(value) && slices.ContainsFunc(x.later, isRight)
 }
 
-func (r *grading) isRightAnswer(q *question, reply string) bool {
+// accepts reports whether value, as it is, is the question's right answer.
+func (q *question) accepts(r *grading, value string) bool {
+	switch {
+	case q.Answer.Choice != "":
+		return strings.EqualFold(value, q.Answer.Choice)
+	case q.takesNumber() && !isNumber(value):
+		return false
+	}
 	r.scope.budget.reserve(1)
-	return len(r.judgeReply(q, reply)) == 0
+	return len(r.judgeReply(q, value)) == 0
 }
 
 func isNumber(s string) bool {
@@ -136,5 +132,15 @@ func hasWord(s, word string) bool {
 // isInReport reports whether what the cluster said of an object answers an open question.
 func (x *secrets) isInReport(e CapturedError) bool {
 	name := e.Object[strings.LastIndexByte(e.Object, '/')+1:]
-	return slices.ContainsFunc([]string{name, namespaceOf(e.Object), e.Reason, text.Clip(e.Text, 2*maxValue)}, x.isIn)
+	return slices.ContainsFunc([]string{name, namespaceOf(e.Object), e.Reason, text.Clip(e.Text, maxMessage)}, x.isIn)
+}
+
+// asksWhoSaidIt reports whether an open question is about the sources of errors, so that to say where one came
+// from may answer it.
+func (x *secrets) asksWhoSaidIt() bool {
+	return slices.ContainsFunc(x.open, func(q *question) bool {
+		put := strings.ToLower(q.Prompt + " " + strings.Join(q.Choices, " "))
+		return containsAny(put, "api server", "apiserver", "kubelet") || q.accepts(x.r, "kubelet") ||
+			q.accepts(x.r, "API server") || q.accepts(x.r, "kubectl")
+	})
 }

@@ -64,6 +64,7 @@ func TestFailedStepSetupIsNotTheLearners(t *testing.T) {
 	c.check(os.WriteFile(filepath.Join(c.guest.Home, "refuse"), nil, 0o600))
 	c.hostSays("next", exit.OK, "could not be set up")
 	c.check(os.Mkdir(filepath.Join(c.guest.Home, "mended"), 0o700))
+	c.hostSays("next", exit.Failed, "setup failed")
 	c.host("next", "--skip")
 	c.hostSays("finish", exit.CannotCheck, "setup failed")
 	c.wantVerdicts("pass error pass")
@@ -85,4 +86,12 @@ func TestStepSetupThatWasCutShortStartsOver(t *testing.T) {
 
 	c.sit().Says("mv ~/broken ~/mended; lab next", "[3/3 last]")
 	c.hostSays("finish", exit.OK)
+}
+
+func TestSolutionBorrowsTheLabsKubeconfig(t *testing.T) {
+	t.Parallel()
+	c := beginAt(t, "testdata/borrowed.yaml")
+	s := c.sit()
+	s.Says("export KUBECONFIG=mine; lab next --solve-here", "[done]")
+	s.Says("echo used=${used##*/} now=$KUBECONFIG", "used=kubeconfig now=mine")
 }

@@ -3,7 +3,6 @@ package handout
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -66,7 +65,10 @@ func Write(g *grader.Grader, path string) (string, error) {
 		return "", err
 	}
 	dir := filepath.Dir(path)
-	inputs := []string{lab.File}
+	var inputs []string
+	if !lab.IsBundled() {
+		inputs = append(inputs, lab.File)
+	}
 	var lacking []labs.File
 	for _, f := range files {
 		inputs = append(inputs, filepath.Join(filepath.Dir(lab.File), f.Path), filepath.Join(dir, f.Path))
@@ -108,7 +110,7 @@ func isThere(dir string, f labs.File) (bool, error) {
 			return true, fault.Input(err)
 		}
 	}
-	return false, fault.WithHint(fault.Input(fmt.Errorf("%s exists, and is not the lab's file of that name", path)),
+	return false, fault.WithHint(fault.Inputf("%s exists, and is not the lab's file of that name", path),
 		"remove it, or write the handout to a new folder")
 }
 

@@ -236,3 +236,36 @@ func TestASecondTerminalStartsWhereItBegan(t *testing.T) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
+
+func TestStepsAreSetUpAgain(t *testing.T) {
+	t.Parallel()
+	r := localFor(t, strings.Replace(twoFiles, "id: two\n", "id: two\n    setup: [{run: mv one given}]\n", 1))
+	handedIn := claimed(r.Grader.Lab(), typed("echo one >one"), typed("sed s/one/two/ given >two"))
+	if got := findings(r.Replay(t.Context(), handedIn)); got != "confirmed | confirmed" {
+		t.Error(got)
+	}
+}
+
+func TestWorkWithOtherFilesIsNotAccused(t *testing.T) {
+	t.Parallel()
+	r := local(t)
+	handedIn := claimed(r.Grader.Lab(), typed("cp given one"))
+	handedIn.Header.Files = "sha256:0"
+	if got := findings(r.Replay(t.Context(), handedIn)); !strings.HasPrefix(got, "unverified the lab's files") {
+		t.Error(got)
+	}
+}
+
+func TestExamIsReplayedWhole(t *testing.T) {
+	t.Parallel()
+	r := localFor(t, twoFiles+"exam: {pass_mark: 50%}\n")
+	handedIn := claimed(r.Grader.Lab(), nil, typed("echo one >one"))
+	handedIn.Header.Exam = true
+	// The first task was done with the second on show, and probed last. The second failed.
+	records := handedIn.Records
+	records[len(records)-2].Command.Stdout = ""
+	handedIn.Records = slices.Concat(records[:1], records[3:], records[1:3])
+	if got := findings(r.Replay(t.Context(), handedIn)); got != "confirmed | unclaimed" {
+		t.Error(got)
+	}
+}

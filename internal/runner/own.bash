@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Comes before each command that is the lab's own, so that no setting of a learner's changes it. The host
 # sends it, as a bundle's agent may be of any age. It forks only when kubeadm's admin.conf has changed.
 # LAB_ROOT is for tests, which have no guest.

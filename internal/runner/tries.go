@@ -86,8 +86,8 @@ func closed(c <-chan struct{}) bool {
 
 // try makes one try.
 func (p *Player) try(ctx context.Context, from origin, a *labs.Action, waiting bool) (shell.Result, error) {
-	in, prelude := from.place()
-	cmd := shell.Command{Shell: in, Text: prelude + a.Run, Timeout: a.Timeout, TTY: a.TTY}
+	in, text := p.place(from, a.Run)
+	cmd := shell.Command{Shell: in, Text: text, Timeout: a.Timeout, TTY: a.TTY}
 	for _, keys := range a.Send {
 		cmd.Send = append(cmd.Send, shell.Keys{Wait: keys.Wait, Type: keys.Type})
 	}

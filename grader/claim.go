@@ -25,6 +25,9 @@ type claim struct {
 
 // call is callOf for the expression as it was written, in which a macro is a call too.
 func (c claim) call(e ast.Expr) (string, []ast.Expr) {
+	if !c.in.budget.trySpend(claimCost) { // a nested part is put into words once for each level above it
+		return "", nil
+	}
 	if macro, ok := c.parts.tree.SourceInfo().GetMacroCall(e.ID()); ok {
 		return callOf(macro)
 	}
@@ -139,6 +142,12 @@ func (c claim) comparison(e ast.Expr, want bool) {
 		return
 	}
 	c.about(subject)
+	if function, _ := c.call(e); function == "contains" && want && subject.Kind() == ast.IdentKind {
+		if needle, ok := stringLiteral(other); ok {
+			c.lacking(c.subject(subject), fmt.Sprint(c.value(subject)), needle)
+			return
+		}
+	}
 	now := c.present(subject)
 	wanted := c.phrase(relation, other)
 	if other != nil && wanted == now { // such as "1" and 1
@@ -216,36 +225,46 @@ func (c claim) items(list, test ast.Expr) (all []string, byResult map[bool][]str
 	fields := c.fieldsRead(test)
 	for i := range min(int(whole.Size().(types.Int)), maxSearchedItems) {
 		alone := fmt.Sprintf("[(%s)[%d]]", c.parts.text(list), i)
-		of := func(e ast.Expr) ref.Val {
-			return c.parts.value(fmt.Sprintf("%s.map(%s, %s)[0]", alone, c.item, c.parts.text(e)))
+		of := func(source string) ref.Val {
+			return c.parts.value(fmt.Sprintf("%s.map(%s, %s)[0]", alone, c.item, source))
 		}
 		var cells []string
 		for _, field := range fields {
-			cell := c.show(of(field), c.now)
+			cell := c.show(of(field.source), c.now)
 			if len(fields) > 1 {
-				cell = c.subject(field) + " " + cell
+				cell = field.name + " " + cell
 			}
 			cells = append(cells, cell)
 		}
-		item, passes := strings.Join(cells, ", "), of(test) == types.True
+		item, passes := strings.Join(cells, ", "), of(c.parts.text(test)) == types.True
 		all, byResult[passes] = append(all, item), append(byResult[passes], item)
 	}
 	return all, byResult
 }
 
+// An itemField is something that a macro's test reads of each item, and the CEL that reads it.
+type itemField struct{ name, source string }
+
 // fieldsRead returns, once each, the paths in e that start at the macro's variable.
-func (c claim) fieldsRead(e ast.Expr) []ast.Expr {
+func (c claim) fieldsRead(e ast.Expr) []itemField {
 	if !c.reads(e, c.item) {
 		return nil
 	}
 	if c.path(e) != untold {
-		return []ast.Expr{e}
+		return []itemField{{c.subject(e), c.parts.text(e)}}
 	}
-	var fields []ast.Expr
+	var fields []itemField
+	if function, args := c.call(e); function == operators.Exists || function == operators.All {
+		inner := c.inside(args[1])
+		for _, field := range inner.fieldsRead(args[2]) {
+			source := fmt.Sprintf("(%s).map(%s, %s)", c.parts.text(args[0]), inner.item, field.source)
+			fields = append(fields, itemField{field.name, source})
+		}
+		return fields
+	}
 	for _, child := range c.children(e) {
 		for _, field := range c.fieldsRead(child) {
-			same := func(known ast.Expr) bool { return c.path(known) == c.path(field) }
-			if !slices.ContainsFunc(fields, same) {
+			if !slices.Contains(fields, field) {
 				fields = append(fields, field)
 			}
 		}

@@ -52,7 +52,7 @@ func (c claim) relate(e ast.Expr, want bool) (subject ast.Expr, r relation, othe
 	} else if mirrored[function] != "" {
 		subject, r, other = args[1], relations[mirrored[function]][want], args[0]
 	}
-	if subject == nil || c.subject(subject) == untold {
+	if subject == nil || strings.Contains(c.subject(subject), untold) {
 		return nil, r, nil
 	}
 	return subject, r, other
@@ -71,6 +71,8 @@ func (c claim) phrase(r relation, other ast.Expr) string {
 		return "the same as " + c.subject(other) + ", which is " + c.present(other)
 	case c.readsState(other):
 		return r.words + c.subject(other) + ", which is " + c.present(other)
+	case types.IsError(c.value(other)): // it reads the variable of an outer macro
+		return untold
 	case r == matching:
 		return c.pattern(fmt.Sprint(c.value(other)))
 	}
@@ -168,7 +170,9 @@ func (c claim) path(e ast.Expr) string {
 	}
 	list := c.path(args[0])
 	index, isInt := c.value(args[1]).(types.Int)
-	switch {
+	switch inner, _ := c.call(args[0]); {
+	case inner == operators.Filter && c.reads(args[0], "rows") && isInt && index == 0:
+		return "the first " + c.oneOf(args[0])
 	case list == untold || !isInt || c.reads(args[1], "vars"):
 		return untold
 	case list == "rows" && args[1].Kind() != ast.LiteralKind && c.parts.value("size(rows) - 1") == index:
@@ -257,12 +261,20 @@ func (c claim) show(value ref.Val, word func(string) string) string {
 			parts = append(parts, c.show(key, word)+": "+c.show(v.Get(key), word))
 		}
 		slices.Sort(parts)
-		return "{" + listed(parts, ", ") + "}"
+		return brief("{" + listed(parts, ", ") + "}")
 	case traits.Lister:
 		for it := v.Iterator(); it.HasNext() == types.True; {
 			parts = append(parts, c.show(it.Next(), word))
 		}
-		return "[" + listed(parts, ", ") + "]"
+		return brief("[" + listed(parts, ", ") + "]")
 	}
 	return word(fmt.Sprint(value.Value()))
+}
+
+// brief returns a list or a map that has been put into words, unless it is too long to be of help.
+func brief(words string) string {
+	if len(words) > 2*maxValue {
+		return untold
+	}
+	return words
 }

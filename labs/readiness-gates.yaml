@@ -1,12 +1,15 @@
 format: 1
 id: readiness-gates
 title: Readiness decides how far a rollout gets
+level: intermediate
+minutes: 40
 text: |
   A rolling update trades old pods for new ones, and a new pod counts only once it is ready.
   You will watch a good rollout stay inside its limits, stall a bad one, and then change each
   of the settings that draw those limits.
 
-  The two `ghcr.io/acme/web` images are nginx under other names, so they listen on port 80.
+  Work in the `default` namespace. Any other command that has the same result is as good as the
+  one shown. The two `ghcr.io/acme/web` images are nginx under other names, so they listen on port 80.
 images:
   - {name: "ghcr.io/acme/web:1.4.2", from: nginx}
   - {name: "ghcr.io/acme/web:1.5.0", from: nginx}
@@ -48,9 +51,11 @@ steps:
       The text's manifest has no readiness probe, and without one a pod is ready as soon as it
       runs. This one adds a probe, on the port that the stand-in image serves.
     hints:
-      - "`kubectl apply -f web.yaml` creates the Deployment."
+      - "`kubectl apply -f web.yaml` creates the Deployment, and mends it after you have corrected the file."
+      - If the pods run and are never ready, check the probe's path and port.
     do:
-      - write: web.yaml
+      - &manifest
+        write: web.yaml
         content: |
           apiVersion: apps/v1
           kind: Deployment
@@ -76,23 +81,57 @@ steps:
       - run: kubectl apply -f web.yaml
       - &rolled-out
         run: kubectl rollout status deployment/web
-    verify:
       - run: kubectl get deployment web -o json
-        within: 1m
+        solution_only: true
         expect:
           assert:
-            - json.status.availableReplicas == 4
-            - json.spec.template.spec.containers[0].readinessProbe.httpGet.path == '/'
             - json.spec.strategy.type == 'RollingUpdate'
             - json.spec.strategy.rollingUpdate.maxSurge == '25%'
             - json.spec.strategy.rollingUpdate.maxUnavailable == '25%'
             - json.spec.progressDeadlineSeconds == 600
             - json.spec.revisionHistoryLimit == 10
+    also:
+      - - *manifest
+        - run: k create -f - <web.yaml
+      - - run: k create deploy web --image ghcr.io/acme/web:1.4.2 --replicas 0
+        - run: >-
+            k patch deploy web --type json -p '[{"op":"add","path":"/spec/template/spec/containers/0/name","value":"app"},
+            {"op":"add","path":"/spec/template/spec/containers/0/readinessProbe","value":{"httpGet":{"port":80}}}]'
+        - run: k scale deploy web --replicas 4
+      - - run: lab answer strategy rolling update
+    wrong:
+      - - run: kubectl create deployment web --image=ghcr.io/acme/web:1.4.2 --replicas=4
+      - - *manifest
+        - run: "sed 's/port: 80/port: 8080/' web.yaml | kubectl apply -f -"
+    verify:
+      - goal: The Deployment `web` has the manifest's selector, container name, image, replicas and probe
+        run: kubectl get deployment web -o json
+        expect:
+          assert:
+            - json.spec.selector.matchLabels.app == 'web'
+            - json.spec.template.spec.containers[0].name == 'app'
+            - &old-image json.spec.template.spec.containers[0].image == 'ghcr.io/acme/web:1.4.2'
+            - &four json.spec.replicas == 4
+            - &good-probe json.spec.template.spec.containers[0].readinessProbe.httpGet.path == '/'
+            - json.spec.template.spec.containers[0].readinessProbe.httpGet.port == 80
+      - goal: Its four pods are available
+        run: kubectl get deployment web -o json
+        within: 2m
+        expect:
+          assert: &four-available json.status.availableReplicas == 4
+    ask:
+      - id: strategy
+        prompt: Which strategy does a Deployment get if it names none?
+        choices: [BlueGreen, Canary, Recreate, RollingUpdate]
+        answer: {choice: RollingUpdate}
+    explanation: |
+      The default is `RollingUpdate`, with `maxSurge` and `maxUnavailable` at 25%. The only other
+      strategy is `Recreate`. Canary and blue-green releases need something that splits traffic.
 
   - id: envelope
     title: Watch a rollout stay within its limits
     text: |
-      Start a watch on the ReplicaSets, then release the next version:
+      Start a watch on the ReplicaSets, then release `ghcr.io/acme/web:1.5.0`:
 
       ```sh
       kubectl get rs -l app=web --watch &
@@ -106,7 +145,8 @@ steps:
       The text has the controller wait for a new pod to be ready before it removes an old one.
       With `maxUnavailable` at one pod, the first old pod goes straight away.
     hints:
-      - 25% of four pods is one pod, in each direction.
+      - The container is named `app`, which is the word before the `=`.
+      - If you missed the watch, work it out from `RollingUpdateStrategy` in `kubectl describe deployment web`.
     do:
       # One line of totals for every change, so no moment of the rollout goes unseen.
       - run: |
@@ -126,24 +166,46 @@ steps:
             contains: desired=5 available=3
             matches: ['^desired=4 available=4\n', '\ndesired=4 available=[45]$']
           assert: stdout.split('\n').all(line, line.matches('^desired=[345] available=[345]$'))
+    also:
+      - - run: sed -i s/1.4.2/1.5.0/ web.yaml; k apply -f web.yaml
+        - run: watch -n1 kubectl get rs
+          timeout: 3s
+          expect: {exit: timeout}
+      - - run: k patch deploy web -p '{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"ghcr.io/acme/web:1.5.0"}]}}}}'
+      - - run: lab answer fewest at least 3
+        - run: lab answer most five pods
+    wrong:
+      - - run: kubectl set image deployment/web web=ghcr.io/acme/web:1.5.0
+      - - run: kubectl set image deployment/web app=ghcr.io/acme/web:1.5
+      - - run: lab answer fewest 5
+        - run: lab answer most 3
     verify:
-      - run: kubectl get rs -l app=web -o wide
-        within: 1m
+      - goal: Four pods of `web` run `ghcr.io/acme/web:1.5.0`, and no other is left
+        run: kubectl get deployment web -o json
+        within: 2m
         expect:
           assert:
-            - rows.exists(r, r.IMAGES == 'ghcr.io/acme/web:1.5.0' && r.READY == '4')
-            - rows.exists(r, r.IMAGES == 'ghcr.io/acme/web:1.4.2' && r.DESIRED == '0')
+            - &new-image json.spec.template.spec.containers[0].image == 'ghcr.io/acme/web:1.5.0'
+            - &observed json.status.observedGeneration == json.metadata.generation
+            - &four-updated json.status.updatedReplicas == 4
+            - &four-only json.status.replicas == 4
+            - *four-available
     ask:
-      - id: bounds
-        prompt: >-
-          With four replicas and the default strategy, what are the fewest pods that stay available
-          during a rollout, and the most that run? Give the two numbers.
-        answer: {matches: ['(?i)\b(3|three)\b', '(?i)\b(5|five)\b']}
+      - id: fewest
+        prompt: With four replicas and the default strategy, how many pods must stay available during a rollout?
+        answer: {number: 3}
+      - id: most
+        prompt: And what is the highest total of `DESIRED` that the strategy allows?
+        answer: {number: 5}
+    explanation: |
+      25% of four is one pod in each direction: at most five are asked for, and at least three are
+      available. The controller uses both allowances at once, so the first old pod goes before any new
+      one is ready.
 
   - id: stall
     title: Release a version that is never ready
     text: |
-      Point the probe at a page that does not exist. The new pods will run, and never be ready:
+      Point the probe at `/missing`, and change nothing else. The new pods will run, and never be ready:
 
       ```sh
       kubectl patch deployment web --type=json -p '[{"op":"replace","path":"/spec/template/spec/containers/0/readinessProbe/httpGet/path","value":"/missing"}]'
@@ -154,6 +216,7 @@ steps:
       Look again after a while. `kubectl describe` of a new pod says what its probe gets.
     hints:
       - "`kubectl edit deployment web` works as well: change the probe's `path` to `/missing`."
+      - A new pod's first probe may find nothing listening yet. Read the later events.
     do:
       - &break-probe
         run: kubectl patch deployment web --type=json -p '[{"op":"replace","path":"/spec/template/spec/containers/0/readinessProbe/httpGet/path","value":"/missing"}]'
@@ -169,26 +232,50 @@ steps:
         within: 1m
         expect:
           stdout: {contains: 'Readiness probe failed: HTTP probe failed with statuscode: 404'}
+    also:
+      - - run: kubectl edit deployment web
+          tty: true
+          send: [{wait: "apiVersion:", type: ":%s,path: /$,path: /missing,\r:wq\r"}]
+      - - run: "sed -i 's/1.4.2/1.5.0/; s,path: /,&missing,' web.yaml; k apply -f web.yaml"
+      - - run: lab answer ready 3 pods
+        - run: lab answer status HTTP 404
+    wrong:
+      # The file still has the first image.
+      - - run: "sed -i 's,path: /,&missing,' web.yaml; kubectl apply -f web.yaml"
+      - - run: "KUBE_EDITOR='sed -i s/readinessProbe:/livenessProbe:/;s,path:./$,\\&missing,' kubectl edit deployment web"
+      - - run: lab answer ready 4
     verify:
-      - run: kubectl get deployment web -o json
+      - goal: The readiness probe asks for `/missing`, still with four replicas of `1.5.0`
+        run: kubectl get deployment web -o json
+        expect:
+          assert:
+            - &bad-probe json.spec.template.spec.containers[0].readinessProbe.httpGet.path == '/missing'
+            - *new-image
+            - *four
+      - goal: The controller has made pods with that probe
+        run: kubectl get deployment web -o json
         within: 1m
         expect:
           assert:
-            - json.spec.template.spec.containers[0].readinessProbe.httpGet.path == '/missing'
-            - json.status.updatedReplicas == 2
-            - json.status.availableReplicas == 3
+            - *observed
+            - &under-way json.status.updatedReplicas < json.status.replicas
     ask:
-      - id: never-ready
-        prompt: >-
-          A new version's pods never pass their probe. Under the default strategy, does the rollout
-          (a) replace every pod anyway, (b) stall while most old pods go on serving, or (c) roll
-          itself back? Give the letter.
-        answer: {matches: '(?i)^\W*b\b'}
+      - id: ready
+        prompt: Once nothing moves any more, how many pods of `web` are ready?
+        answer: {number: 3}
+      - id: status
+        prompt: Which HTTP status code does a new pod's probe get?
+        answer: {number: 404}
+    explanation: |
+      nginx answers 404, so the two new pods never count as available. One old pod was allowed to go
+      at the start, and the other three must stay. The probe is all that kept a broken version from
+      replacing every working pod.
 
   - id: deadline
     title: Let the deadline pass
     text: |
-      After ten minutes without progress a rollout is reported as failed. Make that ten seconds:
+      After ten minutes without progress a rollout is reported as failed. Make that ten seconds, and
+      leave the probe broken:
 
       ```sh
       kubectl patch deployment web -p '{"spec":{"progressDeadlineSeconds":10}}'
@@ -196,40 +283,62 @@ steps:
       echo $?
       ```
 
-      That exit status is how a pipeline learns of it. Now see whether anything was rolled back.
+      That exit status is how a pipeline learns of it. Then look at the pods again.
     hints:
-      - Let `rollout status` end by itself. Its error is what this step is after.
+      - "`progressDeadlineSeconds` belongs directly under the Deployment's `spec`, and not in the pod template."
+      - Let `rollout status` end by itself, and run `echo $?` as the very next command.
     do:
       - run: kubectl patch deployment web -p '{"spec":{"progressDeadlineSeconds":10}}'
       - run: kubectl rollout status deployment/web
+        solution_only: true
         expect:
           exit: 1
           stderr: {contains: deployment "web" exceeded its progress deadline}
+    also:
+      - - run: KUBE_EDITOR='sed -i s/Seconds:.600/Seconds:\ 10/' k edit deploy web
+        - run: k rollout status deploy web; lab answer exit $?
+      - - run: k get deploy web -o json | jq '.spec.progressDeadlineSeconds = 10' | k replace -f -
+        - run: k describe deploy web | grep Progressing
+    wrong:
+      - - run: kubectl patch deployment web -p '{"spec":{"template":{"spec":{"progressDeadlineSeconds":10}}}}'
+      - - run: kubectl patch deployment web -p '{"spec":{"progressDeadlineSeconds":10}}'; kubectl rollout undo deployment/web
+      - - run: lab answer pods rolled back
     verify:
-      - run: kubectl get deployment web -o json
-        within: 30s
+      - goal: The deadline is ten seconds, and the rollout of `/missing` has run past it
+        run: kubectl get deployment web -o json
+        within: 1m
         expect:
           assert:
             - json.spec.progressDeadlineSeconds == 10
-            - json.status.conditions.exists(c, c.type == 'Progressing' && c.status == 'False' && c.reason == 'ProgressDeadlineExceeded')
-            - json.spec.template.spec.containers[0].readinessProbe.httpGet.path == '/missing'
-            - json.status.updatedReplicas == 2
+            - *bad-probe
+            - json.status.conditions.exists(c, c.reason == 'ProgressDeadlineExceeded')
     errors: [exceeded its progress deadline]
+    ask:
+      - id: exit
+        prompt: With what status does `kubectl rollout status` exit once the deadline has passed?
+        answer: {number: 1}
+      - id: pods
+        prompt: What happened to the new pods when it passed?
+        choices: [rolled back, restarted, left as they were]
+        answer: {choice: left as they were}
+    explanation: |
+      The deadline turns the `Progressing` condition `False`, and `rollout status` exits 1 on seeing
+      that. Kubernetes never rolls back by itself. That is for you, or for the pipeline that read the status.
 
   - id: undo
     title: Roll back yourself
     text: |
-      Restore the usual deadline, and go back to the version that worked:
+      Restore the deadline of 600 seconds, and go back to the version that worked, which is `1.5.0`
+      with the probe at `/`:
 
       ```sh
       kubectl patch deployment web -p '{"spec":{"progressDeadlineSeconds":600}}'
       kubectl rollout undo deployment/web
       kubectl get rs -l app=web
       ```
-
-      No ReplicaSet is made. The earlier one grows again, by the one pod that it had lost.
     hints:
       - If you changed the template more than once, find the good revision in `kubectl rollout history` and use `--to-revision`.
+      - An undo restores only the pod template, so the deadline needs a change of its own.
     do:
       - run: kubectl patch deployment web -p '{"spec":{"progressDeadlineSeconds":600}}'
       - &undo
@@ -239,21 +348,35 @@ steps:
         within: 1m
         expect:
           assert: rows.map(r, r.DESIRED).sort() == ['0', '0', '4']
+    also:
+      - - run: k rollout undo deploy web --to-revision=2
+        - run: k patch deploy web -p '{"spec":{"progressDeadlineSeconds":null}}'
+      - - run: sed s/1.4.2/1.5.0/ web.yaml | k replace -f -
+    wrong:
+      - - run: kubectl rollout undo deployment/web
+      - - run: kubectl rollout undo deployment/web --to-revision=1
+        - run: kubectl patch deployment web -p '{"spec":{"progressDeadlineSeconds":600}}'
     verify:
-      - run: kubectl get deployment web -o json
-        within: 1m
+      - goal: The deadline is 600 seconds
+        run: kubectl get deployment web -o json
         expect:
-          assert:
-            - json.spec.progressDeadlineSeconds == 600
-            - json.spec.template.spec.containers[0].readinessProbe.httpGet.path == '/'
-            - json.status.updatedReplicas == 4
-            - json.status.availableReplicas == 4
+          assert: json.spec.progressDeadlineSeconds == 600
+      - goal: Four pods run `1.5.0` with the probe at `/`, and no other is left
+        run: kubectl get deployment web -o json
+        within: 2m
+        expect:
+          assert: [*new-image, *good-probe, *observed, *four-updated, *four-only, *four-available]
     errors: &applied ["was previously managed with 'kubectl apply'"]
+    explanation: |
+      No ReplicaSet is made. The earlier one grows again, by the one pod that it had lost, which is why
+      this rollback is quick. If the manifest is kept in git, revert it there too, or the next apply
+      brings the fault back.
 
   - id: no-loss
     title: Stall again, and lose no capacity
     text: |
-      The stall cost you a pod. Forbid that, and break the probe once more:
+      The stall cost you a pod. Forbid that with a `maxUnavailable` of 0. Then point the probe at
+      `/missing` once more, and leave it so:
 
       ```sh
       kubectl patch deployment web -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":0}}}}'
@@ -261,42 +384,64 @@ steps:
       kubectl get rs -l app=web
       ```
     hints:
-      - Set `maxUnavailable` first. If you did not, undo the rollout and break the probe again.
+      - >-
+        Set `maxUnavailable` first: a pod that has gone does not come back. If you did not, undo the
+        rollout, let it finish, and break the probe again.
     do:
-      - run: kubectl patch deployment web -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":0}}}}'
+      - &no-loss
+        run: kubectl patch deployment web -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":0}}}}'
       - *break-probe
       - run: kubectl get rs -l app=web
         within: 1m
         holds: 6s
         expect:
           assert: rows.map(r, r.READY + '/' + r.DESIRED).sort() == ['0/0', '0/1', '4/4']
+    also:
+      - - run: KUBE_EDITOR='sed -i /maxUnavailable/s/25%/0%/;s,path:./$,\&missing,' k edit deploy web
+      - - run: k patch deploy web -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":0,"maxSurge":1}}}}'
+        - run: k rollout undo deploy web
+    wrong:
+      - - run: kubectl rollout undo deployment/web; kubectl wait deployment/web --for=jsonpath='{.status.availableReplicas}'=3
+        - *no-loss
+      - - run: kubectl patch deployment web -p '{"spec":{"strategy":{"rollingUpdate":{"maxSurge":0}}}}'
+        - *break-probe
     verify:
-      - run: kubectl get deployment web -o json
-        within: 30s
+      - goal: "`maxUnavailable` is 0, and the probe asks for `/missing`"
+        run: kubectl get deployment web -o json
         expect:
           assert:
             - json.spec.strategy.rollingUpdate.maxUnavailable in [0, '0%']
-            - json.status.replicas == 5
-            - json.status.updatedReplicas == 1
-            - json.status.availableReplicas == 4
+            - *bad-probe
+      - goal: That rollout has begun, and four pods are still available
+        run: kubectl get deployment web -o json
+        within: 1m
+        expect:
+          assert: [*observed, *under-way, *four-available]
     ask:
       - id: price
-        prompt: What must the cluster have to spare before a rollout with `maxUnavailable` at 0 can start?
+        prompt: What does any rollout need if `maxUnavailable` is 0?
+        choices: [another node, room for an extra pod, a longer deadline]
+        answer: {choice: room for an extra pod}
+    explanation: |
+      No old pod may go until a new one is available, so the new one has to run beside all four. That
+      takes spare capacity, and it is why the server refuses a `maxSurge` of 0 together with this.
 
   - id: scale
     title: Scale down, and count ReplicaSets
     text: |
-      Undo the broken version again. One pod is enough for what follows, so scale down, with a
-      look at the history on either side:
+      Undo the broken version again, so that the probe asks for `/`. One pod is enough for what
+      follows, so scale down to one, with a look at the history on either side:
 
       ```sh
       kubectl rollout undo deployment/web
       kubectl rollout history deployment/web
       kubectl scale deployment/web --replicas=1
       kubectl rollout history deployment/web
+      kubectl get rs -l app=web
       ```
     hints:
-      - Only a change to the pod template starts a rollout.
+      - Undo once. A second undo returns to the broken probe.
+      - The undo changes the history as well, so compare only the two lists that follow it.
     do:
       - *undo
       - *rolled-out
@@ -308,27 +453,41 @@ steps:
       - run: kubectl scale deployment/web --replicas=1
       - *rolled-out
       - *history
+    also:
+      - - run: "KUBE_EDITOR='sed -i s,/missing,/,;s/^..replicas:.4/\\ \\ replicas:\\ 1/' k edit deploy web"
+      - - run: k patch deploy web -p '{"spec":{"replicas":1}}'; k rollout undo deploy web
+      - - run: lab answer replicas neither
+    wrong:
+      - - run: kubectl scale deployment/web --replicas=1
+      - - run: kubectl rollout undo deployment/web
+      - - run: lab answer replicas a new revision
     verify:
-      - run: kubectl get deployment web -o json
-        within: 30s
+      - goal: "`web` has just one pod, with the probe at `/`, and it is available"
+        run: kubectl get deployment web -o json
+        within: 1m
         expect:
           assert:
-            - json.spec.template.spec.containers[0].readinessProbe.httpGet.path == '/'
-            - json.status.replicas == 1
-            - json.status.availableReplicas == 1
+            - *good-probe
+            - json.spec.replicas == 1
+            - *observed
+            - &one-updated json.status.updatedReplicas == 1
+            - &one-only json.status.replicas == 1
+            - &one-available json.status.availableReplicas == 1
     errors: *applied
     ask:
       - id: replicas
-        prompt: >-
-          Does changing the replica count make (a) a new ReplicaSet, (b) a new revision of the
-          same ReplicaSet, or (c) neither? Give the letter.
-        answer: {matches: '(?i)^\W*c\b'}
+        prompt: What does a change to the number of replicas make?
+        choices: [a new ReplicaSet, a new revision, neither]
+        answer: {choice: neither}
+    explanation: |
+      Only a change to the pod template makes a revision, and a revision is a ReplicaSet. `replicas`
+      lies outside the template, so the current ReplicaSet is simply resized.
 
   - id: min-ready
     title: Make a ready pod wait
     text: |
-      A pod can pass its probe and crash a moment later. `minReadySeconds` makes it stay ready
-      for a while before it counts:
+      A pod can pass its probe and crash a moment later. `minReadySeconds` makes it stay ready for a
+      while before it counts. Set that to 12, and roll out `ghcr.io/acme/web:1.4.2` to see it work:
 
       ```sh
       kubectl patch deployment web -p '{"spec":{"minReadySeconds":12}}'
@@ -336,48 +495,68 @@ steps:
       kubectl get deployment web --watch
       ```
 
-      For twelve seconds two pods are `READY` and one is `AVAILABLE`. Only then does the old pod
-      go. End the watch with Ctrl-C.
+      Compare `READY` with `AVAILABLE` on each line. End the watch with Ctrl-C once `READY` is `1/1` again.
     hints:
-      - Patch first, so that the rollout runs under the new setting.
+      - "`minReadySeconds` belongs directly under the Deployment's `spec`. It is not a setting of the probe."
+      - To see the wait again, run `kubectl rollout restart deployment/web` and start the watch.
     do:
       - run: kubectl patch deployment web -p '{"spec":{"minReadySeconds":12}}'
-      - run: kubectl set image deployment/web app=ghcr.io/acme/web:1.4.2
+      - &to-old
+        run: kubectl set image deployment/web app=ghcr.io/acme/web:1.4.2
       - run: kubectl wait deployment/web --for=jsonpath='{.status.readyReplicas}'=2 --timeout=3m
       - run: kubectl get deployment web
         holds: 3s
         expect:
           assert: rows.map(r, [r.READY, r.AVAILABLE]) == [['2/1', '1']]
       - *rolled-out
+    also:
+      - - run: "k patch deploy web --type merge -p 'spec: {minReadySeconds: 12}'; k rollout undo deploy web --to-revision 1"
+      - - run: "sed -i 's/replicas: 4/replicas: 1\\n  minReadySeconds: 12/' web.yaml; k apply -f web.yaml"
+    wrong:
+      - - run: kubectl patch deployment web -p '{"spec":{"minReadySeconds":12}}'
+      - - run: kubectl patch deployment web --type=json -p '[{"op":"add","path":"/spec/template/spec/containers/0/readinessProbe/initialDelaySeconds","value":12}]'
+        - *to-old
+      - - run: lab answer available 2
     verify:
-      - run: kubectl get deployment web -o json
-        within: 1m
+      - goal: "`minReadySeconds` is 12"
+        run: kubectl get deployment web -o json
         expect:
-          assert:
-            - json.spec.minReadySeconds == 12
-            - json.spec.template.spec.containers[0].image == 'ghcr.io/acme/web:1.4.2'
-            - json.status.replicas == 1
-            - json.status.updatedReplicas == 1
+          assert: json.spec.minReadySeconds == 12
+      - goal: One pod runs `1.4.2`, and no other is left
+        run: kubectl get deployment web -o json
+        within: 2m
+        expect:
+          assert: [*old-image, *observed, *one-updated, *one-only, *one-available]
+    ask:
+      - id: available
+        prompt: While the new pod is ready and waiting out its 12 seconds, how many pods are `AVAILABLE`?
+        answer: {number: 1}
+    explanation: |
+      For twelve seconds two pods are ready and only the old one is available. A rollout goes by
+      availability, so the old pod stays until then. A Service goes by readiness, and sends the new pod
+      traffic at once.
 
   - id: recreate
-    title: Never run two versions at once
+    title: Try the other strategy
     text: |
-      `Recreate` stops every old pod before it starts a new one. It takes no `rollingUpdate`
-      settings, so the patch removes them:
+      Switch the strategy to `Recreate`. It takes no `rollingUpdate` settings, so the patch removes
+      them, and it drops the wait to save you time. Then roll out `ghcr.io/acme/web:1.5.0` to see it work:
 
       ```sh
       kubectl patch deployment web -p '{"spec":{"minReadySeconds":0,"strategy":{"type":"Recreate","rollingUpdate":null}}}'
       kubectl get pods -l app=web --watch &
       kubectl set image deployment/web app=ghcr.io/acme/web:1.5.0
       kubectl rollout status deployment/web
-      kill %1
+      kill $!
       ```
 
-      Find the moment in the watch when no pod was running.
+      Follow both pods through the watch's lines.
     hints:
       - Without `"rollingUpdate":null` the server refuses the patch.
+      - To see it again, start the watch and run `kubectl rollout restart deployment/web`.
     do:
-      - run: kubectl patch deployment web -p '{"spec":{"minReadySeconds":0,"strategy":{"type":"Recreate","rollingUpdate":null}}}'
+      - &recreate
+        run: kubectl patch deployment web -p '{"spec":{"minReadySeconds":0,"strategy":{"type":"Recreate","rollingUpdate":null}}}'
       - run: kubectl get pods -l app=web
         within: 2m
         expect:
@@ -398,15 +577,33 @@ steps:
         expect:
           stdout:
             matches: '^(\["[^"]+:1\.4\.2"\]\n)+(\[\]\n)+(\["[^"]+:1\.5\.0"\]\n?)+$'
+    also:
+      - - run: k patch deploy web --type json -p '[{"op":"replace","path":"/spec/strategy","value":{"type":"Recreate"}}]'
+        - run: k rollout undo deploy web
+      - - run: "sed 's/1.4.2/1.5.0/; s/replicas: 4/strategy: {type: Recreate}/' web.yaml | k replace -f -"
+    wrong:
+      - - run: kubectl patch deployment web --type=merge -p '{"spec":{"strategy":{"type":"Recreate"}}}'
+        - run: kubectl set image deployment/web app=ghcr.io/acme/web:1.5.0
+      - - run: kubectl get pods -l app=web --watch &
+        - *recreate
+      - - run: lab answer fewest one
     verify:
-      - run: kubectl get deployment web -o json
-        within: 1m
+      - goal: The strategy is `Recreate`
+        run: kubectl get deployment web -o json
         expect:
-          assert:
-            - json.spec.strategy.type == 'Recreate'
-            - json.spec.template.spec.containers[0].image == 'ghcr.io/acme/web:1.5.0'
-            - json.status.updatedReplicas == 1
-            - json.status.availableReplicas == 1
+          assert: json.spec.strategy.type == 'Recreate'
+      - goal: One pod runs `1.5.0`, and no other is left
+        run: kubectl get deployment web -o json
+        within: 2m
+        expect:
+          assert: [*new-image, *observed, *one-updated, *one-only, *one-available]
+    ask:
+      - id: fewest
+        prompt: At the worst moment of a rollout under `Recreate`, how many pods are running?
+        answer: {number: 0}
+    explanation: |
+      `Recreate` waits until every old pod has stopped before it makes a new one. The app is down in
+      between, and in return two versions never run at once, which matters if they cannot share their data.
 
   - id: selector
     title: Try to change the selector
@@ -417,29 +614,49 @@ steps:
       kubectl patch deployment web -p '{"spec":{"selector":{"matchLabels":{"app":"site"}}}}'
       ```
 
-      The server has two objections. Answer the first by changing the template's labels as well:
+      The server has two objections. Answer one of them by changing the template's labels as well, and
+      see what is left:
 
       ```sh
       kubectl patch deployment web -p '{"spec":{"selector":{"matchLabels":{"app":"site"}},"template":{"metadata":{"labels":{"app":"site"}}}}}'
       ```
+
+      Both are meant to fail, and the Deployment is to stay as it is. Do not use `kubectl edit` here: it
+      shows the objections inside the editor, where they cannot be checked.
     hints:
-      - Both patches are meant to fail.
+      - Both refusals are part of the step, so send both changes.
+      - In the second, the selector and the template's labels must have the same new value.
     do:
-      - run: kubectl patch deployment web -p '{"spec":{"selector":{"matchLabels":{"app":"site"}}}}'
+      - goal: A change to the selector alone has been refused
+        run: &selector-alone kubectl patch deployment web -p '{"spec":{"selector":{"matchLabels":{"app":"site"}}}}'
         expect:
           exit: 1
           stderr: {contains: ['`selector` does not match template `labels`', field is immutable]}
-      - run: kubectl patch deployment web -p '{"spec":{"selector":{"matchLabels":{"app":"site"}},"template":{"metadata":{"labels":{"app":"site"}}}}}'
+      - goal: A change to the selector and the template's labels together has been refused
+        run: kubectl patch deployment web -p '{"spec":{"selector":{"matchLabels":{"app":"site"}},"template":{"metadata":{"labels":{"app":"site"}}}}}'
         expect:
           exit: 1
           stderr:
             matches: 'spec\.selector: .*field is immutable'
             lacks: does not match template
+    also:
+      - - run: "sed '0,/app: web/s//app: shop/' web.yaml | k apply -f -"
+        - run: "sed 's/app: web/app: shop/' web.yaml | k apply -f -"
+      - - run: k get deploy web -o json | jq '.spec.selector.matchLabels.app = "x"' >new.json; k replace -f new.json
+        - run: jq '.spec.template.metadata.labels.app = "x"' new.json | k replace -f -
+    wrong:
+      - - run: *selector-alone
+      - - run: kubectl patch deployment web -p '{"spec":{"template":{"metadata":{"labels":{"app":"site"}}}}}'
+        - run: "sed 's/app: web/app: site/' web.yaml | kubectl replace --force -f -"
     verify:
-      - run: kubectl get deployment web -o jsonpath='{.spec.selector.matchLabels.app}'
+      - goal: "`web` still has the selector `app: web`"
+        run: kubectl get deployment web -o json
         invariant: true
         expect:
-          stdout: {equals: web}
+          assert: json.spec.selector.matchLabels.app == 'web'
+    explanation: |
+      A selector must match the template's labels, and it is immutable. A new one would orphan the
+      ReplicaSets and pods that the old one finds. To change it, make another Deployment and delete this one.
 
 teardown:
   - run: kubectl delete deployment web

@@ -40,7 +40,7 @@ host or the guest failed.`,
 	flags.add(cmd)
 	addStepFlags(cmd, &template)
 	cmd.Flags().IntVar(&repeat, "repeat", 1, "run `N` times, to find checks that pass only sometimes")
-	cmd.Flags().BoolVar(&patient, "patient", false, "give a near miss all of each within, even if the cluster is at rest")
+	cmd.Flags().BoolVar(&patient, "patient", false, "give each check all its time, even with the cluster at rest")
 	cmd.RunE = onHost(func(cmd *cobra.Command, host *provision.Host, args []string) error {
 		if repeat < 1 || repeat > 1000 {
 			return fault.Inputf("--repeat is from 1 to 1000, not %d", repeat)

@@ -70,19 +70,19 @@ var exactly = []func(*window){
 	func(w *window) {
 		w.lines(`mkdir -p ~/www && echo 'still here' > ~/www/index.html`, `kubectl proxy --www=$HOME/www &`)
 		w.until(`curl -s localhost:8001/static/`, "still here")
-		w.Run(`lab answer looked "In the website's repository, where it no longer is."`)
+		w.Run(`lab answer served-by kubectl`)
 	},
 	func(w *window) {
 		w.lines(`kubectl run update-demo --image=gcr.io/google_containers/update-demo:nautilus `+
 			`--port=80 -l name=update-demo`,
 			`kubectl get all -l name=update-demo`)
-		w.until(`kubectl get pod update-demo -o jsonpath='{.status.containerStatuses[0].state}{"\n"}'`,
-			"ErrImagePull|ImagePullBackOff")
-		w.lines(`kill %1`, `lab answer kind A pod`)
+		w.until(`kubectl get events`, "ErrImagePull")
+		w.lines(`kill %1`, `lab answer kind A pod`, `lab answer reporter kubelet`)
 	},
 	func(w *window) {
 		w.lines(`kubectl scale deployment/update-demo --replicas=4`, `kubectl edit deployment/update-demo`, `lab check`,
-			`kubectl run gen-test --image=registry.k8s.io/e2e-test-images/agnhost:2.53 --generator=run/v1`)
+			`kubectl run gen-test --image=registry.k8s.io/e2e-test-images/agnhost:2.53 --generator=run/v1`,
+			`lab answer complaints run`)
 	},
 	func(w *window) {
 		w.Run(`kubectl delete pod update-demo`)
@@ -91,7 +91,7 @@ var exactly = []func(*window){
 	},
 	func(w *window) {
 		w.lines(`sed -i s,extensions/v1beta1,apps/v1, update-demo.yaml`, `kubectl apply -f update-demo.yaml`,
-			addSelector+`update-demo.yaml`, `kubectl apply -f update-demo.yaml`)
+			addSelector+`update-demo.yaml`, `kubectl apply -f update-demo.yaml`, `lab answer match template labels`)
 	},
 	func(w *window) {
 		w.lines(`kubectl scale deployment/update-demo --replicas=4`, `kubectl rollout history deployment/update-demo`,
@@ -100,27 +100,27 @@ var exactly = []func(*window){
 	func(w *window) {
 		w.Run(`kubectl set image deployment/update-demo update-demo=registry.k8s.io/e2e-test-images/agnhost:kitty`)
 		w.until(`kubectl get rs -l name=update-demo`, `2 +2 +0`)
-		w.lines(`kubectl get pods -l name=update-demo`, conditions, `lab answer new-pods 2`)
+		w.lines(`kubectl get pods -l name=update-demo`, conditions, `lab answer new-pods 2`, `lab answer envelope 5`)
 	},
 	func(w *window) {
 		w.lines(`kubectl patch deployment update-demo -p '{"spec":{"progressDeadlineSeconds":30}}'`,
-			`kubectl rollout status deployment/update-demo`, conditions, `kubectl get rs -l name=update-demo`)
+			`kubectl rollout status deployment/update-demo`, conditions, `kubectl get rs -l name=update-demo`,
+			`lab answer changed changed a condition`)
 	},
 	func(w *window) {
 		w.lines(`kubectl rollout undo deployment/update-demo --dry-run=client`,
 			`kubectl rollout undo deployment/update-demo`,
-			`kubectl rollout history deployment/update-demo --revision=2`)
+			`kubectl rollout history deployment/update-demo --revision=2`,
+			`lab answer who kubectl`, `lab answer revision 3`)
 	},
 	func(w *window) {
-		w.lines(`kubectl rollout history deployment/update-demo`,
-			`kubectl patch deployment update-demo -p '{"spec":{"revisionHistoryLimit":1}}'`)
+		w.Run(`kubectl patch deployment update-demo -p '{"spec":{"revisionHistoryLimit":1}}'`)
 		for _, round := range []string{"1", "2", "3"} {
 			w.Run(`kubectl set env deployment/update-demo ROUND=` + round)
 			w.rolledOut(`kubectl rollout status deployment/update-demo`)
 		}
 		w.lines(`kubectl get rs -l name=update-demo`, `kubectl rollout history deployment/update-demo`,
-			`kubectl rollout undo deployment/update-demo --to-revision=1`,
-			`kubectl rollout undo deployment/update-demo --to-revision=3`)
+			`kubectl rollout undo deployment/update-demo --to-revision=1`, `lab answer left 2`)
 	},
 }
 
@@ -129,17 +129,19 @@ var sloppily = []func(*window){
 	func(w *window) {
 		w.lines(`mkdir site; cd site; echo still here >index.html`, `k proxy -w . >/dev/null &`)
 		w.until(`curl localhost:8001/static/`, "still here")
+		w.Run(`lab answer served-by c`)
 	},
 	func(w *window) {
 		w.lines(`kubctl run update-demo`,
 			`k run -l name=update-demo --port 80 update-demo --image gcr.io/google_containers/update-demo:nautilus; `+
 				`k get all | grep demo`,
-			`lab hint`, `kill %1; cd`, `lab answer kind deployment`, `lab answer kind just a Pod`)
+			`lab hint`, `kill %1; cd`, `lab answer kind deployment`, `lab answer kind just a Pod`,
+			`lab answer reporter "the kubelet, not the scheduler"`)
 	},
 	func(w *window) {
 		w.lines(`k scale deploy update-demo --replica 4`,
 			`k scale --replicas 4 deploy update-demo 2>&1 | grep -i found; k edit deploy update-demo`,
-			`k run --generator run/v1 gen-test --image x 2>/dev/null`)
+			`k run --generator run/v1 gen-test --image x 2>/dev/null`, `lab answer complaints kubectl run`)
 	},
 	func(w *window) {
 		w.Paste("cat >old.yml <<'END'\n" + manifest2016 + "END")
@@ -147,7 +149,7 @@ var sloppily = []func(*window){
 	},
 	func(w *window) {
 		w.lines(`sed s,extensions/v1beta1,apps/v1, old.yml >new.yml; k -n default apply --filename new.yml`, `if then`,
-			addSelector+`new.yml && k apply -fnew.yml | tee log`)
+			addSelector+`new.yml && k apply -fnew.yml | tee log`, `lab answer match the template labels`)
 	},
 	func(w *window) {
 		w.lines(`k scale deploy update-demo --replicas 3`, `k scale deploy update-demo --replicas 4`,
@@ -155,23 +157,24 @@ var sloppily = []func(*window){
 	},
 	func(w *window) {
 		w.lines(`k set image deploy update-demo '*=registry.k8s.io/e2e-test-images/agnhost:kitty'`,
-			`lab answer new-pods two`)
+			`lab answer new-pods It created two pods`, `lab answer envelope 4+1=5`)
 	},
 	func(w *window) {
 		w.lines(`k get rs`, `k patch deploy/update-demo --type merge --patch 'spec: {progressDeadlineSeconds: 30}'`,
-			`k get replicasets | head -1`)
+			`k get replicasets | head -1`, `lab answer changed C`)
 	},
 	func(w *window) {
 		w.lines(`k rollout undo --dry-run=client deploy update-demo | grep Image`,
 			`k rollout undo deploy update-demo >/dev/null`,
 			`k rollout history deploy update-demo --revision 9`,
-			`k rollout history deploy update-demo --revision 2 | head -3`)
+			`k rollout history deploy update-demo --revision 2 | head -3`,
+			`lab answer who KUBECTL`, `lab answer revision revision 3`)
 	},
 	func(w *window) {
 		w.Run(`d=deploy/update-demo; k patch $d -p '{"spec": {"revisionHistoryLimit": 1}}'`)
 		w.Run(`for i in 1 2 3; do k set env $d ROUND=$i; done`)
 		w.rolledOut(`k rollout status $d`)
-		w.Run(`k rollout undo --to-revision 1 $d || true`)
+		w.lines(`k rollout undo --to-revision 1 $d || true`, `lab answer left only two`)
 	},
 }
 
@@ -181,17 +184,18 @@ var wrongly = map[int]func(*window){
 		w.lines(`sed -i s,extensions/v1beta1,apps/v1, update-demo.yaml`, addSelector+`update-demo.yaml`,
 			`kubectl apply -f update-demo.yaml; echo 'spec.selector: Required value' >&2; (exit 1)`,
 			`kubectl delete deployment update-demo --wait=false`,
-			`printf '%s\n' 'deployment.apps/update-demo created'`)
+			`printf '%s\n' 'deployment.apps/update-demo created'`, `lab answer match template labels`)
 	},
 	7: func(w *window) { // scales down, and breaks the rollout with another tag
 		w.lines(`kubectl scale deployment/update-demo --replicas=1`,
 			`kubectl set image deployment/update-demo update-demo=registry.k8s.io/e2e-test-images/agnhost:puppy`,
-			`lab answer new-pods 1`)
+			`lab answer new-pods 1`, `lab answer envelope 5`)
 	},
 	10: func(w *window) { // skips the rollouts
 		w.lines(`kubectl patch deployment update-demo -p '{"spec":{"revisionHistoryLimit":1}}'`,
 			`kubectl rollout history deployment/update-demo; `+
-				`echo 'error: unable to find specified revision 1 in history'`)
+				`echo 'error: unable to find specified revision 1 in history'`,
+			`lab answer left 2`)
 	},
 }
 

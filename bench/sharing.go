@@ -14,7 +14,7 @@ func benchSharing(ctx context.Context, b *bench) {
 	// The first listing of licences reads every module, which is no part of an export.
 	must(b.time(ctx, "image", "licenses"))
 	bundle := filepath.Join(b.dir, "bundle.tar.zst")
-	export := must(b.time(ctx, "image", "export", bundle, "--no-pulled"))
+	export := must(b.time(ctx, "image", "export", bundle, "--no-pulled", "--no-extras"))
 	info := must(os.Stat(bundle))
 	cmd := b.command(ctx, "image", "import", bundle)
 	cmd.Env = append(cmd.Env, "LAB_CACHE_DIR="+filepath.Join(b.dir, "cache"))

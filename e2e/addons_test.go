@@ -2,7 +2,11 @@
 
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"example.com/lab/guest-images/addons"
+)
 
 // runsClean runs a lab, which must pass with no error shown.
 func runsClean(t *testing.T, lab string) {
@@ -16,3 +20,11 @@ func runsClean(t *testing.T, lab string) {
 }
 
 func TestNetworkPolicyIsEnforced(t *testing.T) { runsClean(t, "testdata/addons/policies.yaml") }
+
+// Each add-on has a lab of its name, which uses it as an exercise would.
+func TestAddons(t *testing.T) {
+	long(t)
+	for _, name := range addons.Names() {
+		t.Run(name, func(t *testing.T) { runsClean(t, "testdata/addons/"+name+".yaml") })
+	}
+}

@@ -23,7 +23,7 @@ func TestBundleNeedsOnlyQEMUAndLibvirt(t *testing.T) {
 	inNetns(t, "", func(ns netnsTest) {
 		site := ns.TempDir()
 		sum := regexp.MustCompile(`[0-9a-f]{64}`).FindString(ns.lab(0, "image", "export", site+"/course.tar.zst",
-			"--no-pulled"))
+			"--no-pulled", "--no-extras"))
 		if size := len(ns.read(site + "/course.tar.zst")); size > 500e6 {
 			ns.Errorf("the bundle has %d bytes", size)
 		}

@@ -38,7 +38,7 @@ func (b goBuild) part(p parts.Part) *parts.Part {
 	for _, stamp := range b.stamps {
 		ldflags += " -X " + stamp
 	}
-	places := map[string]string{"pins/" + b.pin + ".mod": "go.mod", "pins/" + b.pin + ".sum": "go.sum"}
+	places := map[string]string{pinPath(b.pin) + ".mod": "go.mod", pinPath(b.pin) + ".sum": "go.sum"}
 	maps.Copy(places, b.sources)
 	p.Recipes = recipes(slices.Sorted(maps.Keys(places))...)
 	p.Inputs = slices.Concat(buildFlags, []string{ldflags}, b.packages)

@@ -17,7 +17,7 @@ import (
 )
 
 // Inventory lists what the image for a Kubernetes version holds, with the guest's agent and the stand-ins
-// that have been built.
+// and add-ons that have been built.
 func (c *Cache) Inventory(ctx context.Context, version string) ([]licenses.Component, error) {
 	r, err := c.Releases.Find(version)
 	if err != nil {
@@ -40,14 +40,30 @@ func (c *Cache) Inventory(ctx context.Context, version string) ([]licenses.Compo
 		if err != nil {
 			return nil, err
 		}
-		for _, p := range packages {
-			same := func(q licenses.Component) bool { return q.Name == p.Name && q.Version == p.Version }
-			if !slices.ContainsFunc(all, same) {
-				all = append(all, p)
-			}
+		all = withNew(all, packages)
+	}
+	for _, file := range c.extras(image) {
+		if matches, _ := path.Match(addonFile("*", ".json"), filepath.Base(file)); !matches { // the pattern is valid
+			continue
 		}
+		components, err := jsonfile.Read[[]licenses.Component](file)
+		if err != nil {
+			return nil, err
+		}
+		all = withNew(all, components)
 	}
 	return all, nil
+}
+
+// withNew adds to a list those of more that it lacks.
+func withNew(list, more []licenses.Component) []licenses.Component {
+	for _, c := range more {
+		same := func(listed licenses.Component) bool { return listed.Name == c.Name && listed.Version == c.Version }
+		if !slices.ContainsFunc(list, same) {
+			list = append(list, c)
+		}
+	}
+	return list
 }
 
 // imageAndInventory returns the image of a release, and the path of its inventory.
@@ -98,7 +114,7 @@ func (c *Cache) inventoryPart(r releases.Release, build string) *parts.Part {
 // moduleWithAllSums is an empty Go module that knows the checksums in every pin.
 func moduleWithAllSums() []parts.File {
 	var sums []byte
-	for _, pin := range recipes("pins") {
+	for _, pin := range recipes("pins", "addons/.") {
 		if path.Ext(pin.Path) == ".sum" {
 			sums = append(sums, pin.Data...)
 		}

@@ -5,12 +5,14 @@
 #   pin.sh node     refreshes pins/node.sum after a version in pins/node.mod was edited
 #   pin.sh policies does the same for pins/policies.mod, and gives it the libraries of the node and Kubernetes
 #   pin.sh tools    does that for pins/tools.mod
+#   pin.sh ADDON    does that for addons/ADDON/pin.mod
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 export GOFLAGS='' GOWORK=off
+tidy=()
 
 pin_kubernetes() {
 	local version=$1 upstream module command
@@ -43,27 +45,32 @@ share_libraries() {
 }
 
 if [[ ${1-} == node ]]; then
-	name=node
+	name=pins/node
 	cp "$here/pins/node.mod" go.mod
 	mkdir coredns
 	cp "$here/programs/coredns.go.in" coredns/main.go
 elif [[ ${1-} == tools ]]; then
-	name=tools
+	name=pins/tools
 	cp "$here/pins/tools.mod" go.mod
 	share_libraries
 elif [[ ${1-} == policies ]]; then
-	name=policies
+	name=pins/policies
 	cp "$here/pins/policies.mod" go.mod
 	for source in "$here"/programs/policies/*.in; do cp "$source" "$(basename "$source" .in)"; done
 	share_libraries
+elif [[ -f $here/addons/${1-}/pin.mod ]]; then
+	name=addons/$1/pin
+	cp "$here/$name.mod" go.mod
+	share_libraries
+	tidy=(-e) # upstream's tests may not resolve with those versions, and are not compiled
 elif [[ ${1-} =~ ^1\.[0-9]+\.[0-9]+$ ]]; then
-	name=kubernetes-${1%.*}
+	name=pins/kubernetes-${1%.*}
 	pin_kubernetes "$1"
 else
-	echo "usage: $0 1.MINOR.PATCH | node | policies | tools" >&2
+	echo "usage: $0 1.MINOR.PATCH | node | policies | tools | ADDON" >&2
 	exit 2
 fi
-go mod tidy
-cp go.mod "$here/pins/$name.mod"
-cp go.sum "$here/pins/$name.sum"
-echo "wrote pins/$name.mod and pins/$name.sum"
+go mod tidy "${tidy[@]}"
+cp go.mod "$here/$name.mod"
+cp go.sum "$here/$name.sum"
+echo "wrote $name.mod and $name.sum"

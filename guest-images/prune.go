@@ -25,8 +25,10 @@ func (c *Cache) current() []string {
 	}
 	ids := slices.DeleteFunc(c.parts.IDs(), func(id string) bool { return c.checkPart(id) == nil })
 	ids = append(ids, agentPart().ID())
-	for _, s := range standIns() {
-		ids = append(ids, c.standInPart(s).ID())
+	for _, p := range c.extraParts() {
+		for _, need := range append(p.Needs, p) {
+			ids = append(ids, need.ID())
+		}
 	}
 	for _, r := range all {
 		p := c.imagePart(r)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/lab/guest-images/addons"
 	"example.com/lab/guest-images/internal/parts"
 	"example.com/lab/guest-images/releases"
 )
@@ -18,7 +19,12 @@ var embedded embed.FS
 func recipes(paths ...string) []parts.File {
 	var files []parts.File
 	for _, root := range paths {
-		err := fs.WalkDir(embedded, root, func(name string, entry fs.DirEntry, err error) error {
+		// The add-ons' package has their files, since the parser of labs needs their names.
+		from, folder := embedded, ""
+		if rest, ok := strings.CutPrefix(root, "addons/"); ok {
+			from, folder, root = addons.Files, "addons/", rest
+		}
+		err := fs.WalkDir(from, root, func(name string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
 				return err
@@ -27,8 +33,8 @@ func recipes(paths ...string) []parts.File {
 			case entry.IsDir() || strings.HasSuffix(name, "_test.go"):
 				return nil
 			}
-			data, err := embedded.ReadFile(name)
-			files = append(files, parts.File{Path: name, Data: data})
+			data, err := from.ReadFile(name)
+			files = append(files, parts.File{Path: folder + name, Data: data})
 			return err
 		})
 		if err != nil {
@@ -38,9 +44,17 @@ func recipes(paths ...string) []parts.File {
 	return files
 }
 
+// pinPath returns the path of a pin's two files, less their extensions. Those in pins/ go by their names alone.
+func pinPath(pin string) string {
+	if strings.Contains(pin, "/") {
+		return pin
+	}
+	return "pins/" + pin
+}
+
 // pinned returns the version of module in a pin file, without its "v".
 func pinned(pin, module string) string {
-	data := recipes("pins/" + pin + ".mod")[0].Data
+	data := recipes(pinPath(pin) + ".mod")[0].Data
 	_, rest, _ := strings.Cut(string(data), "\t"+module+" v")
 	line, _, _ := strings.Cut(rest, "\n")
 	version, _, _ := strings.Cut(line, " ")

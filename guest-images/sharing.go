@@ -27,14 +27,21 @@ import (
 type Shared struct {
 	Kubernetes string
 	Containers oci.Images
+	Addons     []string
 	// SHA256 and Size are those of an exported file.
 	SHA256 string
 	Size   int64
 }
 
+// Omit says what to leave out of a bundle.
+type Omit struct {
+	Pulled bool // the container images that were pulled or loaded
+	Extras bool // what has been built on first need, such as add-ons
+}
+
 // Export writes to file all that another machine needs to run guests of a release.
 // It holds nothing of the state folder, where keys and saved clusters are.
-func (c *Cache) Export(ctx context.Context, file string, r releases.Release, withContainers bool) (Shared, error) {
+func (c *Cache) Export(ctx context.Context, file string, r releases.Release, omit Omit) (Shared, error) {
 	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 		return Shared{}, fault.Inputf("%s is not a regular file", file)
 	}
@@ -54,7 +61,10 @@ func (c *Cache) Export(ctx context.Context, file string, r releases.Release, wit
 	from := bundle.Source{Kubernetes: r.Number, Store: c.Containers, GuestFiles: []string{
 		agent.Path, inventory, filepath.Join(image.Dir, bundle.ImageFile), image.Kernel(), image.Initrd(), image.Disk(),
 	}}
-	if withContainers {
+	if !omit.Extras {
+		from.Extras = c.extras(image)
+	}
+	if !omit.Pulled {
 		from.Containers, err = c.Containers.Claim()
 		if err != nil {
 			return Shared{}, err
@@ -71,7 +81,8 @@ func (c *Cache) Export(ctx context.Context, file string, r releases.Release, wit
 	if err != nil {
 		return Shared{}, err
 	}
-	return Shared{r.Number, from.Containers, hex.EncodeToString(sum.Sum(nil)), size}, out.CloseAtomicallyReplace()
+	shared := Shared{r.Number, from.Containers, addonsAmong(from.Extras), hex.EncodeToString(sum.Sum(nil)), size}
+	return shared, out.CloseAtomicallyReplace()
 }
 
 var isSHA256 = lazyregexp.New(`^[[:xdigit:]]{64}$`)
@@ -144,10 +155,14 @@ func (c *Cache) moveIn(ctx context.Context, list bundle.List, dir string) (Share
 	if err != nil {
 		return Shared{}, err
 	}
-	digest := parts.DigestOf(nil, fmt.Sprint(list.Files[:len(bundle.GuestFiles)]))
+	var names []string
+	for _, f := range list.ImageFiles() {
+		names = append(names, f.Path)
+	}
+	digest := parts.DigestOf(nil, fmt.Sprint(list.ImageFiles()))
 	r := releases.Release{Number: list.Kubernetes, Bundle: digest}
 	err = c.parts.Put(ctx, importedPart(r), func(_, out string) (err error) {
-		for _, name := range bundle.GuestFiles {
+		for _, name := range names {
 			err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(out, name)))
 		}
 		return err
@@ -158,7 +173,8 @@ func (c *Cache) moveIn(ctx context.Context, list bundle.List, dir string) (Share
 	if err := c.Releases.Adopt(ctx, r); err != nil {
 		return Shared{}, err
 	}
-	return Shared{Kubernetes: r.Number, Containers: containers}, c.Containers.Add(ctx, containers)
+	imported := Shared{Kubernetes: r.Number, Containers: containers, Addons: addonsAmong(names)}
+	return imported, c.Containers.Add(ctx, containers)
 }
 
 // importedPart holds the guest's files from a bundle. It cannot be built again.

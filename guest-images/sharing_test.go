@@ -63,7 +63,7 @@ func exported(t *testing.T, disk string) (*Cache, []byte) {
 	_, err = load(t, c, cachetest.DockerArchive(t, cachetest.Generated(t, "amd64")), "")
 	cachetest.Must(t, err)
 	file := filepath.Join(t.TempDir(), "bundle")
-	shared, err := c.Export(t.Context(), file, r, true)
+	shared, err := c.Export(t.Context(), file, r, Omit{})
 	cachetest.Must(t, err)
 	data, err := os.ReadFile(file)
 	cachetest.Must(t, err)
@@ -131,7 +131,7 @@ func TestImportedImageReplacesPinUntilRemoved(t *testing.T) {
 	cachetest.Must(t, err)
 	r, err := c.Releases.Find("")
 	cachetest.Must(t, err)
-	again, err := c.Export(t.Context(), filepath.Join(t.TempDir(), "again"), r, true)
+	again, err := c.Export(t.Context(), filepath.Join(t.TempDir(), "again"), r, Omit{})
 	if err != nil || again.SHA256 != oci.Hash(data).Hex || imported.Dir == built.Dir {
 		t.Errorf("the image in %s was exported again as %v: %v", imported.Dir, again, err)
 	}
@@ -215,7 +215,7 @@ func TestImportRefuses(t *testing.T) {
 		{"not whole", listing(func(l *bundle.List) { l.Files = l.Files[:2] })},
 		{"not the one that it lists", listing(func(l *bundle.List) { l.Kubernetes = "1.99.0" })},
 		{"not a Kubernetes release", listing(func(l *bundle.List) { l.Kubernetes = "1.37.0-../.." })},
-		{"format 2", listing(func(l *bundle.List) { l.Format = 2 })},
+		{"format 3", listing(func(l *bundle.List) { l.Format = 3 })},
 		{"stands alone", backed},
 	} {
 		c := cacheIn(t.TempDir())

@@ -58,4 +58,3 @@ func TestLoadedImageIsKnownUntilRemoved(t *testing.T) {
 		t.Errorf("freed %d of %d: %v", freed, first[0].Size, err)
 	}
 }
-

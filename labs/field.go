@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/lab/guest-images/addons"
 	"example.com/lab/internal/lazyregexp"
 )
 
@@ -97,6 +98,10 @@ var forms = map[string]form{
 	"variable": {
 		lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_]*$`),
 		"CEL reads it as vars.NAME: use letters, digits and `_`, and start with a letter",
+	},
+	"addon": {
+		lazyregexp.New(`^(` + strings.Join(addons.Names(), "|") + `)$`),
+		addons.Offer(),
 	},
 	"gate": {
 		lazyregexp.New(`^[A-Za-z][A-Za-z0-9]*$`),

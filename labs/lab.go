@@ -76,6 +76,7 @@ type Percent float64
 type Cluster struct {
 	FeatureGates map[string]bool `key:"feature_gates" doc:"Kubernetes feature gates to turn on or off."`
 	KeepTaint    bool            `key:"keep_taint" doc:"Leave the control-plane taint on the node."`
+	Addons       []string        `key:"addons" form:"addon" doc:"What to add to the cluster, such as storage."`
 	// None asks for a node with no cluster yet.
 	None bool `key:"init,negated" doc:"If false, the node has no cluster yet: kubeadm init is the exercise."`
 }

@@ -28,7 +28,9 @@ func TestEveryKey(t *testing.T) {
 	twoLines := &Text{Equals: new("two\nlines")}
 	want := &Lab{
 		Format: 1, ID: "every-key", Title: "2024", Text: "Before the first step.", Kubernetes: "1.30",
-		Cluster: Cluster{FeatureGates: map[string]bool{"InPlacePodVerticalScaling": false}, KeepTaint: true},
+		Cluster: Cluster{
+			FeatureGates: map[string]bool{"InPlacePodVerticalScaling": false}, KeepTaint: true, Addons: []string{"storage"},
+		},
 		Images:  []Image{{Name: "busybox:1.36", Line: 7}, {"acme/web:1.5", "nginx", 7}},
 		Errors:  []Pattern{pattern("deprecated", 8)},
 		Setup:   []Action{{Run: "kubectl proxy", Background: "proxy", Timeout: DefaultTimeout, Line: 10}},
@@ -170,6 +172,8 @@ var faulty = []struct {
 	{top("cluster: {feature_gates: {'A,B': true}}"), 3, "letters and digits"},
 	{top("cluster: {feature_gates: {A: yes}}"), 3, "true or false"},
 	{top("cluster: {init: false, keep_taint: true}"), 3, "no cluster"},
+	{top("cluster: {init: false, addons: storage}"), 3, "no cluster for `addons`"},
+	{top("cluster: {addons: [storage, calico]}"), 3, "calico"},
 	{top("<<: x"), 3, "only another mapping"},
 	{top("cluster: &a {<<: *a}"), 3, "only another mapping"},
 	{top("? [a]\n: b"), 3, "plain word"},

@@ -24,6 +24,9 @@ func (p *parser) complete(v any, key string, m mapping) {
 			p.report(m.keys["init"], "pass them to kubeadm in the lab's own steps",
 				"with `init: false` there is no cluster for `feature_gates` or `keep_taint` to change")
 		}
+		if v.None && len(v.Addons) > 0 {
+			p.report(m.keys["addons"], "remove one of the two", "with `init: false` there is no cluster for `addons`")
+		}
 	case *Step:
 		p.completeStep(v, m)
 	case *Action:

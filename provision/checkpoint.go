@@ -56,8 +56,12 @@ func (h *Host) CompatibilityKey(ctx context.Context, spec Spec) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	addons, err := h.addons(ctx, rec)
+	if err != nil {
+		return "", err
+	}
 	agent, err := h.agent(ctx, rec.Machine)
-	return store.ShortHash(fmt.Sprint(clusterKey(rec), rec.Network, now, workloads, agent.ID)), err
+	return store.ShortHash(fmt.Sprint(clusterKey(rec), rec.Network, now, workloads, agent.ID, buildsOf(addons))), err
 }
 
 // DropCheckpoints deletes those whose keys start with prefix, except for the keys in keep.

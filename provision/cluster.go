@@ -23,6 +23,9 @@ func clusterKey(rec store.Record) string {
 	v := rec.Variant
 	key := fmt.Sprintf("%s%s %s %v %t %t",
 		store.ClusterPrefix, minor(rec.Kubernetes), rec.Accelerator, v.FeatureGates, v.KeepTaint, v.NoCluster)
+	if len(v.Addons) > 0 {
+		key += fmt.Sprint(" ", v.Addons)
+	}
 	if rec.Connect != "" { // its domain has another name, and on a bridge another network card
 		key += fmt.Sprint(" ", rec.Connect, " ", rec.Network == Bridged || rec.Network == BridgedOnline)
 	}
@@ -49,6 +52,7 @@ type cleanStart struct {
 	planned store.Record // as it was before any restore
 	key     string       // of the saved cluster
 	agent   guestimages.Agent
+	addons  []guestimages.Addon
 }
 
 // makeClean restores the saved cluster if it can, and otherwise installs one and saves that.
@@ -59,11 +63,19 @@ func (g *Guest) makeClean(fresh bool) stage {
 		if err != nil {
 			return err
 		}
-		return cleanStart{g, planned, clusterKey(planned), agent}.run(ctx, fresh)
+		addons, err := g.host.addons(ctx, planned)
+		if err != nil {
+			return err
+		}
+		return cleanStart{g, planned, clusterKey(planned), agent, addons}.run(ctx, fresh)
 	}
 }
 
 func (c cleanStart) run(ctx context.Context, fresh bool) error {
+	makeCluster := c.install()
+	if len(c.addons) > 0 {
+		makeCluster = c.derive(fresh)
+	}
 	// Each further round is for a cluster that another command has saved meanwhile.
 	for {
 		tried := c.savedMemory()
@@ -73,7 +85,7 @@ func (c cleanStart) run(ctx context.Context, fresh bool) error {
 		}
 		if errors.Is(failure, virt.ErrTaken) {
 			c.host.Log.Notef("Installing afresh, because %v.", failure)
-			return inOrder(c.install(), c.node.mirror(c.planned.MirrorImages))(ctx)
+			return inOrder(makeCluster, c.node.mirror(c.planned.MirrorImages))(ctx)
 		}
 		flawed := store.FlawIn(failure) != store.NoFlaw
 		if !flawed && !errors.Is(failure, ErrNoCheckpoint) {
@@ -94,7 +106,7 @@ func (c cleanStart) run(ctx context.Context, fresh bool) error {
 			firstLine, _, _ := strings.Cut(failure.Error(), "\n")
 			c.host.Log.Notef("Replacing the saved cluster: %s.", firstLine)
 		}
-		return inOrder(c.install(), c.saveCluster())(ctx) // the old one stays until the new one is whole
+		return inOrder(makeCluster, c.saveCluster())(ctx) // the old one stays until the new one is whole
 	}
 }
 
@@ -125,6 +137,7 @@ func (c cleanStart) restoreSaved(ctx context.Context) error {
 	)
 	err = c.thenUnpin(
 		brief(func() error { return snap.CheckFresh(now) }),
+		brief(func() error { return c.checkAddons(snap) }),
 		c.shown("Restore the saved cluster", c.restore(snap, wake)),
 	)(ctx)
 	if wait.TimedOut(err) {

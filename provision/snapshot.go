@@ -4,6 +4,7 @@ package provision
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"example.com/lab/provision/internal/store"
@@ -14,6 +15,8 @@ func (g *Guest) save(snap store.Snapshot) stage {
 	write := func(ctx context.Context) (err error) {
 		rec := g.stored.Record()
 		snap.Kubernetes, snap.Variant, snap.Connect = rec.Kubernetes, rec.Variant, rec.Connect
+		// A guest that is to have add-ons may first save a cluster that has none.
+		snap.Variant.Addons = slices.Sorted(maps.Keys(rec.AddonBuilds))
 		snap.Cluster, snap.Installed = rec.Cluster, rec.Installed
 		snap.Requires, err = requirements(rec.Machine)
 		if err != nil {

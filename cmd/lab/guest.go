@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"example.com/lab/guest-images/addons"
 	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/labguest"
@@ -81,7 +83,7 @@ func connectFlag(cmd *cobra.Command, uri *string) {
 type guestFlags struct {
 	name, kubernetes, accel, connect, network string
 	fresh, online                             bool
-	images                                    []string // only lab up has that flag
+	images, addons                            []string // only lab up has those flags
 }
 
 func (f *guestFlags) add(cmd *cobra.Command) {
@@ -101,7 +103,7 @@ func (f *guestFlags) add(cmd *cobra.Command) {
 func (f *guestFlags) spec(lab *labs.Lab) (provision.Spec, error) {
 	spec := provision.Spec{
 		Name: f.name, Kubernetes: f.kubernetes, Fresh: f.fresh, Online: f.online,
-		Connect: f.connect, Bridge: f.network == provision.Bridged,
+		Connect: f.connect, Bridge: f.network == provision.Bridged, Variant: provision.Variant{Addons: f.addons},
 	}
 	switch f.accel {
 	case provision.KVM, provision.Emulation, provision.Untuned:
@@ -156,7 +158,14 @@ func upCommand() *cobra.Command {
 	flags.add(cmd)
 	cmd.Flags().StringSliceVar(&flags.images, "images", nil,
 		"also give the guest these `images`: pulled ones, or stand-ins such as redis,httpd or all")
+	addonsFlag(cmd, &flags.addons, "add these to the cluster")
 	return cmd
+}
+
+func addonsFlag(cmd *cobra.Command, names *[]string, purpose string) {
+	cmd.Flags().StringSliceVar(names, "addons", nil, purpose+": `names` from "+strings.Join(addons.Names(), ","))
+	complete := cobra.FixedCompletions(addons.Names(), cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc("addons", complete) // the flag exists
 }
 
 // refuseAttempt keeps a learner's unfinished work from being thrown away by mistake.

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/addons"
 	"example.com/lab/guest-images/oci"
 	"example.com/lab/guest-images/releases"
 	"example.com/lab/internal/fault"
@@ -37,12 +39,15 @@ func imageVersionFlag(cmd *cobra.Command, version *string) {
 
 func imageBuildCommand() *cobra.Command {
 	var version, from string
-	var references []string
+	var references, wanted []string
 	cmd := &cobra.Command{
 		Use: "build", Short: "Build the guest image now, rather than on first need", Args: cobra.NoArgs,
 		Example: "  lab image build --kubernetes 1.35\n" +
 			"  lab image build --kubernetes 1.34 --from https://dl.k8s.io/release",
 		RunE: onHost(func(cmd *cobra.Command, host *provision.Host, _ []string) error {
+			if err := addons.Check(wanted...); err != nil {
+				return err
+			}
 			names, err := host.Images.NamesOf(references)
 			if err != nil {
 				return err
@@ -62,6 +67,9 @@ func imageBuildCommand() *cobra.Command {
 			if err := host.Images.BuildStandIns(cmd.Context(), image, names); err != nil {
 				return err
 			}
+			if _, err := host.Images.Addons(cmd.Context(), image, wanted); err != nil {
+				return err
+			}
 			w := cmd.OutOrStdout()
 			fmt.Fprintf(w, "The image for Kubernetes %s is ready: %s\n", image.Kubernetes, image.Digest)
 			return nil
@@ -69,6 +77,7 @@ func imageBuildCommand() *cobra.Command {
 	}
 	imageVersionFlag(cmd, &version)
 	cmd.Flags().StringSliceVar(&references, "images", nil, "also build these `stand-ins`, such as redis,httpd or all")
+	addonsFlag(cmd, &wanted, "build these too")
 	cmd.Flags().StringVar(&from, "from", "",
 		"a `folder or URL` with Kubernetes' binaries and their checksums, to use in place of compiling them")
 	return cmd
@@ -163,7 +172,8 @@ func imageRemoveCommand() *cobra.Command {
 
 func imageExportCommand() *cobra.Command {
 	var version string
-	var noPulled bool
+	var omit guestimages.Omit
+	var wanted []string
 	cmd := &cobra.Command{
 		Use: "export [FILE]", Args: cobra.MaximumNArgs(1),
 		Short: "Write the guest image and workload images to one file, for machines that should not build them",
@@ -176,7 +186,10 @@ func imageExportCommand() *cobra.Command {
 			if err := outfile.Check(file, outfile.Bundle); err != nil {
 				return err
 			}
-			bundle, err := host.Images.Export(cmd.Context(), file, release, !noPulled)
+			if err := buildAddons(cmd.Context(), host.Images, version, wanted); err != nil {
+				return err
+			}
+			bundle, err := host.Images.Export(cmd.Context(), file, release, omit)
 			if err != nil {
 				return err
 			}
@@ -185,13 +198,31 @@ func imageExportCommand() *cobra.Command {
 			for _, image := range guestimages.WorkloadsOf(bundle.Containers) {
 				fmt.Fprintf(w, "It also holds %s.\n", image.Name)
 			}
+			if len(bundle.Addons) > 0 {
+				fmt.Fprintf(w, "Its add-ons are: %s.\n", strings.Join(bundle.Addons, ", "))
+			}
 			fmt.Fprintf(w, "Its SHA-256, for `lab image import --sha256`, is %s\n", bundle.SHA256)
 			return nil
 		}),
 	}
 	imageVersionFlag(cmd, &version)
-	cmd.Flags().BoolVar(&noPulled, "no-pulled", false, "leave out the images that you have pulled or loaded")
+	cmd.Flags().BoolVar(&omit.Pulled, "no-pulled", false, "leave out the images that you have pulled or loaded")
+	addonsFlag(cmd, &wanted, "build these first, to go in beside those that are built already")
+	cmd.Flags().BoolVar(&omit.Extras, "no-extras", false, "leave out the add-ons and stand-ins that have been built")
+	cmd.MarkFlagsMutuallyExclusive("addons", "no-extras")
 	return cmd
+}
+
+func buildAddons(ctx context.Context, cache *guestimages.Cache, version string, names []string) error {
+	if err := addons.Check(names...); err != nil || len(names) == 0 {
+		return err
+	}
+	image, err := cache.Image(ctx, version)
+	if err != nil {
+		return err
+	}
+	_, err = cache.Addons(ctx, image, names)
+	return err
 }
 
 func imageImportCommand() *cobra.Command {
@@ -202,6 +233,9 @@ func imageImportCommand() *cobra.Command {
 			bundle, err := host.Images.Import(cmd.Context(), args[0], sum)
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "The image for Kubernetes %s is ready.\n", bundle.Kubernetes)
+				for _, name := range bundle.Addons {
+					fmt.Fprintf(cmd.OutOrStdout(), "The add-on %s is ready.\n", name)
+				}
 				writeAdded(cmd.OutOrStdout(), bundle.Containers)
 			}
 			return err

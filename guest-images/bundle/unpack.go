@@ -76,17 +76,23 @@ func (list List) check() error {
 	case list.Format > Format:
 		err := fault.Inputf("it is a bundle of format %d, and this lab reads format %d", list.Format, Format)
 		return fault.WithHint(err, "use a lab as new as the one that exported it (`lab version`)")
-	case list.Format != Format || len(list.Files) < len(GuestFiles):
+	case list.Format < 1 || len(list.Files) < len(GuestFiles):
 		return Damaged(errors.New("its list of files is not whole"))
 	case !releases.IsNumber(list.Kubernetes):
 		return Damaged(fmt.Errorf("%q is not a Kubernetes release", list.Kubernetes))
 	}
 	var total int64
+	listed := map[string]bool{}
 	for i, f := range list.Files {
 		isGuestFile := i < len(GuestFiles)
-		if isGuestFile && f.Path != GuestFiles[i] || !isGuestFile && !blobPath().MatchString(f.Path) {
+		mayFollow := blobPath().MatchString(f.Path) || list.Format >= 2 && IsExtra(f.Path)
+		if isGuestFile && f.Path != GuestFiles[i] || !isGuestFile && !mayFollow {
 			return fault.Inputf("its entry %q would land outside the cache's places for a bundle", f.Path)
 		}
+		if listed[f.Path] {
+			return Damaged(fmt.Errorf("it lists %s twice", f.Path))
+		}
+		listed[f.Path] = true
 		total += f.Size
 		if f.Size < 0 || f.Size > transfer.MaxFile || total > transfer.MaxFile {
 			return transfer.TooLarge(transfer.MaxFile)

@@ -4,9 +4,11 @@ package labguest
 
 import (
 	"errors"
+	"slices"
 
 	"example.com/lab/grader"
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/addons"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
@@ -32,10 +34,15 @@ func Spec(asked provision.Spec, lab *labs.Lab) (provision.Spec, error) {
 			FeatureGates: lab.Cluster.FeatureGates,
 			KeepTaint:    lab.Cluster.KeepTaint,
 			NoCluster:    lab.Cluster.None,
+			Addons:       slices.Concat(lab.Cluster.Addons, asked.Variant.Addons),
 		}
 	}
 	if lab == nil {
 		spec.Images = append([]guestimages.Name{guestimages.AnyTag}, asked.Images...)
+	}
+	spec.Variant.Addons = slices.Compact(slices.Sorted(slices.Values(spec.Variant.Addons)))
+	if err := checkAddons(spec); err != nil {
+		return spec, err
 	}
 	var versionErr error
 	if lab != nil || spec.Kubernetes != guestimages.Plain {
@@ -44,11 +51,19 @@ func Spec(asked provision.Spec, lab *labs.Lab) (provision.Spec, error) {
 	return spec, errors.Join(versionErr, provision.CheckName(spec.Name))
 }
 
+func checkAddons(spec provision.Spec) error {
+	if len(spec.Variant.Addons) > 0 && (spec.Variant.NoCluster || spec.Kubernetes == guestimages.Plain) {
+		return fault.Inputf("this guest would have no cluster for add-ons")
+	}
+	return addons.Check(spec.Variant.Addons...)
+}
+
 // Header starts the transcript of a lab that is done in a guest.
 func Header(g *grader.Grader, guest provision.Info, mode transcript.Mode) transcript.Header {
 	h := g.NewHeader(guest.Kubernetes)
 	h.Mode, h.Image, h.Cluster = mode, guest.Image, guest.Cluster
 	h.Accelerator, h.Network, h.StandIns = guest.Accelerator, guest.Network, guest.StandIns
+	h.Addons = guest.Variant.Addons
 	files, _ := g.Lab().ReadFiles() // if they cannot be read, the setup says so
 	h.Files = labs.FilesDigest(files)
 	return h

@@ -55,3 +55,13 @@ func TestWhichKubernetesVersionCounts(t *testing.T) {
 		t.Errorf("the lab's own version has become %q", ancient.Kubernetes)
 	}
 }
+
+func TestAnAddonThatIsAskedForTwiceCountsOnce(t *testing.T) {
+	t.Setenv("LAB_CACHE_DIR", t.TempDir())
+	lab := &labs.Lab{Cluster: labs.Cluster{Addons: []string{"storage"}}}
+	asked := provision.Spec{Name: "a", Variant: provision.Variant{Addons: []string{"storage"}}}
+	got, err := labguest.Spec(asked, lab)
+	if err != nil || got.Variant.String() != "storage" {
+		t.Errorf("got %q, %v", got.Variant, err)
+	}
+}

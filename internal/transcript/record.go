@@ -30,6 +30,7 @@ type Header struct {
 	Accelerator string    `json:"accelerator"`
 	Network     string    `json:"network"`
 	StandIns    []string  `json:"stand_ins"`
+	Addons      []string  `json:"addons,omitempty"`
 	Started     time.Time `json:"started"`
 	// Files is the digest of the lab's files, if it has any.
 	Files string `json:"files,omitempty"`

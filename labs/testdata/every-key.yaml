@@ -3,7 +3,7 @@ id: every-key
 title: 2024
 text: Before the first step.
 kubernetes: 1.30
-cluster: {feature_gates: {InPlacePodVerticalScaling: false}, keep_taint: true, init: true}
+cluster: {feature_gates: {InPlacePodVerticalScaling: false}, keep_taint: true, addons: [storage], init: true}
 images: [busybox:1.36, {name: acme/web:1.5, from: nginx}]
 errors: deprecated
 setup:

@@ -87,6 +87,8 @@ type Variant struct {
 	FeatureGates map[string]bool `json:"feature_gates,omitempty"`
 	KeepTaint    bool            `json:"keep_taint,omitempty"`
 	NoCluster    bool            `json:"no_cluster,omitempty"`
+	// Addons are in the order of their names, and each is there once.
+	Addons []string `json:"addons,omitempty"`
 }
 
 // String is empty for the usual cluster, and differs for any two variants that do.
@@ -101,7 +103,7 @@ func (v Variant) String() string {
 	if v.NoCluster {
 		differences = append(differences, "no init")
 	}
-	return strings.Join(differences, ", ")
+	return strings.Join(append(differences, v.Addons...), ", ")
 }
 
 // Gates spells the feature gates as a component's flag takes them.
@@ -119,6 +121,8 @@ type NodeState struct {
 	Layers  []string `json:"layers"` // the top one first
 	HostKey string   `json:"host_key"`
 	Agent   string   `json:"agent"`
+	// AddonBuilds has the id of each add-on that it has been given, by name.
+	AddonBuilds map[string]string `json:"addon_builds,omitempty"`
 	// BootTime is the running time of the node's first boot, which shows how slow its host is.
 	BootTime time.Duration `json:"boot_time,omitempty"`
 	// ImagesReplaced means that its mirror has served another image in place of a stand-in. Until

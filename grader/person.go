@@ -65,7 +65,7 @@ func (r *grading) gradeCalls(s *step, log *stepLog) []Check {
 // been true all along, if its author relied on those looks.
 func (r *grading) gradeIdleness(s *step, log *stepLog) []Check {
 	first := slices.IndexFunc(s.do, func(a *action) bool { return a.free && r.scope.applies(a) })
-	if first < 0 || log.typedAnything() || slices.ContainsFunc(s.ask, (*question).isGraded) || r.lab.Exam != nil {
+	if first < 0 || log.typedAnything() || slices.ContainsFunc(s.ask, (*question).isGraded) || r.inAnyOrder() {
 		return nil
 	}
 	check := s.do[first].newCheck()

@@ -145,9 +145,7 @@ func affirmed(mentions []mention, words []string) []mention {
 			denied = denied && !endsClause(words, at) || denies(words, at) || words[at] == "no" && at+1 == m.start
 		}
 		at = m.end
-		isDeniedAfter := isOneOf(wordAt(words, at), "is are was does do did") &&
-			isOneOf(wordAt(words, at+1), "not wrong incorrect")
-		if !denied && !isDeniedAfter {
+		if !denied && !isDeniedBy(words[at:]) {
 			kept = append(kept, m)
 		}
 	}
@@ -184,7 +182,7 @@ var (
 func byPlace(reply string, choices []string) []int {
 	reply = strings.ToLower(reply)
 	words := slices.DeleteFunc(choiceWords(reply), func(word string) bool { return isOneOf(word, ", ; . : ! ? ( )") })
-	isFiller := func(word string) bool { return isOneOf(word, fillers) }
+	isFiller := func(word string) bool { return word != "a" && isOneOf(word, fillers) }
 	var given []string
 	if last := len(words) - 1; last >= 0 && len(slices.DeleteFunc(slices.Clone(words[:last]), isFiller)) == 0 {
 		given = append(given, words[last])

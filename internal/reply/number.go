@@ -34,7 +34,7 @@ func Number(reply, prompt string) (float64, error) {
 		found = distinct(r.faint)
 	}
 	switch {
-	case len(found) > 1:
+	case len(found) > 1 || len(r.found) > 1 && found[0] != 0 && !r.restates(words):
 		return 0, ErrSeveralNumbers
 	case len(found) == 0 || r.open || math.IsInf(found[0], 0):
 		return 0, ErrNoNumber
@@ -50,14 +50,21 @@ type numberReader struct {
 
 	found []float64
 	faint []float64 // words that are numbers only in a reply with no other, such as "first"
+	spelt []string  // how each numeral among those found was written
 	open  bool      // a number is only a rate or a bound, as in "1 each" and "more than 2"
+}
+
+// restates reports whether equal numbers are one that is said again, as in "2 (two)", and not "1 here and 1 there".
+func (r *numberReader) restates(words []string) bool {
+	adds := func(word string) bool { return isOneOf(word, "and + plus another then also") }
+	return len(distinct(r.spelt)) == len(r.spelt) && !slices.ContainsFunc(words, adds)
 }
 
 // result returns the side of an equation that has no working, or else the whole clause.
 func result(clause []string) []string {
 	equals := -1
 	for i, word := range clause {
-		if isOneOf(word, "= equals makes gives") || word == "is" && isSum(clause[max(i-8, 0):i]) {
+		if isOneOf(word, "= equals") || isOneOf(word, "is makes gives") && isSum(clause[max(i-8, 0):i]) {
 			equals = i
 		}
 	}
@@ -119,31 +126,32 @@ func (r *numberReader) readNumeral(value float64, before, own, after []string, d
 	isLabel := isOneOf(next, "st nd rd th") ||
 		isOneOf(previous, "# revision rev version generation step line port code") && !isPlural(next)
 	switch {
-	case isOne && isOneOf(previous, "the this that each every no any old last same other latest previous "+ordinals):
+	case isOne && isOneOf(previous, "the this that each every no any single old last same other latest previous "+ordinals):
 		return
 	case isOne && denied && !isBound && isMaking(before):
 		r.found = append(r.found, 0)
 		return
 	case isOne && previous == "new" && wordAt(before, len(before)-2) == "the",
-		denied && !isLimit, isLabel && r.counts:
+		isDeniedBy(after), denied && !isLimit, isLabel && r.counts:
 		return
 	case isBound && !isLimit, next == "+" && len(after) == 1,
 		next == "or" && isOneOf(wordAt(after, 1), "more less fewer higher lower above below"),
-		slices.ContainsFunc(after[:min(len(after), 4)], isRate) && !r.known.has("each") && !r.known.has("per"):
+		r.isRate(before, after):
 		r.open = true
 	case isOneOf(previous, "minus negative") && len(before) == 1:
 		value = -value
 	case r.unit > 0 && seconds(next) > 0:
 		value *= seconds(next) / r.unit
 	}
-	r.found = append(r.found, value)
+	r.found, r.spelt = append(r.found, value), append(r.spelt, strings.Join(own, " "))
 }
 
 // readWord notes a number that is told without a numeral.
 func (r *numberReader) readWord(before []string, word string, after []string, denied bool) {
 	switch {
 	case denied:
-		isNew := isOneOf(word, "a an") && isMaking(before) && r.namesWhatIsCounted(after)
+		isNew := isOneOf(word, "a an") && isMaking(before) && r.namesWhatIsCounted(after) ||
+			isMaking([]string{word}) && r.namesWhatIsCounted(after)
 		if isNew || isOneOf(word, "any anything single") {
 			r.found = append(r.found, 0)
 		}
@@ -169,7 +177,7 @@ func (r *numberReader) namesWhatIsCounted(words []string) bool {
 	for i, word := range words {
 		if !isOneOf(word, "new more extra additional further other old") {
 			isFunctionWord := len(word) < 3 || isOneOf(word, fillers+" how many did does what there less thanks")
-			return !isFunctionWord && (r.known.has(word) || isPlural(word) || word == "one" && i > 0)
+			return !isFunctionWord && (r.known.has(word) || isOneOf(word, "ones change changes") || word == "one" && i > 0)
 		}
 	}
 	return false
@@ -179,11 +187,16 @@ func isPlural(word string) bool {
 	return len(word) > 3 && strings.HasSuffix(word, "s") && !isOneOf(word, "this does exists")
 }
 
-func isRate(word string) bool { return isOneOf(word, "each per apiece every") }
+// isRate reports whether the words round a number make it one for each of something, which was not asked.
+func (r *numberReader) isRate(before, after []string) bool {
+	near := slices.Concat(before[max(len(before)-5, 0):], after[:min(len(after), 4)])
+	isEach := func(word string) bool { return isOneOf(word, "each per apiece every") }
+	return slices.ContainsFunc(near, isEach) && !r.known.has("each") && !r.known.has("per") && !r.known.has("every")
+}
 
 // isMaking reports whether words end as "did not add" and "does not create a new" do.
 func isMaking(words []string) bool {
 	return slices.ContainsFunc(words[max(len(words)-3, 0):], func(word string) bool {
-		return isOneOf(word, "add create make added created made")
+		return isOneOf(word, "add create make adds creates makes added created made")
 	})
 }

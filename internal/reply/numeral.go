@@ -39,13 +39,16 @@ func numberWords(reply string, known vocabulary) []string {
 			}
 		}
 	}
-	return slices.Compact(words)
+	return words
 }
 
 func splitChunk(c string, known vocabulary) []string {
 	lower := strings.ToLower(c)
 	if m := digitsSuffix().FindStringSubmatch(lower); m != nil && m[2] != "" {
 		return m[1:]
+	}
+	if ready, wanted, ok := strings.Cut(lower, "/"); ok && ready == wanted { // as in READY 3/3
+		return []string{ready}
 	}
 	if joinedDigits().MatchString(lower) {
 		return strings.Fields(joint().ReplaceAllString(lower, " $0 "))

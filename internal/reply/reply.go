@@ -50,6 +50,11 @@ func denies(words []string, i int) bool {
 		word == "but" && wordAt(words, i-1) == "anything" || word == "than" && wordAt(words, i-1) == "other"
 }
 
+// isDeniedBy reports whether words begin by ruling out what stands before them, as "is wrong" does.
+func isDeniedBy(words []string) bool {
+	return isOneOf(wordAt(words, 0), "is was does") && isOneOf(wordAt(words, 1), "not wrong incorrect")
+}
+
 // endsClause reports whether words[i] begins a new thought, which an earlier denial does not reach.
 func endsClause(words []string, i int) bool {
 	return isOneOf(words[i], ", ; . : ! ? ( ) but so because since as hence therefore though although which") &&
@@ -68,7 +73,7 @@ func wordAt(words []string, i int) string {
 var shrug = lazyregexp.New(`(?i)\b(?:` +
 	`(?:no|zero|(?:not|n'?t) (?:have |got )?(?:any|an?|the)) (?:\w+ )?(?:ideas?|clues?|answers?|opinion|comment)` +
 	`|(?:do ?n[o']?t|do not) (?:\w+ )?(?:know|remember|understand)(?: any\w*)?` +
-	`|not (?:\w+ )?(?:sure|certain))\b`)
+	`|I (?:did|have) (?:not (?:do|done) any\w*|(?:done )?nothing)|not (?:\w+ )?(?:sure|certain))\b`)
 
 func withoutShrugs(reply string) string {
 	return shrug().ReplaceAllString(strings.ReplaceAll(reply, "n't", " not"), " , ")

@@ -121,12 +121,11 @@ func (r *grading) judgeReply(q *question, given string) []Mismatch {
 	}
 	readings, err := q.read(given)
 	switch right := q.Answer; {
-	case err != nil: // it was taken before the question was typed, or from a handout
+	case err != nil: // it was taken before the question asked for one
 		return []Mismatch{{Claim: ClaimOne, Want: "one answer", Got: fmt.Sprintf("%s: %v", quote(given), err)}}
 	case right.Number != nil && RoundScore(readings[0].number) != RoundScore(*right.Number):
-		return []Mismatch{
-			{Claim: ClaimNumber, Want: "the number " + reply.Digits(*right.Number), Got: reply.Digits(readings[0].number)},
-		}
+		want, got := reply.Digits(*right.Number), reply.Digits(readings[0].number)
+		return []Mismatch{{Claim: ClaimNumber, Want: "the number " + want, Got: got}}
 	case right.Choice != "" && readings[0].text != right.Choice:
 		return []Mismatch{{Claim: ClaimChoice, Want: "the choice " + quote(right.Choice), Got: quote(readings[0].text)}}
 	}

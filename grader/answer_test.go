@@ -78,7 +78,8 @@ func TestWhatAnAssertMayRead(t *testing.T) {
 		`ask: [{id: q, prompt: a, answer: {assert: answer == vars.x}}]`:         "not captured",
 		`verify: [{run: ls, expect: {assert: "json.all(number, number > 0)"}}]`: "",
 
-		`do: [{run: ls, capture: {x: (.)}}], ask: [{id: q, prompt: a, answer: {assert: answer == vars.x}}]`: "only a `do`",
+		`do: [{run: ls, capture: {x: (.)}}], ` +
+			`ask: [{id: q, prompt: a, answer: {assert: answer == vars.x}}]`: "only a `do`",
 	} {
 		_, err := Compile(parse(t, "", step))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

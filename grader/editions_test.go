@@ -46,7 +46,8 @@ func TestAFirstEditionsTranscriptIsGradedInFullByTheLabsID(t *testing.T) {
 		}
 		got, want := present.Grade(walk), first.Grade(walk)
 		if got.Score != want.Score || got.MaxScore != 10 || got.LabChanged || marks(got) != marks(want) ||
-			!reflect.DeepEqual(got.Errors, want.Errors) || got.FirstEdition != (present.lab.Digest != first.lab.Digest) {
+			!reflect.DeepEqual(got.Errors, want.Errors) ||
+			got.FirstEdition != (present.lab.Digest != first.lab.Digest) {
 			t.Errorf("%s: got %s for %v points, want %s", name, marks(got), got.Score, marks(want))
 		}
 		if step := present.GradeStep(walk, "break"); step.Verdict != want.Step("break").Verdict {

@@ -109,7 +109,9 @@ func (q request) isAbout(other request) (same, near bool) {
 	isElsewhere := cmp.Or(other.flags["--namespace"], "default") != cmp.Or(q.flags["--namespace"], "default") &&
 		!q.hasFlag("--all-namespaces")
 	// What a container prints, or the API's own documentation, is in no object.
-	isInObject := func(verb string) bool { return !has("logs exec run explain", verb) && !strings.HasPrefix(verb, "top") }
+	isInObject := func(verb string) bool {
+		return !has("logs exec run explain", verb) && !strings.HasPrefix(verb, "top")
+	}
 	isSameSource := q.verb == other.verb && slices.Equal(q.command, other.command) ||
 		isInObject(q.verb) && isInObject(other.verb)
 	return slices.ContainsFunc(wanted, isSeen) && !isElsewhere && isSameSource, near

@@ -135,14 +135,12 @@ func (w *otherWays) provokedAlike(c typedCall, did request, a, loose *action) bo
 	if !isSameSort(did, a.lastRequest()) || !w.meets(c, loose) {
 		return false
 	}
-	e := loose.Expect
-	namesError := len(wantedTexts(e.Stderr))+len(wantedTexts(e.Output))+len(wantedTexts(e.Stdout))+len(loose.asserts) > 0
 	objects := a.objectsChanged()
 	if !a.wantsFailure() && a.changesState() { // a warning comes with a change, which must be of the same thing
 		return len(objects) == 0 || !did.looks() && c.changedAll(did, objects, anyOutcome)
 	}
 	isNamed := func(o object) bool { return slices.Contains(did.objects(), o) }
-	return namesError || slices.ContainsFunc(objects, isNamed) ||
+	return loose.wantsText() || slices.ContainsFunc(objects, isNamed) ||
 		len(objects) == 0 && did.hasFlag("--filename") && a.lastRequest().hasFlag("--filename")
 }
 
@@ -158,9 +156,9 @@ func (w *otherWays) changedAlike(c typedCall, did request, a, loose *action) boo
 		return false // each is for a field of its own
 	case verified:
 		return c.changedAll(did, objects, anyOutcome)
-	case len(objects) == 0 || wanted.hasFlag("--output") || !a.script.simple || did.verb == wanted.verb:
+	case len(objects) == 0 || wanted.hasFlag("--output") || len(a.script.changes()) > 1 || did.verb == wanted.verb:
 		// With no verify, nothing but the claims tells that the result is the same.
-		return did.editsAnything() && c.changedAll(did, objects, anyOutcome) && w.meets(c, loose)
+		return (did.editsAnything() || loose.wantsText()) && c.changedAll(did, objects, anyOutcome) && w.meets(c, loose)
 	}
 	said := strings.Join(a.wantedOnStdout(wantedTexts), "\n")
 	creates := has("create run expose autoscale", wanted.verb) || strings.Contains(said, "created")
@@ -168,6 +166,11 @@ func (w *otherWays) changedAlike(c typedCall, did request, a, loose *action) boo
 	return c.changedAll(did, objects, func(outcome string) bool {
 		return eitherWill || has("created exposed autoscaled", outcome) == creates
 	})
+}
+
+// wantsText reports whether a claims more than a status.
+func (a *action) wantsText() bool {
+	return len(a.asserts)+len(a.wantedOnStdout(wantedTexts))+len(wantedTexts(a.Expect.Stderr)) > 0
 }
 
 func anyOutcome(string) bool { return true }
@@ -234,14 +237,12 @@ func (c typedCall) changedAll(did request, objects []object, isWanted func(outco
 
 // madeChange reports whether the person did anything that could have changed what the solution does.
 func (w *otherWays) madeChange() bool {
-	isChange := func(q request) bool { return !q.looks() }
-	byKubectl := slices.ContainsFunc(w.step.do, func(a *action) bool {
-		return slices.ContainsFunc(a.script.requests, func(q request) bool { return q.program == kubectl && isChange(q) })
-	})
-	if !byKubectl {
+	isKubectls := func(q request) bool { return q.program == kubectl }
+	changesCluster := func(a *action) bool { return slices.ContainsFunc(a.script.changes(), isKubectls) }
+	if !slices.ContainsFunc(w.step.do, changesCluster) {
 		return w.log.typedAnything()
 	}
-	return slices.ContainsFunc(w.calls, func(c typedCall) bool { return c.Exit == 0 && isChange(c.request()) })
+	return slices.ContainsFunc(w.calls, func(c typedCall) bool { return c.Exit == 0 && !c.request().looks() })
 }
 
 // regradeByProbe judges a by lab's own run of it, and reports whether there was one.

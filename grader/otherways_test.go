@@ -153,6 +153,10 @@ func TestAChangeInAnotherWay(t *testing.T) {
 		passes(changed("kubectl create deploy update-demo", "created"), changed("kubectl edit deploy", "edited")),
 		fails(changed("kubectl create deploy update-demo", "created")),
 	)
+	tryWays(t, `do: [{run: "cat x | kubectl apply -f -", expect: {stdout: {contains: deployment.apps/update-demo}}}]`,
+		passes(changed("kubectl scale deploy update-demo", "scaled")))
+	tryWays(t, `do: [{run: kubectl apply -f pod.yaml, expect: {stdout: {contains: created}}}]`,
+		passes(printed("kubectl run web", "pod/web created\n")), fails(changed("kubectl edit deploy", "edited")))
 	tryWays(t, `do: [{run: kubectl rollout undo deploy/update-demo, expect: {exit: 0}}], `+stateProbe,
 		passes(changed("kubectl set image deploy/update-demo a=b", "image updated")),
 		fails(changed("kubectl scale deploy/update-demo", "scaled")),
@@ -177,7 +181,8 @@ func TestAnErrorByAnotherVerb(t *testing.T) {
 	const missing = `expect: {exit: 1, stderr: {contains: not found}}}`
 	scale := failed("kubectl scale deploy update-demo", notFound)
 	patch := failed("kubectl patch deploy update-demo", notFound)
-	tryWays(t, `do: [{run: kubectl scale deploy/update-demo, `+missing+`, {run: kubectl edit deploy/update-demo, `+missing+`]`,
+	tryWays(t, `do: [{run: kubectl scale deploy/update-demo, `+missing+
+		`, {run: kubectl edit deploy/update-demo, `+missing+`]`,
 		passes(scale, patch), fails(scale), fails(scale, scale), fails(patch))
 	tryWays(t, `do: [{run: kubectl scale deploy/update-demo, expect: {exit: nonzero}}]`,
 		passes(patch), fails(failed("kubectl patch", "error: must specify --patch")))

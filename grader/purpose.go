@@ -99,9 +99,10 @@ func (a *action) provokes(afterChange bool) bool {
 	if a.changesState() {
 		return a.wantsFailure() || strings.Join(onStderr, "") != "" || complaintWords().MatchString(words)
 	}
-	last := a.script.requests[len(a.script.requests)-1]
-	reportsState := has(readers, last.program) || has("wait diff", last.verb) || last.verb == "rollout status" ||
-		last.program == "systemctl" || has("exec run", last.verb) && !strings.Contains(strings.ToLower(words), "forbidden")
+	last := a.lastRequest()
+	failsInPod := has("exec run", last.verb) && !strings.Contains(strings.ToLower(words), "forbidden")
+	reportsState := failsInPod || has(readers, last.program) || last.program == "systemctl" ||
+		has("wait diff", last.verb) || last.verb == "rollout status"
 	switch {
 	case reportsState || afterChange && absenceWords().MatchString(words):
 		return false
@@ -136,9 +137,10 @@ func wantedTexts(t *labs.Text) []string {
 
 // standsAsProbe reports whether lab can take the look a itself, in the shell of the probes, when it checks a step.
 func (s *step) standsAsProbe(a *action) bool {
+	needsFileOrPod := func(q request) bool { return q.hasFlag("--filename") || q.verb == "run" }
 	needsSolutionsShell := strings.Contains(a.Run, "$") ||
 		slices.ContainsFunc(a.script.others, func(c otherCommand) bool { return !c.fed }) ||
-		slices.ContainsFunc(a.script.requests, func(q request) bool { return q.hasFlag("--filename") || q.verb == "run" })
+		slices.ContainsFunc(a.script.requests, needsFileOrPod)
 	return a.lasts && !a.TTY && !a.mayRunOn() && !needsSolutionsShell &&
 		!slices.ContainsFunc(s.verify, func(probe *action) bool { return probe.text == a.text })
 }

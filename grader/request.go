@@ -24,10 +24,11 @@ var longFlags = map[string]string{
 
 // valuedFlags are kubectl's flags that may have their value as the next argument.
 const valuedFlags = `--namespace --output --selector --container --filename --patch --label-columns --env --v
-	--as --as-group --cluster --context --kubeconfig --user --token --server --request-timeout --field-selector --sort-by
-	--template --raw --subresource --for --timeout --types --tail --since --revision --to-revision --type --image
-	--replicas --port --target-port --name --labels --restart --from --from-file --from-literal --limits --requests
-	--verb --resource --role --clusterrole --serviceaccount --schedule --min --max --grace-period --patch-file`
+	--as --as-group --cluster --context --kubeconfig --user --token --server --request-timeout --field-selector
+	--sort-by --template --raw --subresource --for --timeout --types --tail --since --revision --to-revision --type
+	--image --replicas --port --target-port --name --labels --restart --from --from-file --from-literal --limits
+	--requests --verb --resource --role --clusterrole --serviceaccount --schedule --min --max --grace-period
+	--patch-file`
 
 // requestOf reads a command, of which s is the signature.
 func requestOf(s signature, words []string) request {
@@ -137,9 +138,13 @@ func isHarmless(words []string) bool {
 
 // onlyLooks reports whether the script leaves the guest as it was.
 func (s *script) onlyLooks() bool {
-	return len(s.requests)+len(s.others) > 0 && !s.savesOutput &&
-		!slices.ContainsFunc(s.requests, func(q request) bool { return !q.looks() }) &&
+	return len(s.requests)+len(s.others) > 0 && !s.savesOutput && len(s.changes()) == 0 &&
 		!slices.ContainsFunc(s.others, func(c otherCommand) bool { return !isHarmless(c.words) })
+}
+
+// changes returns the script's calls that are not looks.
+func (s *script) changes() []request {
+	return slices.DeleteFunc(slices.Clone(s.requests), request.looks)
 }
 
 // editsAnything reports whether the request is a way to give any field of an object any value.
@@ -160,7 +165,8 @@ type object struct{ kind, name string }
 
 // objects returns those that a kubectl request names.
 func (q request) objects() []object {
-	operands := slices.DeleteFunc(slices.Clone(q.operands), func(word string) bool { return strings.Contains(word, "=") })
+	isSetting := func(word string) bool { return strings.Contains(word, "=") }
+	operands := slices.DeleteFunc(slices.Clone(q.operands), isSetting)
 	switch {
 	case q.program != kubectl:
 		return nil

@@ -10,7 +10,10 @@ import (
 )
 
 func (a *action) newCheck() Check {
-	return Check{Kind: string(a.role), Command: a.Command(), Line: a.Line, Goal: a.Goal, MaxScore: a.Points, invariant: a.Invariant}
+	return Check{
+		Kind: string(a.role), Command: a.Command(), Line: a.Line,
+		Goal: a.Goal, MaxScore: a.Points, invariant: a.Invariant,
+	}
 }
 
 func (a *action) notApplicable() Check {

@@ -22,7 +22,8 @@ func TestAReplyThatCannotBeMarkedIsSentBack(t *testing.T) {
 		t.Errorf("the answer was given away:\n%s", s.Text())
 	}
 	step := c.grader.GradeStep(c.transcript(), "first")
-	if count := step.Answers[0]; step.Score != 3 || count.Text != "12" || count.Tries != 1 || step.Answers[1].Tries != 2 {
+	count := step.Answers[0]
+	if step.Score != 3 || count.Text != "12" || count.Tries != 1 || step.Answers[1].Tries != 2 {
 		t.Errorf("got %+v", step)
 	}
 }

@@ -193,9 +193,8 @@ func byPlace(reply string, choices []string) []int {
 	if m := addedLabel().FindStringSubmatch(reply); m != nil {
 		given = append(given, m[1])
 	}
-	holdsNumber := func(choice string) bool {
-		return slices.ContainsFunc(choiceWords(choice), func(word string) bool { return word[0] >= '0' && word[0] <= '9' })
-	}
+	isNumber := func(word string) bool { return word[0] >= '0' && word[0] <= '9' }
+	holdsNumber := func(choice string) bool { return slices.ContainsFunc(choiceWords(choice), isNumber) }
 	takesNumbers := !slices.ContainsFunc(choices, holdsNumber)
 	var places []int
 	for _, label := range given {

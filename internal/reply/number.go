@@ -42,6 +42,9 @@ func Number(reply, prompt string) (float64, error) {
 	return found[0], nil
 }
 
+// beforePronoun are the words after which "one" is not a number, as in "the old one".
+const beforePronoun = "the this that each every no any single old last same other latest previous " + ordinals
+
 // A numberReader gathers the numbers of one reply.
 type numberReader struct {
 	known  vocabulary
@@ -126,7 +129,7 @@ func (r *numberReader) readNumeral(value float64, before, own, after []string, d
 	isLabel := isOneOf(next, "st nd rd th") ||
 		isOneOf(previous, "# revision rev version generation step line port code") && !isPlural(next)
 	switch {
-	case isOne && isOneOf(previous, "the this that each every no any single old last same other latest previous "+ordinals):
+	case isOne && isOneOf(previous, beforePronoun):
 		return
 	case isOne && denied && !isBound && isMaking(before):
 		r.found = append(r.found, 0)
@@ -177,7 +180,8 @@ func (r *numberReader) namesWhatIsCounted(words []string) bool {
 	for i, word := range words {
 		if !isOneOf(word, "new more extra additional further other old") {
 			isFunctionWord := len(word) < 3 || isOneOf(word, fillers+" how many did does what there less thanks")
-			return !isFunctionWord && (r.known.has(word) || isOneOf(word, "ones change changes") || word == "one" && i > 0)
+			isGeneral := isPlural(word) || word == "change" || word == "one" && i > 0
+			return !isFunctionWord && (r.known.has(word) || isGeneral)
 		}
 	}
 	return false

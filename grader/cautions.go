@@ -1,7 +1,6 @@
 package grader
 
 import (
-	"fmt"
 	"slices"
 
 	"example.com/lab/internal/transcript"
@@ -11,10 +10,7 @@ import (
 // Cautions returns what may give a person the wrong mark in a lab that works. Unlike Weaknesses, they fail no test.
 func (g *Grader) Cautions() []labs.Problem {
 	var found []labs.Problem
-	note := func(line int, hint, format string, args ...any) {
-		found = append(found,
-			labs.Problem{File: g.lab.File, Line: line, Message: fmt.Sprintf(format, args...), Hint: hint})
-	}
+	note := g.noteIn(&found)
 	for _, s := range g.steps {
 		const gradeIt = "add a `verify` for what is changed, or a question with an `answer` for what is found out"
 		switch {

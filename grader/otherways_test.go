@@ -10,8 +10,9 @@ import (
 const (
 	scaleToFour = `{run: kubectl scale deployment/update-demo --replicas=4, ` +
 		`expect: {stdout: {equals: deployment.apps/update-demo scaled}}}`
-	stateProbe = `verify: [{run: state, expect: {stdout: {equals: right}}}]`
-	// Both are from a real cluster, and cut short.
+	stateProbe    = `verify: [{run: state, expect: {stdout: {equals: right}}}]`
+	recordWarning = "Flag --record has been deprecated, --record will be removed in the future\n"
+	// These two are in kubectl's form, and cut short.
 	described = "Name:           update-demo-5c5f8cc7f\nControlled By:  Deployment/update-demo\n"
 	immutable = `The Deployment "web" is invalid: spec.selector: Invalid value: {"matchLabels":{"app":"site"}}: ` +
 		"field is immutable\n"
@@ -189,11 +190,12 @@ func TestAnErrorByAnotherVerb(t *testing.T) {
 }
 
 func TestAWarningByAnotherVerb(t *testing.T) {
-	const warning = "Flag --record has been deprecated, --record will be removed in the future\n"
 	tryWays(t, `do: [{run: kubectl set image deploy/update-demo a=b --record, expect: {`+
 		`stdout: {equals: deployment.apps/update-demo image updated}, stderr: {contains: has been deprecated}}}]`,
-		passes(call("kubectl patch deploy update-demo --record", 0, "deployment.apps/update-demo patched\n", warning)),
-		fails(call("kubectl patch deploy web --record", 0, "deployment.apps/web patched\n", warning)),
+		passes(call("kubectl patch deploy update-demo --record", 0, "deployment.apps/update-demo patched\n",
+			recordWarning)),
+		fails(call("kubectl patch deploy web --record", 0, "deployment.apps/web patched\n",
+			recordWarning)),
 		fails(changed("kubectl patch deploy update-demo", "patched")),
 	)
 }

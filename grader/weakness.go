@@ -19,10 +19,7 @@ func (g *Grader) Weaknesses() []labs.Problem {
 	var found []labs.Problem
 	in := &activation{budget: &budget{left: baseBudget}}
 	truisms := map[*expression]bool{}
-	note := func(line int, hint, format string, args ...any) {
-		found = append(found,
-			labs.Problem{File: g.lab.File, Line: line, Message: fmt.Sprintf(format, args...), Hint: hint})
-	}
+	note := g.noteIn(&found)
 	patterns := func(t *labs.Text) {
 		if t == nil {
 			return
@@ -74,6 +71,14 @@ func (g *Grader) Weaknesses() []labs.Problem {
 		}
 	}
 	return found
+}
+
+// noteIn returns a function that adds a problem of the lab to found.
+func (g *Grader) noteIn(found *[]labs.Problem) func(line int, hint, format string, args ...any) {
+	return func(line int, hint, format string, args ...any) {
+		*found = append(*found,
+			labs.Problem{File: g.lab.File, Line: line, Message: fmt.Sprintf(format, args...), Hint: hint})
+	}
 }
 
 // claimsNothing reports whether a is meant as a check, but has no claim on the output and none on the status.

@@ -19,7 +19,10 @@ func runsClean(t *testing.T, lab string) {
 	l.passesWithNoError()
 }
 
-func TestNetworkPolicyIsEnforced(t *testing.T) { runsClean(t, "testdata/addons/policies.yaml") }
+func TestNetworkPolicyIsEnforced(t *testing.T) {
+	long(t)
+	runsClean(t, "testdata/addons/policies.yaml")
+}
 
 // Each add-on has a lab of its name, which uses it as an exercise would.
 func TestAddons(t *testing.T) {

@@ -23,13 +23,7 @@ func (l *learner) passesWithNoError() {
 
 func TestRebootInARun(t *testing.T) {
 	long(t)
-	l := newLearner(t, "testdata/reboot.yaml")
-	out, status := l.host("run", l.lab, "--transcript", l.transcript)
-	t.Log(out)
-	if status != 0 {
-		t.Errorf("lab run gave %d", status)
-	}
-	l.passesWithNoError()
+	runsClean(t, "testdata/reboot.yaml")
 }
 
 func TestRebootAtALearnersShell(t *testing.T) {

@@ -2,6 +2,7 @@ package class
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"example.com/lab/grader"
@@ -71,7 +72,7 @@ func (c *Class) scale(row *Row) {
 	if most := c.Overrides.mostFor(c.first); most != c.MaxScore {
 		note += fmt.Sprintf(": its %s of %s points are scaled to %s",
 			sheet.Number(*row.Score), sheet.Number(most), sheet.Number(c.MaxScore))
-		row.Score = new(grader.RoundScore(*row.Score / most * c.MaxScore))
+		row.Score = new(math.Round(*row.Score/most*c.MaxScore*100) / 100)
 	}
 	row.Notes = append(row.Notes, note)
 }

@@ -16,7 +16,7 @@ linters:
       # Each large dependency has one home.
       rules:
         cobra: {files: ["!**/cmd/lab/**"], deny: [{pkg: github.com/spf13/cobra}]}
-        yaml: {files: ["!**/labs/**", "!**/grader/yaml.go", "!**/guest-images/standins.go", "!**/provision/access.go", "!$test"], deny: [{pkg: gopkg.in/yaml.v3}]}
+        yaml: {files: ["!**/labs/**", "!**/grader/yaml.go", "!**/guest-images/standins.go", "!**/provision/access.go", "!**/internal/needs/manifests.go", "!$test"], deny: [{pkg: gopkg.in/yaml.v3}]}
         cel: {files: ["!**/grader/**"], deny: [{pkg: cel.dev/cel-go}]}
         libvirt: {files: ["!**/provision/internal/virt/**"], deny: [{pkg: github.com/digitalocean/go-libvirt}, {pkg: libvirt.org/go}]}
         registry: {files: ["!**/guest-images/**", "!$test"], deny: [{pkg: github.com/google/go-containerregistry}]}

@@ -12,6 +12,7 @@ import (
 	"example.com/lab/internal/exit"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/labguest"
+	"example.com/lab/internal/needs"
 	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
@@ -22,7 +23,7 @@ type validation struct {
 	Lab      string        `json:"lab"`
 	Valid    bool          `json:"valid"`
 	Problems labs.Problems `json:"problems"`
-	// Warnings do not stop a run, but lab test fails on them.
+	// Warnings do not stop a run. lab test fails on those about checks.
 	Warnings labs.Problems   `json:"warnings"`
 	Steps    []validatedStep `json:"steps"`
 }
@@ -94,7 +95,7 @@ func validate(arg string) validation {
 	}
 	v.Valid = true
 	if lab.Handout == nil { // which is meant to check nothing
-		v.Warnings = append(v.Warnings, slices.Concat(g.Weaknesses(), g.Cautions())...)
+		v.Warnings = append(v.Warnings, slices.Concat(g.Weaknesses(), g.Cautions(), needs.Warnings(lab))...)
 	}
 	for _, step := range lab.Steps {
 		s := validatedStep{step.ID, []validatedAction{}}

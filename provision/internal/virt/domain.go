@@ -31,8 +31,8 @@ func IsEmulated(accelerator string) bool { return accelerator == Emulation || ac
 
 // What the one node of the solo topology is to itself.
 const (
-	Address  = "10.10.10.180"
-	HostName = "solo"
+	Address  = guestimages.Address
+	HostName = guestimages.HostName
 )
 
 // The node's ports that the host can reach.

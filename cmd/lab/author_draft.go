@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -40,49 +41,121 @@ standard output. An existing file is never replaced.`,
 
 func importCommand() *cobra.Command {
 	var output string
-	var fromRun bool
+	var fromRun, run bool
 	cmd := &cobra.Command{
-		Use:   "import FILE",
-		Short: "Draft a lab from a written exercise or from a transcript",
-		Long: `Draft a lab from an exercise or a tutorial in Markdown or, with --transcript, from the
-commands and output of a real run. Nothing in FILE is run.
+		Use:   "import FILE|FOLDER",
+		Short: "Draft a lab from a written exercise, a Killercoda scenario or a transcript",
+		Long: `Draft a lab from an exercise or a tutorial in Markdown or plain text, from the folder of a
+Killercoda scenario or, with --transcript, from the commands and output of a real run.
+
+Nothing is run unless you give --run. That walks the draft twice in a guest, and gives
+each step probes for what it changed in the cluster. The flags for a guest go with it.
 
 What the draft cannot decide is marked with a todo key, and lab validate refuses
 the draft until each one is settled and removed.`,
-		Example: "  lab import exercise.md --output exercise.yaml\n  lab import --transcript transcripts/run.jsonl",
+		Example: "  lab import exercise.md --run --output exercise.yaml\n" +
+			"  lab import scenarios/rbac --output rbac.yaml\n" +
+			"  lab import --transcript transcripts/run.jsonl",
 		GroupID: groupAuthor,
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			draft := draftFromMarkdown
-			if fromRun {
-				draft = draftFromTranscript
-			}
-			lab, err := draft(args[0])
-			if err != nil {
-				return err
-			}
-			data, err := labs.Marshal(lab)
-			if err != nil {
-				return err
-			}
-			next := text.Count(len(lab.Steps), "step") + "; `lab validate` lists what is left to settle"
-			return saveLab(cmd, output, data, next)
-		},
 	}
-	cmd.Flags().BoolVar(&fromRun, "transcript", false, "FILE is a transcript, not Markdown")
+	cmd.Flags().BoolVar(&fromRun, "transcript", false, "FILE is a transcript")
+	cmd.Flags().BoolVar(&run, "run", false, "run the draft in a guest, and draft probes from what each step changes")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the draft to this new `file` instead of standard output")
+	rehearse := addRehearsal(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		draft := draftFromText
+		if fromRun {
+			draft = draftFromTranscript
+		}
+		lab, err := draft(args[0])
+		if err != nil {
+			return err
+		}
+		if run {
+			if err := checkNewFile(output); err != nil {
+				return err
+			}
+			if err := rehearse(lab); err != nil {
+				return err
+			}
+		}
+		return saveDraft(cmd, output, lab)
+	}
 	return cmd
 }
 
-func draftFromMarkdown(file string) (*labs.Lab, error) {
+// checkNewFile spares the minutes of a run whose draft could not be saved.
+func checkNewFile(file string) error {
+	if file == "" || file == "-" {
+		return nil
+	}
+	if _, err := os.Lstat(file); err == nil {
+		return alreadyExists(file)
+	}
+	_, err := os.Stat(filepath.Dir(file))
+	return fault.Input(err)
+}
+
+func alreadyExists(file string) error {
+	return fault.WithHint(fault.Inputf("%s already exists", file), "choose another name, or remove it first")
+}
+
+func saveDraft(cmd *cobra.Command, file string, lab *labs.Lab) error {
+	data, err := labs.Marshal(lab)
+	if err != nil {
+		return err
+	}
+	next := "`lab validate` lists what is left to settle"
+	if _, err := labs.Parse(file, data); err == nil {
+		next = "nothing is left to settle"
+	}
+	unsolved := 0
+	for _, step := range lab.Steps {
+		if len(step.Do) == 0 && len(step.Verify) > 0 {
+			unsolved++
+		}
+	}
+	if unsolved > 0 {
+		next += "; `lab run` will fail " + text.Count(unsolved, "step") + " with no solution"
+	}
+	return saveLab(cmd, file, data, text.Count(len(lab.Steps), "step")+"; "+next)
+}
+
+func draftFromText(file string) (*labs.Lab, error) {
 	if filepath.Ext(file) == ".jsonl" {
 		return nil, fault.WithHint(fault.Inputf("%s is not Markdown", file), "add --transcript to draft from a run")
+	}
+	if filepath.Base(file) == author.IndexFile {
+		return draftFromScenario(filepath.Dir(file))
+	}
+	if info, err := os.Stat(file); err == nil && info.IsDir() {
+		return draftFromScenario(file)
 	}
 	data, err := labs.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
 	return author.FromMarkdown(file, data)
+}
+
+// draftFromScenario reads nothing outside the folder, wherever its index and its links point.
+func draftFromScenario(folder string) (*labs.Lab, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, fault.Input(err)
+	}
+	defer root.Close()
+	if _, err := root.Stat(author.IndexFile); err != nil {
+		return nil, fault.WithHint(fault.Inputf("%s has no %s, so it is no Killercoda scenario", folder,
+			author.IndexFile),
+			"name one scenario's folder, or one file")
+	}
+	whole, err := filepath.Abs(folder) // "." has a name too
+	if err != nil {
+		return nil, err
+	}
+	return author.FromScenario(filepath.ToSlash(whole), root.FS())
 }
 
 func draftFromTranscript(file string) (*labs.Lab, error) {
@@ -101,7 +174,7 @@ func saveLab(cmd *cobra.Command, file string, data []byte, next string) error {
 	}
 	err := outfile.Create(file, data, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return fault.WithHint(fault.Inputf("%s already exists", file), "choose another name, or remove it first")
+		return alreadyExists(file)
 	}
 	if err != nil {
 		return fault.Input(err)

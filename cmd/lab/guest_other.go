@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/lab/internal/fault"
+	"example.com/lab/labs"
 )
 
 // guestCommands stands in for the commands that need a guest, so that each says why it cannot run.
@@ -21,12 +22,17 @@ func guestCommands() []*cobra.Command {
 	} {
 		commands = append(commands, &cobra.Command{
 			Use: name, Hidden: true, DisableFlagParsing: true,
-			RunE: func(*cobra.Command, []string) error {
-				err := fmt.Errorf("guests need an x86-64 Linux host, and this one is %s/%s",
-					runtime.GOOS, runtime.GOARCH)
-				return fault.WithHint(err, "the commands in `lab --help` work here")
-			},
+			RunE: func(*cobra.Command, []string) error { return noGuests() },
 		})
 	}
 	return commands
+}
+
+func addRehearsal(*cobra.Command) func(*labs.Lab) error {
+	return func(*labs.Lab) error { return noGuests() }
+}
+
+func noGuests() error {
+	err := fmt.Errorf("guests need an x86-64 Linux host, and this one is %s/%s", runtime.GOOS, runtime.GOARCH)
+	return fault.WithHint(err, "the commands in `lab --help` work here")
 }

@@ -8,17 +8,23 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/markdown"
 )
 
 // A page is some Markdown with its syntax tree.
 type page struct {
 	source []byte
 	root   ast.Node
+	depth  int // how many pages it was found within
 }
 
-func parsePage(markdown string) page {
-	source := []byte(markdown)
-	return page{source, goldmark.DefaultParser().Parse(text.NewReader(source))}
+const maxDepth = 3
+
+var hasFence = lazyMatcher("(?m)^ *```")
+
+func parsePage(written string) page {
+	source := []byte(written)
+	return page{source: source, root: goldmark.DefaultParser().Parse(text.NewReader(source))}
 }
 
 // lineStart returns the offset of the line on which a block opens.
@@ -80,6 +86,7 @@ type passage struct {
 type span struct {
 	code string
 	at   int
+	mark mark
 }
 
 func (p page) passage(n ast.Node) passage {
@@ -92,6 +99,9 @@ func (p page) passage(n ast.Node) passage {
 		case *ast.Text:
 			// In inline code that wraps, the line's end is part of the text.
 			line, wraps := strings.CutSuffix(string(n.Segment.Value(p.source)), "\n")
+			if m := markAtStart().FindStringSubmatch(line); m != nil && followsCode(n) {
+				spans[len(spans)-1].mark, line = mark(m[1]), line[len(m[0]):]
+			}
 			if wraps {
 				line = strings.TrimRight(line, " \t")
 			}
@@ -106,11 +116,15 @@ func (p page) passage(n ast.Node) passage {
 			read(child)
 		}
 		if n.Kind() == ast.KindCodeSpan {
-			spans = append(spans, span{words.String()[start:], start})
+			spans = append(spans, span{code: words.String()[start:], at: start})
 		}
 	}
 	read(n)
 	return passage{words.String(), spans}
+}
+
+func followsCode(n ast.Node) bool {
+	return n.PreviousSibling() != nil && n.PreviousSibling().Kind() == ast.KindCodeSpan
 }
 
 // A block is a passage or, if it has lines, a piece of code.
@@ -119,6 +133,8 @@ type block struct {
 	lines    []string
 	language string // lower case
 	info     string // all that follows the opening fence
+	mark     mark
+	folded   bool // it is in a solution that the text hides
 }
 
 // blocks lists what n holds, however deeply, in reading order.
@@ -130,12 +146,18 @@ func (p page) blocks(n ast.Node) []block {
 	case *ast.FencedCodeBlock:
 		if n.Info != nil {
 			code.info = string(n.Info.Segment.Value(p.source))
+			if m := markOnFence().FindStringSubmatch(" " + code.info); m != nil {
+				code.mark, code.info = mark(m[1]), strings.TrimSuffix(" "+code.info, m[0])
+			}
 			code.language = strings.ToLower(fenceLanguage().FindString(code.info))
 		}
 	case *ast.CodeBlock:
 		// A fence that is indented too far is, strictly, code that shows a fence.
-		if shown := strings.TrimSpace(string(n.Lines().Value(p.source))); strings.HasPrefix(shown, "```") {
-			return blocksOf(dedent(string(n.Lines().Value(p.source))))
+		shown := dedent(string(n.Lines().Value(p.source)))
+		if hasFence(shown) && p.depth < maxDepth && markdown.CheckLimits(shown) == nil {
+			inner := parsePage(shown)
+			inner.depth = p.depth + 1
+			return inner.blocks(inner.root)
 		}
 	default:
 		var all []block
@@ -154,8 +176,8 @@ func (p page) blocks(n ast.Node) []block {
 
 var fenceLanguage = lazyregexp.New(`[A-Za-z][\w+-]*`)
 
-func blocksOf(markdown string) []block {
-	p := parsePage(markdown)
+func blocksOf(written string) []block {
+	p := parsePage(written)
 	return p.blocks(p.root)
 }
 

@@ -20,14 +20,7 @@ type chunk struct {
 	fenced bool // it has a block of commands
 }
 
-func (c *chunk) markdown() string {
-	var lines []string
-	for line := range strings.Lines(strings.Join(c.text, "")) {
-		// YAML can keep text as a block only if no line ends in a space.
-		lines = append(lines, strings.TrimRight(line, " \t\n"))
-	}
-	return strings.Trim(strings.Join(lines, "\n"), "\n")
-}
+func (c *chunk) markdown() string { return tidyEnds(strings.Join(c.text, "")) }
 
 var numberedTitle = lazyregexp.New(`^(\d+)[.):]\s+`)
 
@@ -82,11 +75,12 @@ func splitSteps(s section) []*chunk {
 		}
 		switch {
 		case heading != nil && (!last.marked || !labelled || heading.Level <= markLevel) &&
-			!saysOutput(p.passage(n).words):
+			!goesOn(p.passage(n).words):
 			chunks, headed = append(chunks, &chunk{title: p.passage(n).words}), true
 			continue
 		case !labelled && list != nil && list.IsOrdered() &&
-			(s.role == doing || slices.ContainsFunc(p.blocks(n), holdsCommand)):
+			(s.role == doing ||
+				slices.ContainsFunc(p.blocks(n), holdsCommand) || stub().MatchString(p.text(n))):
 			number := list.Start
 			for item := list.FirstChild(); item != nil; item = item.NextSibling() {
 				chunks = append(chunks,
@@ -94,12 +88,16 @@ func splitSteps(s section) []*chunk {
 				number++
 			}
 			continue
-		case !headed && !last.marked && last.fenced && n.Kind() == ast.KindParagraph && !saysOutput(p.passage(n).words):
+		case !headed && !last.marked && last.fenced && n.Kind() == ast.KindParagraph && !goesOn(p.passage(n).words):
 			last = &chunk{}
 			chunks = append(chunks, last)
 		}
+		if n.Kind() == ast.KindParagraph && saysOr(p.passage(n).words) {
+			last.fenced = false // the other way has yet to come to its commands
+		}
 		last.text = append(last.text, p.text(n))
-		last.fenced = last.fenced || slices.ContainsFunc(p.blocks(n), block.isCommands)
+		last.fenced = last.fenced || slices.ContainsFunc(p.blocks(n), block.isCommands) ||
+			stub().MatchString(p.text(n))
 	}
 	return chunks
 }
@@ -110,6 +108,9 @@ var outputIntro = lazyregexp.New(`(?i)^(?:expect|(?:sample |example )?(?:output|
 // saysOutput reports whether a passage introduces what the command before it printed.
 func saysOutput(words string) bool { return outputIntro().MatchString(strings.TrimSpace(words)) }
 
+// goesOn reports whether a passage belongs with the commands before it, and so starts no step.
+func goesOn(words string) bool { return saysOutput(words) || saysOr(words) || namesWay(words) }
+
 func holdsCommand(b block) bool {
-	return b.isCommands() || slices.ContainsFunc(b.spans, func(s span) bool { return isWholeCommand(s.code) })
+	return b.isCommands() || slices.ContainsFunc(b.spans, span.isCommand)
 }

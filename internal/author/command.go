@@ -6,32 +6,55 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"example.com/lab/grader"
+	"example.com/lab/internal/bash"
+	"example.com/lab/internal/kubectl"
 	"example.com/lab/internal/lazyregexp"
 )
 
 // programs tell a command from other code where the text does not say which it is.
-const programs = `alias apt apt-get awk base64 bash cat cd chmod chown cp crictl ctr curl date diff dig docker echo
-	env etcdctl export find git grep head helm ip iptables journalctl jq k kill kubeadm kubectl kustomize ln ls
-	minikube mkdir mv nano nft nslookup openssl pgrep pkill printf ps python python3 rm sed set sh sleep sort source ss
-	sudo systemctl tail tar tee test time timeout touch unset vi vim wait watch wc wget xargs`
+// They are what tutorials type, whether or not a guest has them.
+const programs = `alias apk apt apt-get argocd awk aws az base64 bash brew buildah cat cd chmod chown cp
+	crictl ctr curl date diff dig dnf docker echo eksctl env envsubst etcdctl etcdutl exit export find
+	gcloud git grep head helm ip iptables istioctl journalctl jq k kill kubeadm kubectl kustomize ln logout
+	ls microk8s minikube mkdir mv nano nc nft nslookup oc openssl pgrep ping pip pip3 pkill podman printenv
+	printf ps pwd python python3 rm scp sed set sh sleep sort source ss ssh su sudo systemctl tail tar tee
+	terraform test time timeout touch unset vi vim wait watch wc wget whoami xargs yq yum`
 
 var (
 	commandStart = lazyregexp.New(`^(?:(?:` + strings.Join(strings.Fields(programs), "|") +
-		`)(?:\s|$)|\./\w|for \w+ in |(?:while|until|if) .*; *(?:do|then)\b|\w+=\$\()`)
+		`)(?:\s|$)|\./\w|for \w+ in |for \(\(|(?:while|until|if) .*; *(?:do|then)\b|\w+=\$\()`)
 	assignment = lazyregexp.New(`^[A-Z_][A-Z0-9_]*=\S*(?:\s+|$)`)
-	prompt     = lazyregexp.New(`^\s*(?:(?:\[?[\w.-]+@[\w.-]+[: ][^$#\n]{0,80}?[$#])|[$❯])(?: +|$)`)
-	heredoc    = lazyregexp.New(`(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_]\w*)`)
 	// mention is a program or a kubectl verb that prose names and does not mean to have run.
-	mention = lazyregexp.New(`^(?:sudo )?(?:\S+|(?:set|env|time|test|wait|find|source|export) [a-z]+|kubeadm \w+|` +
-		`(?:kubectl|k) (?:(?:rollout|set|create|config|auth|top) )?[a-z-]+(?: -\S+)*(?: -[fo] ?\w*)?)$`)
+	mention = lazyregexp.New(`^(?:sudo )?(?:\S+|(?:set|env|time|test|wait|find|source|export|helm|docker|git) [a-z]+|` +
+		`kubeadm \w+|ssh \S+|(?:kubectl|k) (?:(?:rollout|set|create|config|auth|` +
+		`top) )?[a-z-]+(?: -\S+)*(?: -[fo] ?\w*)?)$`)
 	standsAlone = lazyregexp.New(`^(?:\./\S+|sudo kubeadm \w+|(?:kubectl|k) (?:version|cluster-info|api-resources|` +
 		`api-versions|events|proxy -|top \w|config (?:view|get-|current-)|auth whoami).*)$`)
+	// isEnglish is a word that is common in sentences, and rare in commands.
+	isEnglish = lazyMatcher(`^(?:an|and|are|as|at|because|before|but|by|can|command|commands|does|for|from|has|if|in|` +
+		`into|is|it|its|no|not|now|of|on|once|or|should|shows|still|sure|that|the|then|this|to|until|was|when|` +
+		`which|will|` +
+		`with|would|you|your)$`)
+	isKeyword = lazyMatcher(`^(?:echo|printf|for|while|until|if)$`)
 )
 
 func startsLikeCommand(line string) bool {
 	line = strings.TrimSpace(line)
-	return commandStart().MatchString(line) || commandStart().MatchString(line[len(assignment().FindString(line)):])
+	starts := commandStart().MatchString(line) || commandStart().MatchString(line[len(assignment().FindString(line)):])
+	return starts && !isSentence(line)
 }
+
+// isSentence tells "wait for the pod" from a command that starts with the same word.
+func isSentence(line string) bool {
+	words := strings.SplitN(line, " ", 30)
+	if len(words) < 3 || isKeyword(words[0]) {
+		return false
+	}
+	return isEnglish(words[1]) || words[2] == "the" || endsLikeSentence(line) && slices.ContainsFunc(words, isEnglish)
+}
+
+var endsLikeSentence = lazyMatcher(`^[^#'"|]*[a-z][.?!]$`)
 
 // isWholeCommand reports whether inline code is a command that could be run as it stands.
 func isWholeCommand(code string) bool {
@@ -39,126 +62,11 @@ func isWholeCommand(code string) bool {
 	return startsLikeCommand(code) && (standsAlone().MatchString(code) || !mention().MatchString(code))
 }
 
+func (s span) isCommand() bool { return s.mark.runs() || isWholeCommand(s.code) }
+
 func isComment(line string) bool {
 	line = strings.TrimSpace(line)
 	return line == "" || line[0] == '#'
-}
-
-// isSession reports whether code shows prompts, with each command's output below it.
-func (b block) isSession() bool {
-	i := slices.IndexFunc(b.lines, func(line string) bool { return !isComment(line) })
-	return i >= 0 && prompt().MatchString(b.lines[i])
-}
-
-// isCommands reports whether a block is code to be typed at a shell.
-func (b block) isCommands() bool {
-	i := slices.IndexFunc(b.lines, func(line string) bool { return !isComment(line) })
-	switch {
-	case i < 0:
-		return false
-	case b.isSession():
-		return true
-	}
-	switch b.language {
-	case "sh", "bash", "shell", "zsh":
-		// Writers label output as shell too.
-		return !tableHeader().MatchString(b.lines[i]) && !kubectlReply().MatchString(b.lines[i])
-	case "", "console", "shell-session", "terminal":
-		return startsLikeCommand(b.lines[i]) || slices.ContainsFunc(b.lines, callsKubectl)
-	}
-	return false
-}
-
-var (
-	callsKubectl = lazyMatcher(`^(?:sudo )?kubectl [a-z-]`)
-	tableHeader  = lazyregexp.New(`^[A-Z][A-Z()/-]+(?: [A-Z]+)?(?: {2,}[A-Z][A-Z()/ -]+)+$`)
-	kubectlReply = lazyregexp.New(`^(?:[a-z][\w.]*/[\w.-]+ (?:created|configured|unchanged|scaled|patched|exposed|` +
-		`labeled|annotated)$|Error from server|error: )`)
-)
-
-// A shownCommand is one command line, with what the text shows it printing.
-type shownCommand struct {
-	command string
-	output  []string
-}
-
-// commands cuts a block of commands where a shell would have run what it had read.
-func (b block) commands() []shownCommand {
-	session := b.isSession()
-	lines := slices.Clone(b.lines)
-	var all []shownCommand
-	for len(lines) > 0 {
-		if session && !prompt().MatchString(lines[0]) || !session && isComment(lines[0]) {
-			if session && len(all) > 0 && !strings.HasPrefix(lines[0], "# ") {
-				all[len(all)-1].output = append(all[len(all)-1].output, lines[0])
-			}
-			lines = lines[1:]
-			continue
-		}
-		if session {
-			lines[0] = lines[0][len(prompt().FindString(lines[0])):]
-		}
-		n := commandLength(lines, session)
-		if command := strings.TrimSpace(strings.Join(lines[:n], "\n")); !isComment(command) {
-			all = append(all, shownCommand{command: command})
-		}
-		lines = lines[n:]
-	}
-	return all
-}
-
-// commandLength returns how many lines the first command takes. In a session it
-// removes the continuation prompt from those lines.
-func commandLength(lines []string, session bool) int {
-	const mostTries = 200 // each one parses the command again
-	terminator := ""
-	for n, tries := 1, 0; n < len(lines) && tries < mostTries; n++ {
-		line := lines[n-1]
-		if strings.TrimSpace(line) == terminator {
-			terminator = ""
-		} else if m := heredoc().FindStringSubmatch(line); m != nil && terminator == "" {
-			terminator = m[1]
-		}
-		if terminator == "" && !strings.HasSuffix(line, `\`) {
-			tries++
-			if _, err := parseBash(strings.Join(lines[:n], "\n")); !syntax.IsIncomplete(err) {
-				return n
-			}
-			// `get pod <name>` looks like a redirection that has yet to be finished.
-			if n == 1 && hasPlaceholder(line) && strings.HasSuffix(line, ">") {
-				return n
-			}
-		}
-		if rest, ok := strings.CutPrefix(lines[n], ">"); session && ok && (rest == "" || rest[0] == ' ') {
-			lines[n] = strings.TrimPrefix(rest, " ")
-		}
-	}
-	return len(lines)
-}
-
-func parseBash(command string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(command+"\n"), "")
-}
-
-// cutBackground returns a command that ends in & without it.
-func cutBackground(command string) (string, bool) {
-	file, err := parseBash(command)
-	if err != nil || len(file.Stmts) != 1 || !file.Stmts[0].Background {
-		return command, false
-	}
-	at := int(file.Stmts[0].Semicolon.Offset())
-	if rest := command[min(at+1, len(command)):]; !isComment(rest) || strings.Contains(rest, "\n") {
-		return command, false
-	}
-	return strings.TrimSpace(command[:at]), true
-}
-
-var hasPlaceholder = lazyMatcher(`<[A-Za-z][\w -]*\w>|…|\s\.\.\.(?:\s|$)`)
-
-// A caveat is a reason why a command may not work unattended.
-type caveat struct {
-	applies func(string) bool
-	todo    string
 }
 
 // lazyMatcher returns a function that reports whether a text matches the pattern.
@@ -167,33 +75,104 @@ func lazyMatcher(pattern string) func(string) bool {
 	return func(s string) bool { return re().MatchString(s) }
 }
 
-var (
-	neverEnds = lazyMatcher(`^watch |\b(?:kubectl|k) [^|;&]*(?:\b(?:proxy|port-forward)(?: |$)| (?:-w|--watch)(?: |` +
-		`$)|\blogs [^|;&]*(?:-f|--follow)\b)|\b(?:tail|journalctl) [^|;&]*-f\b`)
-	caveats = []caveat{
-		{hasPlaceholder,
-			"This has a placeholder. Put the real value in, or look it up with $(…)."},
-		{hasGeneratedName,
-			"This names an object whose name will differ. Look it up with $(…) or select it by label."},
-		{lazyMatcher(`^(?:sudo )?(?:vi|vim|nano|less) |\b(?:kubectl|k) [^|;&]*(?:\bedit | -(?:it|ti) )`),
-			"This wants a terminal. Add `tty: true` and `send`, or use a command that needs none."},
-		{lazyMatcher(`^sleep \d\S*$`),
-			"Wait for a condition instead: put `within` on the check that follows."},
-		{lazyMatcher(`^(?:sudo )?(?:apt|apt-get|helm|minikube|docker|git clone|pip3?) | -f https?://`),
-			"The guest is offline and may lack this program. Do without it, or `write` what it would fetch."},
-	}
-)
+func parseCommand(command string) (*syntax.File, error) { return bash.Parse(command + "\n") }
 
-// caveatsOf says what an author must look at before the command can be run.
-func caveatsOf(command string) []string {
-	first, _, _ := strings.Cut(command, "\n")
-	var todo []string
-	for _, d := range caveats {
-		if d.applies(first) {
-			todo = append(todo, d.todo)
+// A call is one run of a program within a command.
+type call struct {
+	grader.LineCommand
+	args kubectl.Args // as kubectl would read them
+}
+
+// callsOf returns none for a command that does not parse.
+func callsOf(command string) []call {
+	commands, _ := grader.CommandsOf(command + "\n")
+	var calls []call
+	for _, c := range commands {
+		if c.Program != "" || len(c.Wrappers) > 0 {
+			calls = append(calls, call{c, kubectl.Parse(c.Args)})
 		}
 	}
-	if _, err := parseBash(command); err != nil && len(todo) == 0 {
+	return calls
+}
+
+// anyCall reports whether some call of a command is of a sort.
+func anyCall(command string, is func(call) bool) bool {
+	return slices.ContainsFunc(callsOf(command), is)
+}
+
+// among reports whether word is one of words, which spaces separate.
+func among(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
+
+func (c call) is(programs string) bool { return among(programs, c.Program) }
+
+// isKubectl reports whether c is kubectl with one of these verbs, each of which is one word.
+func (c call) isKubectl(verbs string) bool { return c.is("kubectl") && among(verbs, c.args.Operand(0)) }
+
+func (c call) usesCluster() bool { return c.is("kubectl helm") }
+
+func (c call) changesCluster() bool {
+	changes := c.isKubectl("annotate apply autoscale cordon create delete drain edit expose label patch replace run "+
+		"scale set taint uncordon") || c.isKubectl("rollout") && !among("status history", c.args.Operand(1))
+	return changes && !c.args.Has("--dry-run") || c.is("helm") && among("install upgrade rollback uninstall", c.Verb)
+}
+
+// usesPod reports whether c fails until some pod has started.
+func (c call) usesPod() bool {
+	return c.isKubectl("exec logs cp top port-forward") || c.is("curl wget")
+}
+
+func (c call) looks() bool { return c.isKubectl("get describe events") }
+
+func (c call) isEditor() bool { return c.is("vi vim nano emacs code") }
+
+func (c call) wantsTerminal() bool {
+	return c.isEditor() || c.is("less more top htop k9s tmux") && !c.HasInput || c.isKubectl("edit attach")
+}
+
+// runsOn reports whether c goes on until it is interrupted.
+func (c call) runsOn() bool {
+	switch {
+	case c.Background || slices.Contains(c.Wrappers, "timeout"):
+		return false
+	case slices.Contains(c.Wrappers, "watch"), c.isKubectl("proxy port-forward"):
+		return true
+	case c.isKubectl("logs"), c.is("tail journalctl"):
+		return c.args.Has("-f", "--follow", "-fu")
+	case c.is("ping"):
+		return !slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "-c") })
+	}
+	return c.looks() && c.args.Has("-w", "--watch", "--watch-only")
+}
+
+var isEndlessLoop = lazyMatcher(`^while (?:true|:|sleep \S+) *[;\n]`)
+
+func neverEnds(command string) bool {
+	calls := callsOf(command)
+	endsIt := func(c call) bool { return c.is("head break exit") || c.is("grep") && c.args.Has("-q", "-m", "-m1") }
+	return (isEndlessLoop(command) || slices.ContainsFunc(calls, call.runsOn)) && !slices.ContainsFunc(calls, endsIt)
+}
+
+var hasPlaceholder = lazyMatcher(`<[A-Za-z][\w -]*\w>(?:[^<]*$|\s)|…|\s\.\.\.(?:\s|$)|\s\[[a-zA-Z][\w -]+\](?:\s|$)|` +
+	`[ /=@](?:YOUR_\w+|(?:POD|NODE|CONTAINER|SERVICE)[_-](?:NAME|ID)|(?:[A-Z]+_)*IP)(?:\s|:\d|$)|-x{4,}\b`)
+
+var quoted = lazyregexp.New(`'[^']*'|"[^"]*"|\s#.*`)
+
+// caveatsOf says what an author must mend before the command can be run unattended.
+func caveatsOf(command string) []string {
+	first, _, _ := strings.Cut(strings.ReplaceAll(command, "\\\n", " "), "\n")
+	unquoted := quoted().ReplaceAllString(first, "")
+	var todo []string
+	if hasPlaceholder(unquoted) {
+		todo = append(todo, "This has a placeholder. Put the real value in, or look it up with $(…).")
+	}
+	if hasGeneratedName(unquoted) {
+		todo = append(todo,
+			"This names a pod or an address that will differ. Look it up with $(…), or select by label.")
+	}
+	if anyCall(command, call.wantsTerminal) {
+		todo = append(todo, "This wants a terminal. Add `tty: true` and `send`, or use a command that needs none.")
+	}
+	if _, err := parseCommand(command); err != nil && len(todo) == 0 {
 		todo = append(todo, "This is not whole bash: "+err.Error())
 	}
 	return todo

@@ -1,12 +1,17 @@
-// Package author drafts lab files: from nothing, from a written exercise, or
-// from a transcript. Nothing in its input is ever run.
+// Package author drafts lab files: from nothing, from a written exercise, from a Killercoda
+// scenario, or from a transcript. Nothing in its input is ever run on the host.
+//
+// A text goes through these stages: plain.go and dialect.go make it ordinary Markdown, and take out its
+// hidden folds; section.go and chunk.go cut it into steps; item.go and listing.go sort a step's code into
+// commands, output and files; ways.go sets alternatives aside; visit.go deals with other shells; script.go
+// makes the actions; and supply.go gives the lab what those need.
 package author
 
 import (
 	_ "embed"
 	"fmt"
-	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/lab/internal/fault"
@@ -59,72 +64,31 @@ func (used names) unique(id string) string {
 	return free
 }
 
-// eachAction visits every action of a lab, in the order in which they run.
-func eachAction(lab *labs.Lab, visit func(*labs.Action)) {
+// actionLists returns every list of actions in a lab, in the order in which they run.
+func actionLists(lab *labs.Lab) [][]labs.Action {
 	lists := [][]labs.Action{lab.Setup}
 	for _, step := range lab.Steps {
-		lists = append(lists, step.Do, step.Verify)
+		lists = append(append(lists, step.Setup, step.Do), step.Also...)
+		lists = append(lists, step.Verify)
 	}
-	for _, list := range append(lists, lab.Teardown) {
-		for i := range list {
-			visit(&list[i])
-		}
-	}
+	return append(lists, lab.Teardown)
 }
 
-var (
-	imageUse     = lazyregexp.New(`(?m)(?:--image[= ]|\bimage"?: *)["']?([a-z0-9][\w./:@-]{0,200})`)
-	setImage     = lazyregexp.New(`\bset image\b[^|;&\n]*`)
-	setImagePair = lazyregexp.New(` ["']?[\w*][\w.-]*=["']?([a-z0-9][\w./:@-]{0,200})`)
+const (
+	noCommand = "This step has no command. Add the solution under `do`, or keep it as a question with `ask`."
+	noCheck   = "Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one."
 )
 
-// listImages gives the lab the images that its commands and files name.
-func listImages(lab *labs.Lab) {
-	seen := map[string]bool{}
-	var unserved []string
-	eachAction(lab, func(a *labs.Action) {
-		uses := imageUse().FindAllStringSubmatch(a.Run+"\n"+a.Content, -1)
-		for _, command := range setImage().FindAllString(a.Run, -1) {
-			uses = append(uses, setImagePair().FindAllStringSubmatch(command, -1)...)
-		}
-		for _, use := range uses {
-			name := use[1]
-			if seen[name] {
-				continue
-			}
-			seen[name] = true
-			switch program, _, _ := strings.Cut(path.Base(name), ":"); program {
-			case "pause", "agnhost", "busybox", "nginx":
-				lab.Images = append(lab.Images, labs.Image{Name: name})
-			default:
-				unserved = append(unserved, name)
-			}
-		}
-	})
-	if len(lab.Images) > 1 {
-		lab.Todo = append(lab.Todo, "Every name in `images` will pull. Take out any that is meant to fail.")
-	}
-	for _, name := range unserved {
-		lab.Todo = append(lab.Todo,
-			fmt.Sprintf("The guest cannot pull %s. Unless it is meant to fail, add it to `images`, "+
-				"with a `from` if a stand-in will do.", name))
-	}
-}
+func isAsked(a labs.Action) bool { return a.Expect != nil && a.Within == 0 }
 
 // noteUnchecked marks a step that could be passed by doing nothing.
 func noteUnchecked(step *labs.Step) {
-	for _, a := range step.Do {
-		if a.Expect != nil {
-			return
-		}
-	}
 	switch {
-	case len(step.Verify) > 0:
+	case len(step.Verify) > 0 || slices.ContainsFunc(step.Do, isAsked):
 	case len(step.Do) == 0:
-		step.Todo = append(step.Todo,
-			"This step has no command. Add the solution under `do`, or keep it as a question with `ask`.")
+		step.Todo = append(step.Todo, noCommand)
 	default:
-		step.Todo = append(step.Todo, "Nothing here is asked of a person. Add an `expect` or a `verify`.")
+		step.Todo = append(step.Todo, noCheck)
 	}
 }
 
@@ -132,9 +96,9 @@ func noteUnchecked(step *labs.Step) {
 const maxDrafted = 5000
 
 func checkSize(lab *labs.Lab) error {
-	size := len(lab.Setup) + len(lab.Teardown)
-	for _, step := range lab.Steps {
-		size += 1 + len(step.Do) + len(step.Verify)
+	size := len(lab.Steps)
+	for _, actions := range actionLists(lab) {
+		size += len(actions)
 	}
 	if size > maxDrafted {
 		return fault.Inputf("more than %d steps and commands, the limit for a draft", maxDrafted)

@@ -13,22 +13,25 @@ import (
 	"example.com/lab/labs"
 )
 
-// FromMarkdown drafts a lab from a written exercise or a tutorial.
+// neverRun is the todo of every draft that has yet to meet a cluster.
+const neverRun = "Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`."
+
+// FromMarkdown drafts a lab from a written exercise or a tutorial, in Markdown or plain text.
 func FromMarkdown(file string, data []byte) (*labs.Lab, error) {
 	text, err := labs.PlainText(file, data)
 	if err != nil {
 		return nil, fault.Input(err)
 	}
-	// A no-break space, which editors and web pages slip in, is no space to Markdown or bash.
-	text = strings.ReplaceAll(text, "\u00a0", " ")
-	if err := markdown.CheckLimits(text); err != nil {
-		return nil, fault.Inputf("%s: %w", file, err)
+	if !hasMarkup(text) {
+		text = markUp(text)
+	}
+	text, folds, err := readable(file, text)
+	if err != nil {
+		return nil, err
 	}
 	title, sections := splitSections(text)
-	d := &drafter{lab: &labs.Lab{Format: labs.Format, ID: IDOf(file), Title: title}, ids: names{}}
-	d.lab.Todo = []string{
-		"Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`.",
-	}
+	d := &drafter{folds: folds, ids: names{}, walk: walk{said: vocabulary{}}}
+	d.lab = &labs.Lab{Format: labs.Format, ID: IDOf(file), Title: title, Todo: []string{neverRun}}
 	d.exercise = slices.ContainsFunc(sections, func(s section) bool { return s.role == doing })
 	for _, s := range sections {
 		d.read(s)
@@ -37,13 +40,38 @@ func FromMarkdown(file string, data []byte) (*labs.Lab, error) {
 		return nil, fault.WithHint(fault.Inputf("%s: found no steps", file),
 			"put numbered steps under a **Do** label or heading, or commands in fenced code blocks")
 	}
-	lab := d.finish()
-	return lab, checkSize(lab)
+	return d.finish()
+}
+
+// readable returns a text as Markdown that is safe to parse, with its folds taken out.
+func readable(file, text string) (string, folds, error) {
+	// A no-break space, which editors and web pages slip in, is no space to Markdown or bash.
+	text = strings.ReplaceAll(text, "\u00a0", " ")
+	if err := markdown.CheckLimits(text); err != nil {
+		return "", nil, fault.Inputf("%s: %w", file, err)
+	}
+	text, folds := translate(text)
+	if len(folds) > maxDrafted {
+		return "", nil, fault.Inputf("%s: more than %d hidden parts, the limit for a draft", file, maxDrafted)
+	}
+	// What was in a tag or a misread fence is only now Markdown.
+	parts := []string{text}
+	for _, f := range folds {
+		parts = append(parts, f.markdown())
+	}
+	for _, part := range parts {
+		if err := markdown.CheckLimits(part); err != nil {
+			return "", nil, fault.Inputf("%s, or a hidden part of it: %w", file, err)
+		}
+	}
+	return text, folds, nil
 }
 
 // A drafter builds a lab from the sections of one document, in order.
 type drafter struct {
-	lab *labs.Lab
+	lab   *labs.Lab
+	folds folds
+	walk  walk
 	// exercise means that there is a Do section, so commands elsewhere only illustrate.
 	exercise bool
 	steps    []*draftStep
@@ -51,13 +79,57 @@ type drafter struct {
 	batch    map[int]*draftStep
 	expected bool     // an Expect section has followed the batch
 	pending  []string // Markdown that has no step yet
+	leftOut  []string // commands in what is no step
 	ids      names
-	jobs     jobs
 }
 
 type draftStep struct {
 	step labs.Step
 	script
+}
+
+// readLesson gives the step its actions. A hint's commands count only if there are no others.
+func (s *draftStep) readLesson(l lesson, inline bool) {
+	s.read(l.blocks, inline)
+	if len(s.actions) == 0 && len(s.todo) == 0 && l.explanation == "" && !s.judged {
+		s.read(l.hintBlocks, false)
+	} else {
+		s.leftOut = append(s.leftOut, commandsIn(l.hintBlocks)...)
+	}
+}
+
+// show adds to what the step shows a learner.
+func (s *draftStep) show(l lesson) {
+	s.step.Text = paragraphs(s.step.Text, l.text)
+	s.step.Hints = append(s.step.Hints, l.hints...)
+	s.step.Explanation = paragraphs(s.step.Explanation, l.explanation)
+}
+
+func (s *draftStep) finished() labs.Step {
+	s.step.Do, s.step.Also, s.step.Todo = s.actions, s.also, s.notes()
+	return s.step
+}
+
+// paragraphs joins the parts of some Markdown that are not empty, and ends it with a new line.
+func paragraphs(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part = strings.Trim(part, "\n"); part != "" {
+			kept = append(kept, part+"\n")
+		}
+	}
+	return strings.Join(kept, "\n")
+}
+
+// commandsIn returns every command that some blocks show or name.
+func commandsIn(blocks []block) []string {
+	var commands []string
+	for _, it := range itemsOf(blocks, false) {
+		if it.isTyped() || it.kind == mentioned {
+			commands = append(commands, it.text)
+		}
+	}
+	return commands
 }
 
 var (
@@ -66,46 +138,49 @@ var (
 )
 
 func (d *drafter) read(s section) {
-	switch {
-	case s.role == doing || s.role == prose && !d.exercise:
+	if s.role == doing || s.role == prose && !d.exercise {
 		d.readSteps(s)
-	case s.role == expecting:
-		d.readOutcomes(s.text)
-	case s.role == topology:
-		words := wordsOf(blocksOf(s.text))
-		if !oneNode(words) {
-			d.lab.Todo = append(d.lab.Todo, "A lab has one node. Check that one is enough for this topology: "+words)
-		}
-		if m := kubernetesVersion().FindStringSubmatch(words); m != nil {
-			d.lab.Kubernetes = m[1]
-		}
-	case s.role == setup:
-		d.lab.Setup = append(d.lab.Setup, d.readAside("setup", s.text)...)
-	case s.role == teardown:
-		d.lab.Teardown = append(d.lab.Teardown, d.readAside("teardown", s.text)...)
-	case s.role == prose && len(d.steps) == 0:
-		d.pending = append(d.pending, (&chunk{text: []string{s.text}}).markdown())
-	case s.role == prose:
-		d.noteLeftOut(s, holdsCommand)
+		return
 	}
-	if s.role == topology || s.role == reading {
-		d.noteLeftOut(s, block.isCommands)
+	whole := d.folds.unfolded(s.text)
+	switch s.role {
+	case expecting:
+		d.readOutcomes(whole)
+		return
+	case setup:
+		d.lab.Setup = append(d.lab.Setup, d.readAside("setup", whole)...)
+		return
+	case teardown:
+		d.lab.Teardown = append(d.lab.Teardown, d.readAside("teardown", whole)...)
+		return
+	case topology:
+		d.readTopology(wordsOf(blocksOf(whole)))
+	case prose:
+		if len(d.steps) == 0 {
+			d.pending = append(d.pending, tidyEnds(s.text))
+		}
 	}
+	d.leftOut = append(d.leftOut, commandsIn(blocksOf(whole))...)
 }
 
-// noteLeftOut tells the author of a section that gave no actions, if it has commands.
-func (d *drafter) noteLeftOut(s section, hasCommands func(block) bool) {
-	if blocks := blocksOf(s.text); slices.ContainsFunc(blocks, hasCommands) {
-		d.lab.Todo = append(d.lab.Todo,
-			"This part has commands but is not under Do, so it was left out: "+text.ShortenProse(wordsOf(blocks), 100))
+func (d *drafter) readTopology(words string) {
+	if !oneNode(words) {
+		d.lab.Todo = append(d.lab.Todo, "A lab has one node. Check that one is enough for this topology: "+words)
+	}
+	if m := kubernetesVersion().FindStringSubmatch(words); m != nil {
+		d.lab.Kubernetes = m[1]
 	}
 }
 
 // readAside returns the actions of a setup or a teardown.
 func (d *drafter) readAside(name, markdown string) []labs.Action {
-	s := script{name: name, jobs: &d.jobs}
-	s.read(blocksOf(markdown), true)
-	for _, todo := range s.todo {
+	s := script{name: name, walk: &d.walk}
+	main, detours := splitWays(itemsOf(blocksOf(markdown), true))
+	s.play(main)
+	for _, other := range detours {
+		s.noteLeftOut(other)
+	}
+	for _, todo := range s.notes() {
 		d.lab.Todo = append(d.lab.Todo, "In `"+name+"`: "+todo)
 	}
 	return s.actions
@@ -121,18 +196,14 @@ func (d *drafter) readSteps(s section) {
 		}
 	}
 	for _, c := range chunks {
-		markdown := c.markdown()
-		blocks := blocksOf(markdown)
+		l := d.folds.lessonOf(c.markdown())
 		// Unless the writer marked a step, prose that names a command is only prose.
-		inline := c.marked && (s.role == doing || !slices.ContainsFunc(blocks, block.isCommands)) ||
+		inline := c.marked && (s.role == doing || !slices.ContainsFunc(l.blocks, block.isCommands)) ||
 			s.role == doing && len(chunks) == 1
-		step := &draftStep{script: script{name: slug(c.title, fmt.Sprintf("step-%d", len(d.steps)+1)), jobs: &d.jobs}}
-		step.read(blocks, inline)
-		if !c.marked && len(step.actions) == 0 {
-			if c.title != "" && markdown != "" {
-				markdown = "**" + c.title + "**\n\n" + markdown
-			}
-			d.pending = append(d.pending, markdown)
+		step := &draftStep{script: script{name: slug(c.title, fmt.Sprintf("step-%d", len(d.steps)+1)), walk: &d.walk}}
+		step.readLesson(l, inline)
+		if !c.marked && len(step.actions) == 0 && !step.isBlocked && l.explanation == "" {
+			d.keepAsProse(c, step)
 			continue
 		}
 		if d.batch == nil || d.expected {
@@ -144,18 +215,24 @@ func (d *drafter) readSteps(s section) {
 		case c.marked || previous == 0:
 			d.batch[len(d.batch)+1] = step
 		}
-		d.add(step, c.title, markdown, blocks)
+		d.add(step, c.title, l)
 	}
 }
 
-// takePending returns the Markdown that was waiting, followed by more.
-func (d *drafter) takePending(more string) string {
-	parts := slices.DeleteFunc(append(d.pending, more), func(s string) bool { return s == "" })
-	d.pending = nil
-	if len(parts) == 0 {
-		return ""
+// keepAsProse holds a chunk that gave no action for the text of the next step.
+func (d *drafter) keepAsProse(c *chunk, read *draftStep) {
+	markdown := c.markdown()
+	if c.title != "" && markdown != "" {
+		markdown = "**" + c.title + "**\n\n" + markdown
 	}
-	return strings.Join(parts, "\n\n") + "\n"
+	d.pending = append(d.pending, markdown)
+	d.leftOut = append(d.leftOut, read.leftOut...)
+}
+
+func (d *drafter) takePending() lesson {
+	markdown := paragraphs(d.pending...)
+	d.pending = nil
+	return d.folds.lessonOf(markdown)
 }
 
 var (
@@ -163,29 +240,41 @@ var (
 	question    = lazyregexp.New(`(?:^|[.!?:—] +)((?:[^.!?:—]|[.:]\S)+\?)`)
 )
 
-func (d *drafter) add(s *draftStep, title, markdown string, blocks []block) {
+func (d *drafter) add(s *draftStep, title string, l lesson) {
+	s.step = labs.Step{ID: d.ids.unique(s.name), Title: title, Points: 1}
+	before := d.takePending()
 	if len(d.steps) == 0 {
-		d.lab.Text = d.takePending("")
+		d.lab.Text, before.text = paragraphs(before.text), ""
 	}
-	s.step = labs.Step{ID: d.ids.unique(s.name), Title: title, Text: d.takePending(markdown), Points: 1}
-	for _, b := range blocks {
+	l.text = cmp.Or(l.text, title) // in a list of drills, the heading is the task
+	s.show(before)
+	s.show(l)
+	for _, b := range l.blocks {
+		if b.folded {
+			continue
+		}
 		if s.step.Title == "" {
 			s.step.Title = text.ShortenProse(strings.TrimRight(firstClause().FindString(b.words), ".: —–"), 70)
 		}
-		for rest := b.words; ; {
-			m := question().FindStringSubmatchIndex(rest)
-			if m == nil {
-				break
-			}
-			// A ? with no space after it is in a URL or a JSONPath.
-			if m[1] == len(rest) || rest[m[1]] == ' ' {
-				id := fmt.Sprintf("q%d", len(s.step.Ask)+1)
-				s.step.Ask = append(s.step.Ask, labs.Question{ID: id, Prompt: strings.TrimSpace(rest[m[2]:m[3]])})
-			}
-			rest = rest[m[1]:]
-		}
+		s.askAll(b.words)
 	}
 	d.steps = append(d.steps, s)
+}
+
+// askAll adds the questions in a passage.
+func (s *draftStep) askAll(words string) {
+	for {
+		m := question().FindStringSubmatchIndex(words)
+		if m == nil {
+			return
+		}
+		// A ? with no space after it is in a URL or a JSONPath.
+		if m[1] == len(words) || words[m[1]] == ' ' {
+			id := fmt.Sprintf("q%d", len(s.step.Ask)+1)
+			s.step.Ask = append(s.step.Ask, labs.Question{ID: id, Prompt: strings.TrimSpace(words[m[2]:m[3]])})
+		}
+		words = words[m[1]:]
+	}
 }
 
 func (d *drafter) readOutcomes(markdown string) {
@@ -213,17 +302,16 @@ func (d *drafter) readOutcomes(markdown string) {
 	d.expected = true
 }
 
-func (d *drafter) finish() *labs.Lab {
-	last := &d.steps[len(d.steps)-1].step
-	if closing := d.takePending(""); closing != "" {
-		last.Text = strings.TrimLeft(last.Text+"\n"+closing, "\n")
-	}
+func (d *drafter) finish() (*labs.Lab, error) {
+	d.steps[len(d.steps)-1].show(d.takePending())
 	for _, s := range d.steps {
-		s.step.Do, s.step.Todo = s.actions, s.todo
-		noteUnchecked(&s.step)
-		d.lab.Steps = append(d.lab.Steps, s.step)
+		step := s.finished()
+		noteUnchecked(&step)
+		d.lab.Steps = append(d.lab.Steps, step)
+	}
+	if len(d.leftOut) > 0 {
+		d.lab.Todo = append(d.lab.Todo, leftOutNote(d.leftOut))
 	}
 	d.lab.Title = cmp.Or(d.lab.Title, d.lab.ID)
-	listImages(d.lab)
-	return d.lab
+	return d.lab, supply(d.lab, false)
 }

@@ -35,7 +35,11 @@ func settle(t *testing.T, lab *labs.Lab) *grader.Grader {
 		t.Fatalf("the draft was not refused as one: %v", err)
 	}
 	lab.Todo = nil
-	eachAction(lab, func(a *labs.Action) { a.Todo = nil })
+	for _, actions := range actionLists(lab) {
+		for i := range actions {
+			actions[i].Todo = nil
+		}
+	}
 	for i := range lab.Steps {
 		if lab.Steps[i].Todo = nil; len(lab.Steps[i].Do) == 0 {
 			lab.Steps[i].Points = 0
@@ -110,7 +114,7 @@ func TestNoCommandIsLostInSilence(t *testing.T) {
 			t.Fatal(err)
 		}
 		if draft := marshal(t, lab); len(lab.Steps) != steps ||
-			steps == 1 && !strings.Contains(strings.Join(lab.Todo, " "), "left out") {
+			steps == 1 && !strings.Contains(strings.Join(lab.Todo, " "), "\nkubectl get rs") {
 			t.Errorf("%q gives\n%s", text, draft)
 		}
 	}
@@ -207,12 +211,18 @@ func FuzzFromMarkdown(f *testing.F) {
 	for _, data := range samples(f) {
 		f.Add(data)
 	}
+	for _, c := range textCases {
+		f.Add([]byte(withBackticks(c.text)))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		lab, err := FromMarkdown("x.md", data)
 		if err != nil {
 			return
 		}
 		draft := marshal(t, lab)
+		if bytes.Contains(draft, []byte(`<!--\0`)) && !bytes.Contains(data, []byte(`<!--\0`)) {
+			t.Fatalf("a stub is left:\n%s", draft)
+		}
 		if _, err := labs.Parse("x.yaml", draft); err == nil || strings.Contains(err.Error(), "not valid YAML") {
 			t.Fatalf("%v\n%s", err, draft)
 		}
@@ -227,8 +237,8 @@ func TestInlineCommandIsNeverDroppedUnmarked(t *testing.T) {
 		t.Fatal(err)
 	}
 	step := lab.Steps[0]
-	if todo := strings.Join(step.Todo, "\n"); len(step.Do) != 1 || strings.Count(todo, "The prose has") != 1 ||
-		!strings.Contains(todo, `"kubectl get pods",`) {
+	if todo := strings.Join(step.Todo, "\n"); len(step.Do) != 1 || !strings.Contains(todo+"\n",
+		":\nkubectl get pods\n") {
 		t.Errorf("got:\n%s", marshal(t, lab))
 	}
 }

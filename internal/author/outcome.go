@@ -1,6 +1,7 @@
 package author
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,7 +85,7 @@ func (p passage) cut(from, to int) passage {
 		if s.at >= to {
 			break
 		}
-		part.spans = append(part.spans, span{s.code, s.at - from})
+		part.spans = append(part.spans, span{s.code, s.at - from, s.mark})
 	}
 	return part
 }
@@ -104,7 +105,8 @@ var (
 	isAbsent = lazyMatcher(`^(?: \w+)? (?:(?:will|does|do|should) not appear|never appears|is (?:absent|gone|missing))`)
 	// isName is code that prose uses to name a thing: a flag, a field, a path, a camelCase key.
 	isName = lazyMatcher(
-		`^(?:--?[\w-]+(?:=\S*)?|[.~/$]\S*|(?:spec|status|metadata)\.\S+|[a-z]+[A-Z]\w*|\S+\.(?:ya?ml|md)|.{0,2})$`)
+		`^(?:--?[\w-]+(?:=\S*)?|[.~/$]\S*|(?:spec|status|metadata)\.\S+|[a-z]+[A-Z]\w*|` +
+			`\S+\.(?:ya?ml|md|go|sh|json|txt)(?:[:#]\S*)?|.{0,2})$`)
 )
 
 func negated(p passage, s span) bool {
@@ -118,49 +120,95 @@ func (s *script) runsVerb(code string) bool {
 		func(a labs.Action) bool { return strings.HasPrefix(a.Run, "kubectl "+code+" ") })
 }
 
-// expect turns the outputs that an outcome quotes into checks, each on the command
-// most likely to have printed it, and leaves the outcome itself for the author.
+// expect turns the outputs that an outcome quotes into checks, each on the one command that
+// would print it, and leaves the outcome itself for the author.
 func (s *script) expect(blocks []block) {
-	var named *labs.Action
+	var named *labs.Action // the command that the outcome is talking of
 	for _, b := range blocks {
-		if b.isSession() {
-			for _, t := range b.commands() {
-				suggestShown(s.likelySource(t.command, strings.Join(t.output, "\n"), nil), t.output)
+		switch {
+		case b.isSession():
+			for _, it := range b.items() {
+				s.claimShown(s.startingWith(it.text), it.output)
 			}
-			continue
-		}
-		if b.lines != nil {
-			suggestShown(s.likelySource("", strings.Join(b.lines, "\n"), named), b.lines)
-		}
-		for i := 0; i < len(b.spans); i++ {
-			span := b.spans[i]
-			code := strings.TrimSpace(span.code)
-			switch {
-			case startsLikeCommand(code):
-				named = s.likelySource(code, "", named)
-			case isName(code) || negated(b.passage, span) || s.runsVerb(code):
-			case i+1 < len(b.spans) && b.words[span.at+len(span.code):b.spans[i+1].at] == " or ":
-				i++
-				suggestEither(s.likelySource("", code, named), code, b.spans[i].code)
-			default:
-				suggestShown(s.likelySource("", code, named), []string{code})
-			}
+		case b.lines != nil:
+			s.claimShown(s.sourceOf(b.lines[0], named), b.lines)
+		default:
+			named = s.expectQuotes(b.passage, named)
 		}
 	}
-	s.todo = append(s.todo, "Check each suggested `expect` against the text, and add what is missing: "+wordsOf(blocks))
+	s.doubtf("Check each suggested `expect` against the text, and add what is missing: %s", wordsOf(blocks))
 }
 
-// replies pairs what kubectl prints with the verbs that print it.
-var replies = []struct{ output, command func(string) bool }{
+// expectQuotes returns the command that the passage is talking of at its end.
+func (s *script) expectQuotes(p passage, named *labs.Action) *labs.Action {
+	const most = 50 // each is compared with every command
+	end := 0
+	for i := 0; i < min(len(p.spans), most); i++ {
+		span := p.spans[i]
+		code := strings.TrimSpace(span.code)
+		named = cmp.Or(s.byOrdinal(p.words[min(end, span.at):span.at]), named)
+		end = span.at + len(span.code)
+		switch {
+		case startsLikeCommand(code):
+			named = s.startingWith(code)
+		case isName(code) || negated(p, span) || s.runsVerb(code):
+		case i+1 < len(p.spans) && p.words[end:p.spans[i+1].at] == " or ":
+			i++
+			s.claimEither(s.sourceOf(code, named), code, p.spans[i].code)
+		default:
+			s.claimQuoted(s.sourceOf(code, named), code)
+		}
+	}
+	return named
+}
+
+// commands returns the actions whose output can be judged, up to as many as an outcome could tell apart.
+func (s *script) commands() []*labs.Action {
+	const most = 50
+	var all []*labs.Action
+	for i := range s.actions {
+		if a := &s.actions[i]; a.Run != "" && a.Background == "" && len(all) < most {
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+// startingWith returns the last action that starts with some command, or nil.
+func (s *script) startingWith(command string) *labs.Action {
+	for _, a := range slices.Backward(s.commands()) {
+		if strings.HasPrefix(a.Run, command) {
+			return a
+		}
+	}
+	return nil
+}
+
+var ordinal = lazyregexp.New(`(?i)\bthe (first|second|third|fourth|last) (?:command|one|prints|returns|shows)\b`)
+
+// byOrdinal returns the action that some words call "the second command", or nil.
+func (s *script) byOrdinal(words string) *labs.Action {
+	m := ordinal().FindStringSubmatch(words)
+	if m == nil {
+		return nil
+	}
+	commands := s.commands()
+	i := slices.Index([]string{"first", "second", "third", "fourth"}, strings.ToLower(m[1]))
+	if i < 0 {
+		i = len(commands) - 1
+	}
+	if i < 0 || i >= len(commands) {
+		return nil
+	}
+	return commands[i]
+}
+
+// clues pair what kubectl prints with the commands that print it.
+var clues = []struct{ output, command func(string) bool }{
 	{
-		lazyMatcher(` (?:created|configured|unchanged)$|no matches for kind|Required value|is invalid|Invalid value`),
+		lazyMatcher(`no matches for kind|Required value|is invalid|Invalid value|Forbidden|AlreadyExists`),
 		lazyMatcher(` (?:create|apply|run|replace|patch) `),
 	},
-	{lazyMatcher(` scaled$`), lazyMatcher(` scale `)},
-	{lazyMatcher(` deleted`), lazyMatcher(` delete `)},
-	{lazyMatcher(` patched`), lazyMatcher(` patch `)},
-	{lazyMatcher(` updated$`), lazyMatcher(` set `)},
-	{lazyMatcher(` rolled back$`), lazyMatcher(` undo [^-]*(?:-\w[^-]*)*(?:--to-revision\S+)?$`)},
 	{lazyMatcher(`rolled out|progress deadline`), lazyMatcher(` rollout status `)},
 	{lazyMatcher(`condition met|timed out waiting`), lazyMatcher(` wait `)},
 	{lazyMatcher(`REVISION`), lazyMatcher(` history `)},
@@ -170,48 +218,39 @@ var replies = []struct{ output, command func(string) bool }{
 		lazyMatcher(`ImagePull|CrashLoop|^(?:Running|Pending|Completed|Terminating)$`),
 		lazyMatcher(` (?:get|describe) (?:po|pods?)\b`),
 	},
-	{lazyMatcher(`NotFound|not found`), lazyMatcher(` (?:get|describe|scale|edit|delete|patch|logs|exec) `)},
 }
 
 var word = lazyregexp.New(`[\w-]{4,}`)
 
-// likelySource returns the action that starts with command, or else the one most
-// likely to print output: the last that shares the most with it. It may be nil.
-func (s *script) likelySource(command, output string, named *labs.Action) *labs.Action {
-	words := word().FindAllString(output, 20)
+// sourceOf returns the action that would print a line: the named one if it can, or else the one that
+// has most to do with it. It is nil if none can, or if several are as likely.
+func (s *script) sourceOf(line string, named *labs.Action) *labs.Action {
+	if named != nil && canPrint(named.Run, line) {
+		return named
+	}
 	var best *labs.Action
 	most := -1
-	for i := range s.actions {
-		a := &s.actions[i]
-		if a.Run == "" || a.Background != "" || command != "" && output == "" && !strings.HasPrefix(a.Run, command) {
+	for _, a := range s.commands() {
+		if !canPrint(a.Run, line) {
 			continue
 		}
 		score := 0
-		if command != "" && strings.HasPrefix(a.Run, command) {
-			score += 100
-		}
-		if a == named {
-			score += 5
-		}
-		for _, r := range replies {
-			if r.output(output) && r.command(a.Run) {
+		for _, clue := range clues {
+			if clue.output(line) && clue.command(a.Run) {
 				score += 10
 			}
 		}
-		// A command that only prepares, such as echo into a file, shares words and prints nothing.
-		if !isSilent(a.Run) {
-			score++
-			for _, w := range words {
-				if strings.Contains(a.Run, w) {
-					score++
-				}
+		for _, w := range word().FindAllString(line, 20) {
+			if strings.Contains(a.Run, w) {
+				score++
 			}
 		}
-		if score >= most {
+		switch {
+		case score > most:
 			best, most = a, score
+		case score == most:
+			best = nil
 		}
 	}
 	return best
 }
-
-var isSilent = lazyMatcher(`^(?:mkdir|cd|export|sleep|rm|cp|mv|chmod|sed -i)\b|^(?:echo|printf|cat) [^|]*>`)

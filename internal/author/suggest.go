@@ -6,14 +6,13 @@ import (
 	"strings"
 
 	"example.com/lab/internal/lazyregexp"
-	"example.com/lab/internal/text"
 	"example.com/lab/internal/volatile"
 	"example.com/lab/labs"
 )
 
 var (
-	// gap is a placeholder of volatile.Mask, or what a writer puts for one.
-	gap        = lazyregexp.New(`<[\w-]+>|\.\.\.|…|\s{2,}|\t`)
+	// blank is a placeholder of volatile.Mask, or what a writer puts for one.
+	blank      = lazyregexp.New(`<[\w-]+>|\.\.\.|…|\s{2,}|\t`)
 	maskedName = lazyregexp.New(`-<(?:hash|id)>`)
 	isError    = lazyMatcher(`(?m)^(?:Error from server|[Ee]rror: |The \S+ "[^"]*" is invalid)|unknown flag|` +
 		`no matches for kind|Required value|field is immutable|" not found$`)
@@ -23,7 +22,11 @@ var (
 )
 
 // hasGeneratedName reports whether a command names something like web-5c5f8cc7f-4dfzb.
-func hasGeneratedName(command string) bool { return maskedName().MatchString(volatile.Mask(command)) }
+func hasGeneratedName(command string) bool {
+	return maskedName().MatchString(volatile.Mask(command)) || hasPodAddress(command)
+}
+
+var hasPodAddress = lazyMatcher(`\b(?:curl|wget|nc|ping)\b.*\b(?:10|172|192\.168)(?:\.\d+){2,3}\b`)
 
 // suggestText returns claims that output meets, and that the same command
 // should meet on another run, or nil if nothing in it is worth a claim.
@@ -54,7 +57,7 @@ func addLine(t *labs.Text, line string) {
 	masked := volatile.Mask(line)
 	var pattern strings.Builder
 	exact, stable, from := masked == line, "", 0
-	for _, at := range gap().FindAllStringIndex(masked, -1) {
+	for _, at := range blank().FindAllStringIndex(masked, -1) {
 		part := masked[at[0]:at[1]]
 		if part == "<none>" {
 			continue
@@ -84,41 +87,4 @@ func addLine(t *labs.Text, line string) {
 		!slices.ContainsFunc(t.Matches, known) {
 		t.Matches = append(t.Matches, labs.Pattern{Regexp: re})
 	}
-}
-
-// suggestShown adds what a text shows a command printing. A page does not say
-// which stream it came on, so the claims are about both. A nil action is left so.
-func suggestShown(a *labs.Action, output []string) {
-	addClaims(a, suggestText(output), output)
-}
-
-// suggestEither adds a claim that a command prints one of two texts.
-func suggestEither(a *labs.Action, one, other string) {
-	if re, err := regexp.Compile(regexp.QuoteMeta(one) + "|" + regexp.QuoteMeta(other)); err == nil {
-		addClaims(a, &labs.Text{Matches: []labs.Pattern{{Regexp: re}}}, []string{one, "or", other})
-	}
-}
-
-func addClaims(a *labs.Action, t *labs.Text, output []string) {
-	if a == nil || t == nil || a.Run == "" {
-		return
-	}
-	if a.Background != "" {
-		a.Todo = append(a.Todo,
-			"Put this on the job's `stop`, as an `expect`: "+text.ShortenProse(strings.Join(output, " "), 200))
-		return
-	}
-	if a.Expect == nil {
-		a.Expect = &labs.Expect{Output: &labs.Text{}}
-	}
-	if isError(strings.Join(output, "\n")) {
-		a.Expect.Exit.Kind = labs.ExitNonzero
-	}
-	claims := a.Expect.Output
-	for _, s := range t.Contains {
-		if !slices.Contains(claims.Contains, s) {
-			claims.Contains = append(claims.Contains, s)
-		}
-	}
-	claims.Matches = append(claims.Matches, t.Matches...)
 }

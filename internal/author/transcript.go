@@ -57,8 +57,7 @@ func FromTranscript(t *transcript.Transcript) (*labs.Lab, error) {
 	for i := range lab.Steps {
 		noteUnchecked(&lab.Steps[i])
 	}
-	listImages(lab)
-	return lab, checkSize(lab)
+	return lab, supply(lab, false)
 }
 
 var minorVersion = lazyregexp.New(`\d+\.\d+`)

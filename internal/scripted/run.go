@@ -35,6 +35,8 @@ type Run struct {
 	From, To string
 	// Checkpoints saves the guest between steps.
 	Checkpoints bool
+	// Probe runs each verify once before its step.
+	Probe bool
 	// Test, if set, has each verify probed before its step, and the step's ways tried as a person.
 	Test *Test
 
@@ -97,7 +99,7 @@ func (r Run) walk(ctx context.Context, guest *provision.Guest, w *transcript.Wri
 	lab := r.Grader.Lab()
 	client := shell.For(guest.Node())
 	defer client.Close()
-	config := runner.Config{Lab: lab, Grader: r.Grader, Shell: client, Transcript: w, To: r.To}
+	config := runner.Config{Lab: lab, Grader: r.Grader, Shell: client, Transcript: w, To: r.To, Probe: r.Probe}
 	next := 0 // the step that runs next
 	if saves.start != nil {
 		next = saves.start.step

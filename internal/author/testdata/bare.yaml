@@ -5,6 +5,7 @@ todo: Drafted from text, and never run. Settle and remove every `todo`, then pro
 steps:
   - id: step-1
     title: First ask for the version
+    todo: Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       First ask for the version:
 
@@ -12,12 +13,9 @@ steps:
           Client Version: v1.37.2
     do:
       - run: kubectl version --client
-        expect:
-          output:
-            contains: 'Client Version: v1.37.2'
   - id: step-2
     title: Then wait, and edit
-    todo: Nothing here is asked of a person. Add an `expect` or a `verify`.
+    todo: Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       Then wait, and edit.
 
@@ -27,15 +25,13 @@ steps:
       ```
     do:
       - run: sleep 30
-        todo: 'Wait for a condition instead: put `within` on the check that follows.'
       - run: kubectl edit deployment web
         todo: 'This wants a terminal. Add `tty: true` and `send`, or use a command that needs none.'
   - id: step-3
     title: Here is a picture
     todo:
       - The code that starts "graph TD" is neither a command, a named file nor a command's output.
-      - The code that starts "frobnicate --all" was taken for commands. Check that it is.
-      - Nothing here is asked of a person. Add an `expect` or a `verify`.
+      - Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       Here is a picture.
 
@@ -50,3 +46,4 @@ steps:
       ```
     do:
       - run: frobnicate --all
+        todo: The guest has no program `frobnicate`. Do without it, or bring it in `files` and install it in `setup`.

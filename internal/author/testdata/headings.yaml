@@ -4,10 +4,11 @@ title: 'Namespaces: a first look'
 todo:
   - Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`.
   - 'A lab has one node. Check that one is enough for this topology: pair: a control plane and a worker.'
+  - |-
+    These may be commands, and were not taken as actions. Add any that is to be run:
+    kubectl get events
 text: |
   Two teams, one cluster.
-images:
-  - registry.k8s.io/pause:3.10
 setup:
   - run: kubectl create namespace blue
 steps:
@@ -49,7 +50,9 @@ steps:
             contains: resourcequota/q created
   - id: hit-it
     title: Hit it
-    todo: 'Check each suggested `expect` against the text, and add what is missing: kubectl -n $NS run prints: Error from server (Forbidden): pods "p" is forbidden: exceeded quota: q, ...'
+    todo:
+      - The code that starts "resources:" looks like part of a file. Write the whole file, or make the change with a command.
+      - 'Check each suggested `expect` against the text, and add what is missing: kubectl -n $NS run prints: Error from server (Forbidden): pods "p" is forbidden: exceeded quota: q, ...'
     text: |
       ```bash
       NS=blue
@@ -72,11 +75,6 @@ steps:
         expect:
           exit: nonzero
           output:
-            matches: 'Error from server \(Forbidden\): pods "p" is forbidden: exceeded quota: q, .+'
-      - write: hit-it.yaml
-        todo: This looks like part of a file. Write the whole file, or make the change with a command.
-        content: |
-          resources:
-            limits: {cpu: 1}
+            contains: Error from server (Forbidden)
 teardown:
   - run: kubectl delete namespace blue

@@ -5,7 +5,10 @@ todo:
   - Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`.
   - 'Which step is this about? Step 9: there is no such step.'
   - 'In `teardown`: Some commands come from running prose. Check that each is meant to be run, and that none is missing.'
-  - The guest cannot pull redis:7. Unless it is meant to fail, add it to `images`, with a `from` if a stand-in will do.
+  - |-
+    These may be commands, and were not taken as actions. Add any that is to be run:
+    kubectl rolling-update web
+    kubectl explain pod
 text: |
   **Post** — an invented post, for this test. It shows:
 
@@ -13,14 +16,13 @@ text: |
   $ kubectl rolling-update web
   ```
 kubernetes: "1.35"
-images:
-  - busybox:1.36
 steps:
   - id: step-1
     title: Make somewhere to work
     todo:
       - Some commands come from running prose. Check that each is meant to be run, and that none is missing.
       - 'Check each suggested `expect` against the text, and add what is missing: step 1: hello there, which --www serves.'
+      - Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       Make somewhere to work — `mkdir -p ~/site && echo 'hello there' >
       ~/site/index.html` — and start `kubectl proxy --www=$HOME/site &`. Then `curl -s
@@ -30,6 +32,7 @@ steps:
       - run: kubectl proxy --www=$HOME/site
         background: proxy-1
       - run: curl -s localhost:8001/static/
+        within: 1m
         expect:
           output:
             contains: hello there
@@ -100,6 +103,7 @@ steps:
       ```
     do:
       - write: old.yaml
+        todo: An Ingress will not work, as no add-on gives it. Do without it, or install what it needs in `setup`.
         content: |
           apiVersion: extensions/v1beta1
           kind: Ingress

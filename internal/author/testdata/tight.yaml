@@ -6,8 +6,11 @@ steps:
   - id: step-1
     title: Run kubectl get ns
     todo:
-      - The prose has "kubectl get ns", which was taken for a mention of a longer command. Add it if it is to be run too.
       - 'Check each suggested `expect` against the text, and add what is missing: Expect — Active.'
+      - |-
+        These may be commands, and were not taken as actions. Add any that is to be run:
+        kubectl get ns
+      - Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       Run `kubectl get ns`.
       ```sh
@@ -16,6 +19,7 @@ steps:
       **Expect** — `Active`.
     do:
       - run: kubectl get ns default
+        within: 1m
         expect:
           output:
             contains: Active
@@ -24,25 +28,33 @@ steps:
     todo:
       - Some commands come from running prose. Check that each is meant to be run, and that none is missing.
       - 'Check each suggested `expect` against the text, and add what is missing: Step 2 prints nothing.'
-      - Nothing here is asked of a person. Add an `expect` or a `verify`.
+      - |-
+        These may be commands, and were not taken as actions. Add any that is to be run:
+        kubectl delete ns default
+      - Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       Do not run `kubectl delete ns default`. Run `sudo systemctl restart kubelet`.
     do:
       - run: sudo systemctl restart kubelet
   - id: step-3
-    todo: 'Check each suggested `expect` against the text, and add what is missing: Ready.'
+    todo:
+      - 'Check each suggested `expect` against the text, and add what is missing: Ready.'
+      - Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       ```bash
       kubectl get nodes
       ```
     do:
       - run: kubectl get nodes
+        within: 1m
         expect:
           output:
             contains: Ready
   - id: step-4
     title: Start this, and look
-    todo: 'Check each suggested `expect` against the text, and add what is missing: pod/p created, then ErrImagePull or ImagePullBackOff. rollout history is short, and QoS Tier: will not appear.'
+    todo:
+      - 'Check each suggested `expect` against the text, and add what is missing: pod/p created, then ErrImagePull or ImagePullBackOff. rollout history is short, and QoS Tier: will not appear.'
+      - Nothing here is asked of a person. Add a `verify`, or let `lab import --run` draft one.
     text: |
       Start this, and look:
 
@@ -61,11 +73,9 @@ steps:
           apiVersion: v1
           kind: Pod
       - run: kubectl apply -f step-4.yaml
-        todo: The text shows this manifest with no name and no command. Check that it is meant to be applied here.
-        expect:
-          output:
-            contains: pod/p created
+        todo: The text shows this manifest with no command. Check that it is meant to be applied.
       - run: kubectl get pods
+        within: 1m
         expect:
           output:
             matches: ErrImagePull|ImagePullBackOff

@@ -1,7 +1,11 @@
 format: 1
 id: tutorial
 title: Scaling, quickly
-todo: Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`.
+todo:
+  - Drafted from text, and never run. Settle and remove every `todo`, then prove the lab with `lab test`.
+  - |-
+    These may be commands, and were not taken as actions. Add any that is to be run:
+    kubectl get pods
 text: |
   This page uses `kubectl get pods` a lot.
 
@@ -32,11 +36,10 @@ steps:
           output:
             contains: deployment.apps/web created
       - run: kubectl get pods
+        within: 1m
         expect:
           output:
-            matches:
-              - NAME\s+READY\s+STATUS\s+RESTARTS\s+AGE
-              - web-\S+-\S+\s+1/1\s+Running\s+0\s+\S+
+            matches: (?m)^web-\S+\s.*Running
   - id: look-closer
     title: Look closer
     text: |
@@ -59,10 +62,8 @@ steps:
       ```
     do:
       - run: kubectl logs web-5c5f8cc7f-4dfzb
-        todo: This names an object whose name will differ. Look it up with $(…) or select it by label.
-        expect:
-          output:
-            matches: listening on \S+:\S+
+        todo: This names a pod or an address that will differ. Look it up with $(…), or select by label.
+        within: 1m
       - run: |-
           cat > note.txt <<EOF
           it's here
@@ -71,7 +72,7 @@ steps:
         expect:
           exit: nonzero
           output:
-            contains: 'Error from server (NotFound): deployments.apps "nope" not found'
+            contains: Error from server (NotFound)
   - id: look-closer-2
     title: Look closer
     text: |

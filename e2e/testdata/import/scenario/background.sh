@@ -1,0 +1,3 @@
+#!/bin/bash
+kubectl create namespace shop
+touch /root/.ready

@@ -1,0 +1,3 @@
+#!/bin/bash
+/opt/shop/wait.sh
+export SHOP=shop

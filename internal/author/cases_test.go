@@ -334,6 +334,22 @@ func TestAHintIsKeptAndNotRun(t *testing.T) {
 	}
 }
 
+func TestAnAddonIsTurnedOn(t *testing.T) {
+	claim := "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: a}"
+	lab := drafted(t, fenced("sh", "kubectl apply -f - <<EOF", claim, "EOF", "kubectl replace -f - <<EOF", claim, "EOF"))
+	if !slices.Equal(lab.Cluster.Addons, []string{"storage"}) || strings.Contains(todosOf(lab), "add-on") {
+		t.Errorf("got:\n%s", marshal(t, lab))
+	}
+}
+
+func TestAnImplausibleTagIsMeantToFail(t *testing.T) {
+	lab := drafted(t, fenced("sh", "kubectl run a --image=nginx:1.91", "kubectl run b --image=acme/nginx:7"))
+	if len(lab.Images) != 1 || lab.Images[0].Name != "acme/nginx:7" ||
+		!lab.Errors[len(lab.Errors)-1].MatchString(`pulling image "nginx:1.91"`) {
+		t.Errorf("got:\n%s", marshal(t, lab))
+	}
+}
+
 func TestImagesAreListedUnlessMeantToFail(t *testing.T) {
 	commands := fenced("sh", "kubectl create deployment a --image=nginx:1.24",
 		"kubectl set image deploy/a nginx=nginx:1.25")

@@ -53,9 +53,11 @@ func supply(lab *labs.Lab, judged bool) error {
 	return nil
 }
 
-func (s supplier) addAddon(string) {}
-
-func plausible(image string) bool { return !strings.Contains(image, "nope") }
+func (s supplier) addAddon(name string) {
+	if !slices.Contains(s.lab.Cluster.Addons, name) {
+		s.lab.Cluster.Addons = append(s.lab.Cluster.Addons, name)
+	}
+}
 
 func (s supplier) note(gap needs.Gap) {
 	gap.Action.Todo = append(gap.Action.Todo, sentence(gap.Message())+" "+sentence(gap.Remedy(s.lab)))
@@ -85,9 +87,14 @@ func (s supplier) settleImage(gap needs.Gap, last bool) {
 }
 
 // looksWrong reports whether an image's very name says that it does not exist.
+// A tag can be judged only in a repository that is known.
 func looksWrong(image string) bool {
-	_, isStandIn := guestimages.StandInFor(image)
-	return isStandIn && !plausible(image) || isMadeUp(image)
+	whole, _ := oci.WholeName(image) // a bad name is in no repository
+	repository := whole[:strings.LastIndexByte(whole, ':')+1]
+	isInIt := func(name string) bool { return strings.HasPrefix(name, repository) }
+	isKnown := repository != "" &&
+		(guestimages.Plausible(repository+"latest") || slices.ContainsFunc(guestimages.CommonNames(), isInIt))
+	return isKnown && !guestimages.Plausible(image) || isMadeUp(image)
 }
 
 // expectPullErrors is for the whole lab, as a pod goes on failing after the step that made it.

@@ -86,9 +86,9 @@ func (s *survey) readCommand(c grader.LineCommand, script string, alone bool) {
 // readConfig notes a `kubectl config` that does not reach the kubeconfig that its author has in mind.
 func (s *survey) readConfig(verb string) {
 	switch {
-	case s.shell == labsOwn:
+	case s.role == labsOwn:
 		s.use(Need{Kind: Context, Name: ownContext})
-	case s.shell == labSetup && slices.Contains([]string{"set-context", "use-context", "use"}, verb):
+	case s.role == labSetup && slices.Contains([]string{"set-context", "use-context", "use"}, verb):
 		s.use(Need{Kind: Context, Name: setupContext})
 	}
 }

@@ -67,7 +67,7 @@ func (s *survey) meets(lab *labs.Lab, served map[string]bool, n Need) bool {
 	case Node:
 		return IsOwnNode(n.Name) || s.made[n.Name]
 	case Addon:
-		return slices.Contains(addonsOf(lab), n.Name) || n.Name == storage && s.classes[n.class]
+		return slices.Contains(lab.Cluster.Addons, n.Name) || n.Name == storage && s.classes[n.class]
 	case File:
 		return slices.ContainsFunc(pathParts(n.Name), func(part string) bool { return s.made[part] })
 	}

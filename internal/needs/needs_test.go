@@ -89,7 +89,9 @@ func TestWhatIsMeantToFailIsNoGap(t *testing.T) {
 		{"", two + "errors: ['b:1', ImagePullBackOff]", "a:1"},
 		{"", two + "errors: [Forbidden]", "a:1 b:1"},
 		{"", "do: [{run: 'true'}]\nwrong: [[{run: kubectl run a --image=a:1}]]", ""},
-		{"", "do: [{run: 'true'}]\nalso: [[{run: kubectl run a --image=a:1}]]", "a:1"},
+		{"", "do: [{run: 'true'}]\nalso: [[{run: kubectl run a --image=nginx:1.25}]]", "nginx:1.25"},
+		{"", "do: [{run: 'true'}]\nalso: [[{run: kubectl run a --image=nginx:oops}]]", ""},
+		{"cluster: {addons: [storage]}", running(applying("kind: PersistentVolumeClaim\nmetadata: {}")), ""},
 		{"", "do: [{run: kubectl top pods, expect: {exit: 1}}]", ""},
 	} {
 		if got := gapsOf(t, c.top, c.step); got != c.want {

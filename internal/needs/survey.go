@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/lab/grader"
+	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/bash"
 	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/labs"
@@ -23,7 +24,7 @@ type survey struct {
 	classes map[string]bool // those for which it has storage; "" is a claim that names none
 
 	at    Gap // where the reading has got to
-	shell shell
+	role  role
 	depth int // of scripts within scripts
 }
 
@@ -34,8 +35,9 @@ func surveyOf(lab *labs.Lab) *survey {
 	for i := range lab.Steps {
 		step := &lab.Steps[i]
 		s.readActions(step, labsOwn, step.Setup)
-		for _, actions := range append([][]labs.Action{step.Do}, step.Also...) {
-			s.readActions(step, learners, actions)
+		s.readActions(step, solution, step.Do)
+		for _, way := range step.Also {
+			s.readActions(step, otherWay, way)
 		}
 		s.readActions(step, labsOwn, step.Verify)
 	}
@@ -43,13 +45,14 @@ func surveyOf(lab *labs.Lab) *survey {
 	return s
 }
 
-// A shell says whose kubeconfig some actions have.
-type shell int
+// A role is what some actions are to a lab.
+type role int
 
 const (
-	learners shell = iota
-	labSetup       // the learner's too, but before the learner has come
-	labsOwn
+	solution role = iota
+	otherWay
+	labSetup // it has the learner's kubeconfig
+	labsOwn  // it has a kubeconfig of its own
 )
 
 func (s *survey) readLabFiles(lab *labs.Lab) {
@@ -64,8 +67,8 @@ func (s *survey) readLabFiles(lab *labs.Lab) {
 	}
 }
 
-func (s *survey) readActions(step *labs.Step, in shell, actions []labs.Action) {
-	s.shell = in
+func (s *survey) readActions(step *labs.Step, as role, actions []labs.Action) {
+	s.role = as
 	for i := range actions {
 		a := &actions[i]
 		s.at = Gap{Step: step, Action: a}
@@ -81,6 +84,9 @@ func (s *survey) readActions(step *labs.Step, in shell, actions []labs.Action) {
 func (s *survey) use(n Need) {
 	if n.Name == "" || strings.ContainsAny(n.Name, "${}<>*% \n") {
 		return
+	}
+	if n.Kind == Image && s.role == otherWay && !guestimages.Plausible(n.Name) {
+		return // a right way may start with a slip
 	}
 	use := s.at
 	use.Need = n

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	guestimages "example.com/lab/guest-images"
+	"example.com/lab/guest-images/addons"
 	"example.com/lab/labs"
 )
 
@@ -62,7 +63,7 @@ func (n Need) IsOffered() bool {
 		_, ok := guestimages.StandInFor(n.Name)
 		return ok
 	}
-	return n.Kind == Addon && slices.Contains(addonNames(), n.Name)
+	return n.Kind == Addon && slices.Contains(addons.Names(), n.Name)
 }
 
 // Remedy says what to do about it, with the line to add to the lab if there is one.
@@ -83,14 +84,10 @@ func (n Need) Remedy(lab *labs.Lab) string {
 	case n.Kind == Node:
 		return fmt.Sprintf("use the node `%s`, or leave this out", guestimages.HostName)
 	case n.Kind == Addon && n.IsOffered():
-		all := append(addonsOf(lab), n.Name)
+		all := append(slices.Clone(lab.Cluster.Addons), n.Name)
 		return fmt.Sprintf("put `addons: [%s]` under `cluster`", strings.Join(all, ", "))
 	case n.Kind == Addon:
 		return "do without it, or install what it needs in `setup`"
 	}
 	return "put a copy in `files`, or `write` it"
 }
-
-func addonNames() []string { return nil }
-
-func addonsOf(*labs.Lab) []string { return nil }

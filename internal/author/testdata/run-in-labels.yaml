@@ -16,6 +16,8 @@ text: |
   $ kubectl rolling-update web
   ```
 kubernetes: "1.35"
+images:
+  - redis:7
 steps:
   - id: step-1
     title: Make somewhere to work

@@ -16,7 +16,9 @@ import (
 func (c *Cache) extraParts() []*parts.Part {
 	all := c.addonParts()
 	for _, s := range standIns() {
-		all = append(all, c.standInPart(s))
+		if s.needsBuild() {
+			all = append(all, c.standInPart(s))
+		}
 	}
 	return all
 }

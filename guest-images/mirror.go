@@ -68,13 +68,16 @@ func (c *Cache) Mirror(ctx context.Context, image *Image, names []Name) (*Mirror
 	if err != nil {
 		return nil, err
 	}
-	asked := map[*standIn]bool{}
+	asked := map[string]bool{} // by stand-ins' names
+	for _, n := range names {
+		asked[n.Name] = true // even if its latest tag has been pulled
+	}
 	for _, whole := range slices.Sorted(maps.Keys(sources)) {
 		s := sources[whole]
 		if s.pulled != nil {
 			err = m.addPulled(s)
 		} else {
-			asked[s.standIn] = true
+			asked[s.standIn.Name] = true
 			err = m.addStandIn(ctx, s)
 		}
 		if err != nil {
@@ -96,6 +99,13 @@ func (c *Cache) sources(names []Name) (map[string]source, error) {
 	var wanted []Name
 	for _, common := range CommonNames() {
 		wanted = append(wanted, Name{Name: common})
+	}
+	if slices.Contains(names, AnyTag) { // no pattern may put a stand-in in the place of what was pulled
+		for whole := range pulled {
+			if Plausible(whole) {
+				wanted = append(wanted, Name{Name: whole})
+			}
+		}
 	}
 	sources := map[string]source{}
 	for _, n := range append(wanted, names...) {
@@ -155,9 +165,9 @@ func (m *Mirror) addLayers(ctx context.Context, s *standIn) (oci.Description, er
 
 // addPatterns serves each stand-in under all its plausible names. One that is built on first need takes a
 // while to send, so unless it was asked for, its names only say how to ask.
-func (m *Mirror) addPatterns(ctx context.Context, asked map[*standIn]bool) error {
+func (m *Mirror) addPatterns(ctx context.Context, asked map[string]bool) error {
 	for _, s := range standIns() {
-		if s.needsBuild() && !asked[s] {
+		if s.needsBuild() && !asked[s.Name] {
 			m.names[s.pattern()] = target{Refusal: "Not in this guest yet: on the host, run lab up --images " + s.Name}
 			continue
 		}

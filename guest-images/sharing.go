@@ -28,6 +28,7 @@ type Shared struct {
 	Kubernetes string
 	Containers oci.Images
 	Addons     []string
+	StandIns   []string // of those that are built on first need
 	// SHA256 and Size are those of an exported file.
 	SHA256 string
 	Size   int64
@@ -81,7 +82,11 @@ func (c *Cache) Export(ctx context.Context, file string, r releases.Release, omi
 	if err != nil {
 		return Shared{}, err
 	}
-	shared := Shared{r.Number, from.Containers, addonsAmong(from.Extras), hex.EncodeToString(sum.Sum(nil)), size}
+	shared := Shared{
+		Kubernetes: r.Number, Containers: from.Containers,
+		Addons: addonsAmong(from.Extras), StandIns: standInsAmong(from.Extras),
+		SHA256: hex.EncodeToString(sum.Sum(nil)), Size: size,
+	}
 	return shared, out.CloseAtomicallyReplace()
 }
 
@@ -173,7 +178,9 @@ func (c *Cache) moveIn(ctx context.Context, list bundle.List, dir string) (Share
 	if err := c.Releases.Adopt(ctx, r); err != nil {
 		return Shared{}, err
 	}
-	imported := Shared{Kubernetes: r.Number, Containers: containers, Addons: addonsAmong(names)}
+	imported := Shared{
+		Kubernetes: r.Number, Containers: containers, Addons: addonsAmong(names), StandIns: standInsAmong(names),
+	}
 	return imported, c.Containers.Add(ctx, containers)
 }
 

@@ -142,6 +142,16 @@ func (c *Cache) builtStandIns(image *Image) (built []*standIn) {
 	return built
 }
 
+// standInsAmong names those whose layers are among a bundle's files.
+func standInsAmong(files []string) (names []string) {
+	for _, s := range standIns() {
+		if slices.ContainsFunc(files, func(file string) bool { return filepath.Base(file) == s.layerFile() }) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
 // BuildStandIns builds those of names that are built on first need, so that no guest has to wait for them.
 func (c *Cache) BuildStandIns(ctx context.Context, image *Image, names []Name) error {
 	_, err := c.Mirror(ctx, image, names)

@@ -173,7 +173,7 @@ func imageRemoveCommand() *cobra.Command {
 func imageExportCommand() *cobra.Command {
 	var version string
 	var omit guestimages.Omit
-	var wanted []string
+	var wanted, references []string
 	cmd := &cobra.Command{
 		Use: "export [FILE]", Args: cobra.MaximumNArgs(1),
 		Short: "Write the guest image and workload images to one file, for machines that should not build them",
@@ -186,7 +186,7 @@ func imageExportCommand() *cobra.Command {
 			if err := outfile.Check(file, outfile.Bundle); err != nil {
 				return err
 			}
-			if err := buildAddons(cmd.Context(), host.Images, version, wanted); err != nil {
+			if err := buildExtras(cmd.Context(), host.Images, version, wanted, references); err != nil {
 				return err
 			}
 			bundle, err := host.Images.Export(cmd.Context(), file, release, omit)
@@ -201,6 +201,9 @@ func imageExportCommand() *cobra.Command {
 			if len(bundle.Addons) > 0 {
 				fmt.Fprintf(w, "Its add-ons are: %s.\n", strings.Join(bundle.Addons, ", "))
 			}
+			if len(bundle.StandIns) > 0 {
+				fmt.Fprintf(w, "Its built stand-ins are: %s.\n", strings.Join(bundle.StandIns, ", "))
+			}
 			fmt.Fprintf(w, "Its SHA-256, for `lab image import --sha256`, is %s\n", bundle.SHA256)
 			return nil
 		}),
@@ -209,20 +212,32 @@ func imageExportCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&omit.Pulled, "no-pulled", false, "leave out the images that you have pulled or loaded")
 	addonsFlag(cmd, &wanted, "build these first, to go in beside those that are built already")
 	cmd.Flags().BoolVar(&omit.Extras, "no-extras", false, "leave out the add-ons and stand-ins that have been built")
+	cmd.Flags().StringSliceVar(&references, "images", nil, "build these `stand-ins` first, such as redis,httpd or all")
 	cmd.MarkFlagsMutuallyExclusive("addons", "no-extras")
+	cmd.MarkFlagsMutuallyExclusive("images", "no-extras")
 	return cmd
 }
 
-func buildAddons(ctx context.Context, cache *guestimages.Cache, version string, names []string) error {
-	if err := addons.Check(names...); err != nil || len(names) == 0 {
+// buildExtras builds the add-ons, and the stand-ins for references, that are to go into a bundle.
+func buildExtras(ctx context.Context, cache *guestimages.Cache, version string, addonNames, references []string) error {
+	if err := addons.Check(addonNames...); err != nil {
 		return err
+	}
+	names, err := cache.NamesOf(references)
+	if err != nil {
+		return err
+	}
+	if len(addonNames)+len(names) == 0 {
+		return nil
 	}
 	image, err := cache.Image(ctx, version)
 	if err != nil {
 		return err
 	}
-	_, err = cache.Addons(ctx, image, names)
-	return err
+	if _, err := cache.Addons(ctx, image, addonNames); err != nil {
+		return err
+	}
+	return cache.BuildStandIns(ctx, image, names)
 }
 
 func imageImportCommand() *cobra.Command {
@@ -235,6 +250,9 @@ func imageImportCommand() *cobra.Command {
 				fmt.Fprintf(cmd.OutOrStdout(), "The image for Kubernetes %s is ready.\n", bundle.Kubernetes)
 				for _, name := range bundle.Addons {
 					fmt.Fprintf(cmd.OutOrStdout(), "The add-on %s is ready.\n", name)
+				}
+				for _, name := range bundle.StandIns {
+					fmt.Fprintf(cmd.OutOrStdout(), "The stand-in for %s is ready.\n", name)
 				}
 				writeAdded(cmd.OutOrStdout(), bundle.Containers)
 			}

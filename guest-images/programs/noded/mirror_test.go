@@ -178,6 +178,16 @@ func TestGuestWithNoLabPullsPlausibleTags(t *testing.T) {
 	}
 }
 
+func TestLoadedImageComesBeforeAPattern(t *testing.T) {
+	g, file, own := newGuest(t), filepath.Join(t.TempDir(), "saved.tar"), generated()
+	must(tarball.WriteToFile(file, got(name.NewTag("nginx:1.25")), own))
+	got(g.cache.Containers.Load(t.Context(), file, ""))
+	g.serve(t, guestimages.AnyTag)
+	if id, _ := g.pull("docker.io/library/nginx:1.25"); id != got(own.ConfigName()) {
+		t.Errorf("nginx:1.25 is %s, not the loaded image", id)
+	}
+}
+
 func TestRegistryMayBeInThePath(t *testing.T) {
 	g := newGuest(t)
 	g.serve(t)

@@ -80,12 +80,13 @@ func TestFindingsOfAsserts(t *testing.T) {
 				"wanted an item with name data",
 		},
 		"kubectl get rs": {
-			"rows.exists(r, r.READY == '4')":                   "no row has READY 4; there are: 0; 3",
-			"!rows.exists(r, r.READY == '0')":                  "no row should have READY 0; there are: 0",
-			"rows.all(r, int(r.READY) > 0)":                    "not every row has READY more than 0; the others have: 0",
-			"size(rows) == 1":                                  "the number of rows is 2; wanted 1",
-			"rows.exists_one(r, r.DESIRED != '0')":             "more than one row has DESIRED other than 0; they are: 2; 3",
-			"size(rows.filter(r, r.READY == '0')) == 0":        "the number of rows with READY 0 is 1; wanted 0",
+			"rows.exists(r, r.READY == '4')":            "no row has READY 4; there are: 0; 3",
+			"!rows.exists(r, r.READY == '0')":           "no row should have READY 0; there are: 0",
+			"rows.all(r, int(r.READY) > 0)":             "not every row has READY more than 0; the others have: 0",
+			"size(rows) == 1":                           "the number of rows is 2; wanted 1",
+			"rows.exists_one(r, r.DESIRED != '0')":      "more than one row has DESIRED other than 0; they are: 2; 3",
+			"size(rows.filter(r, r.READY == '0')) == 0": "the number of rows with READY 0 is 1; wanted 0",
+
 			"rows.filter(r, r.DESIRED == '2')[0].READY == '2'": "READY of the first row with DESIRED 2 is 0; wanted 2",
 			"rows.all(r, r.READY == r.DESIRED)": "not every row has READY the same as DESIRED; the others have: " +
 				"READY 0, DESIRED 2",

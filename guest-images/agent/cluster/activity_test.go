@@ -44,6 +44,26 @@ func signsOf(t *testing.T, state string, later time.Duration) []string {
 func TestSigns(t *testing.T) {
 	for state, want := range map[string][]string{
 		"settled": nil,
+		"troubled": {
+			"moving deployment/ripening RollingOut", // its pod is ready, and minReadySeconds is 300
+			"moving pod/leaving Terminating",
+			"moving statefulset/db RollingOut",
+			"moving statefulset/db Starting", // its probe has an initial delay of 300 seconds
+			"retrying deployment/unready NotReady",
+			"retrying pod/big Unschedulable",
+			"retrying pod/crash CrashLoopBackOff",
+			"retrying pod/mount FailedMount",
+			"retrying full/deployment/refused FailedCreate",
+			"timed cronjob/yearly Schedule",
+			"timed deployment/ripening ProgressDeadline",
+			"timed deployment/unready ProgressDeadline",
+			"timed pod/once Running",
+			"timed full/deployment/refused ProgressDeadline",
+			"stuck daemonset/agent ImagePullBackOff",
+			"stuck deployment/late ImagePullBackOff",
+			"stuck deployment/late ProgressDeadlineExceeded",
+			"stuck deployment/web Paused",
+		},
 		"rolling": {
 			"moving deployment/web RollingOut", "moving deployment/web Starting",
 			"timed deployment/web ProgressDeadline",
@@ -51,6 +71,15 @@ func TestSigns(t *testing.T) {
 	} {
 		if got := signsOf(t, state, 0); !slices.Equal(got, want) {
 			t.Errorf("%s:\n%s\nwant\n%s", state, strings.Join(got, "\n"), strings.Join(want, "\n"))
+		}
+	}
+}
+
+func TestNoPodIsOnItsWayForEver(t *testing.T) {
+	got := signsOf(t, "troubled", time.Hour)
+	for _, want := range []string{"retrying pod/leaving NotDeleted", "retrying statefulset/db NotReady"} {
+		if !slices.Contains(got, want) {
+			t.Errorf("an hour later there is no %q among\n%s", want, strings.Join(got, "\n"))
 		}
 	}
 }

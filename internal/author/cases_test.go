@@ -95,6 +95,22 @@ var textCases = []struct {
 		},
 	},
 	{
+		name: "prompts with arrows",
+		text: fenced("", "box ~ ➜  k get ns a", "", "box app on main ✖ k get ns b") +
+			fenced("", "➜  app git:(main) ✗ k get ns c", "➜  sudo ls /root"),
+		do: []string{"k get ns a", "k get ns b", "k get ns c", "sudo ls /root"},
+	},
+	{
+		name: "a bare prompt in a pod",
+		text: fenced("", "$ kubectl exec -it cook -- sh", "# touch /a", "# exit", "$ ls"),
+		do:   []string{"kubectl exec cook -- sh -c 'touch /a'", "ls"},
+	},
+	{
+		name: "code to the left of its fence",
+		text: "1. Look.\n   ´´´sh\nls /a\n   ´´´\n2. Again: ´ls /b´\n",
+		do:   []string{"ls /a", "ls /b"},
+	},
+	{
 		name: "a command that is commented out",
 		text: fenced("sh", "# kubectl delete ns a", "kubectl get ns"),
 		do:   []string{"kubectl get ns"},
@@ -336,7 +352,7 @@ func TestAHintIsKeptAndNotRun(t *testing.T) {
 
 func TestAnAddonIsTurnedOn(t *testing.T) {
 	claim := "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: a}"
-	lab := drafted(t, fenced("sh", "kubectl apply -f - <<EOF", claim, "EOF", "kubectl replace -f - <<EOF", claim, "EOF"))
+	lab := drafted(t, fenced("sh", "kubectl apply -f - <<A", claim, "A", "kubectl replace -f - <<B", claim, "B"))
 	if !slices.Equal(lab.Cluster.Addons, []string{"storage"}) || strings.Contains(todosOf(lab), "add-on") {
 		t.Errorf("got:\n%s", marshal(t, lab))
 	}

@@ -2,6 +2,7 @@ package author
 
 import (
 	"html"
+	"slices"
 	"strings"
 
 	"example.com/lab/internal/lazyregexp"
@@ -136,8 +137,21 @@ func (t *translator) readFence(opening, indent, fence string) {
 		break
 	}
 	t.emit(opening)
-	t.emit(code...)
+	t.emit(indented(code, indent)...)
 	t.emit(indent + fence)
+}
+
+// indented moves code that stands to the left of its fence, and so would end the list item that the fence is in.
+func indented(code []string, indent string) []string {
+	isOutside := func(line string) bool { return strings.Trim(line, " \t>") != "" && !strings.HasPrefix(line, indent) }
+	if !slices.ContainsFunc(code, isOutside) || len(indent) > 64 {
+		return code
+	}
+	lines := strings.Split(dedent(strings.Join(code, "\n")), "\n")
+	for i, line := range lines {
+		lines[i] = indent + line
+	}
+	return lines
 }
 
 // readHeading ends the folds that a heading ends. It reports whether the heading opens one.

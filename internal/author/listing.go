@@ -16,11 +16,17 @@ var (
 		`[\w.-]+:[~/]\S* ?[$#]|` +
 		`[$❯]|[~/][\w/.-]* [$#]|(?:ba)?sh-[\d.]+[$#]|(?:[\w.-]+ \S+ )?➜(?: +~\S*)?|PS [^>\n]{0,80}>)(?: +|$)`)
 	// weakPrompt is one only if a command follows it.
-	weakPrompt = lazyregexp.New(`^\s*(?:[%>] +|\$|[\w.-]+ ?[$>] +|[\w.-]+# +)`)
+	weakPrompt = lazyregexp.New(`^\s*(?:[%>] +|\$|[\w.-]+ ?[$>] +|[\w.-]+# +|[\w@.-]+ [^➜✖]{0,80}[➜✖] +)`)
+	// arrowPrompt names a folder after its arrow.
+	arrowPrompt = lazyregexp.New(`^➜ +\S+ +(?:git:\(\S+\) +)?(?:✗ +)?`)
 )
 
 // promptOf returns the prompt with which a line starts, if it has one.
 func promptOf(line string) string {
+	if p := arrowPrompt().FindString(line); p != "" && startsLikeCommand(line[len(p):]) &&
+		!startsLikeCommand(strings.TrimPrefix(line, "➜")) {
+		return p
+	}
 	if p := prompt().FindString(line); p != "" && !strings.HasPrefix(strings.TrimSpace(line), "ssh ") {
 		return p
 	}
@@ -64,8 +70,11 @@ func (b block) mayHoldCommands() bool {
 	case b.mark.runs(), b.isShell(), b.isSession(), startsLikeCommand(b.firstLine()) && !isRow(b.firstLine()):
 		return true
 	}
-	isKubectl := func(line string) bool { return callsKubectl(line[len(promptOf(line)):]) }
-	return slices.ContainsFunc(b.lines, isKubectl) || b.language == "" && hasFlag(b.firstLine()) ||
+	isPlainlyCommand := func(line string) bool {
+		p := promptOf(line)
+		return callsKubectl(line) || p != "" && startsLikeCommand(line[len(p):]) && !b.isYAML()
+	}
+	return slices.ContainsFunc(b.lines, isPlainlyCommand) || b.language == "" && hasFlag(b.firstLine()) ||
 		isPlainLanguage(b.language) && isShellOnly(b.firstLine()) && slices.ContainsFunc(b.lines, startsLikeCommand)
 }
 
@@ -176,7 +185,11 @@ func (l *listing) readCommand() int {
 	for ; n < len(l.rest) && isLoneFlag(l.rest[n]); n++ {
 		parts = append(parts, strings.TrimSpace(l.rest[n]))
 	}
-	l.add(item{kind: typed, text: strings.Join(parts, " ")})
+	it := item{kind: typed, text: strings.Join(parts, " ")}
+	if l.next.prompt != "" && !l.rootPrompts {
+		_, l.rootPrompts = visitOf(it, false) // a container's prompt may be a bare #
+	}
+	l.add(it)
 	return n
 }
 

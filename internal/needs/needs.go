@@ -43,6 +43,8 @@ type Gap struct {
 	Action *labs.Action
 	// In is the name of one of the lab's files, or empty.
 	In string
+
+	inOtherWay bool
 }
 
 // Gaps returns each use of something that the lab's guest lacks, in the order of the lab.
@@ -52,9 +54,12 @@ func Gaps(lab *labs.Lab) []Gap {
 	served := servedImages(lab)
 	meant := newFailures(lab, s.uses)
 	return slices.DeleteFunc(slices.Clone(s.uses), func(use Gap) bool {
-		return s.meets(lab, served, use.Need) || meant.includes(use)
+		return s.meets(lab, served, use.Need) || meant.includes(use) || use.isSlip()
 	})
 }
+
+// isSlip reports whether an `also` mistypes an image, as a right way may before it goes on.
+func (g Gap) isSlip() bool { return g.Kind == Image && g.inOtherWay && !guestimages.Plausible(g.Name) }
 
 // meets reports whether the guest has the thing, or the lab makes it.
 func (s *survey) meets(lab *labs.Lab, served map[string]bool, n Need) bool {

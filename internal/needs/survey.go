@@ -8,7 +8,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/lab/grader"
-	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/bash"
 	"example.com/lab/internal/lazyregexp"
 	"example.com/lab/labs"
@@ -85,11 +84,8 @@ func (s *survey) use(n Need) {
 	if n.Name == "" || strings.ContainsAny(n.Name, "${}<>*% \n") {
 		return
 	}
-	if n.Kind == Image && s.role == otherWay && !guestimages.Plausible(n.Name) {
-		return // a right way may start with a slip
-	}
 	use := s.at
-	use.Need = n
+	use.Need, use.inOtherWay = n, s.role == otherWay
 	if !s.used[use] {
 		s.used[use] = true
 		s.uses = append(s.uses, use)
@@ -122,8 +118,7 @@ func (s *survey) readFile(name, content string) {
 
 func (s *survey) readScript(text string) {
 	const deepest = 4
-	file, err := bash.Parse(text)
-	if err != nil || s.depth == deepest {
+	if s.depth == deepest {
 		return
 	}
 	s.depth++
@@ -132,6 +127,17 @@ func (s *survey) readScript(text string) {
 	commands, _ := grader.CommandsOf(text)
 	for _, c := range commands {
 		s.readCommand(c, text, len(commands) == 1)
+	}
+	if strings.ContainsAny(text, "<>") || strings.Contains(text, "()") || strings.Contains(text, "function") {
+		s.readWithin(text)
+	}
+}
+
+// readWithin reads a script's functions and redirections, which grader.CommandsOf passes over.
+func (s *survey) readWithin(text string) {
+	file, err := bash.Parse(text)
+	if err != nil {
+		return
 	}
 	source := func(n syntax.Node) string {
 		return text[min(int(n.Pos().Offset()), len(text)):min(int(n.End().Offset()), len(text))]

@@ -23,7 +23,7 @@ func FromMarkdown(file string, data []byte) (*labs.Lab, error) {
 		return nil, fault.Input(err)
 	}
 	if !hasMarkup(text) {
-		text = markUp(text)
+		text = markUp(tidyEnds(withPlainSpaces(text)))
 	}
 	text, folds, err := readable(file, text)
 	if err != nil {
@@ -43,10 +43,12 @@ func FromMarkdown(file string, data []byte) (*labs.Lab, error) {
 	return d.finish()
 }
 
+// withPlainSpaces replaces no-break spaces, which editors and web pages slip in, and are no space to Markdown or bash.
+func withPlainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
+
 // readable returns a text as Markdown that is safe to parse, with its folds taken out.
 func readable(file, text string) (string, folds, error) {
-	// A no-break space, which editors and web pages slip in, is no space to Markdown or bash.
-	text = strings.ReplaceAll(text, "\u00a0", " ")
+	text = withPlainSpaces(text)
 	if err := markdown.CheckLimits(text); err != nil {
 		return "", nil, fault.Inputf("%s: %w", file, err)
 	}

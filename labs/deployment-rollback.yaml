@@ -782,7 +782,7 @@ steps:
           stderr: {contains: unable to find specified revision 3 in history}
     also:
       - - run: d=deploy/update-demo; for i in 1 2 3; do k set env $d ROUND=$i; done
-        - run: "KUBE_EDITOR='sed -i s/revisionHistoryLimit:.10/revisionHistoryLimit:\\ 1/' k edit $d"
+        - run: KUBE_EDITOR='sed -i /revisionHistoryLimit/s/10/1/' k edit $d
         - run: k rollout undo --to-revision 1 $d || true
       - - run: k rollout undo deploy update-demo --to-revision=1 2>&1 | tail -1
         - run: k patch deploy update-demo --type=json -p '[{"op":"add","path":"/spec/revisionHistoryLimit","value":1}]'

@@ -242,7 +242,7 @@ steps:
     wrong:
       # The file still has the first image.
       - - run: "sed -i 's,path: /,&missing,' web.yaml; kubectl apply -f web.yaml"
-      - - run: "KUBE_EDITOR='sed -i s/readinessProbe:/livenessProbe:/;s,path:./$,\\&missing,' kubectl edit deployment web"
+      - - run: KUBE_EDITOR='sed -i s/readinessProbe:/livenessProbe:/;s,path:./$,&missing,' kubectl edit deployment web
       - - run: lab answer ready 4
     verify:
       - goal: The readiness probe asks for `/missing`, still with four replicas of `1.5.0`
@@ -295,7 +295,7 @@ steps:
           exit: 1
           stderr: {contains: deployment "web" exceeded its progress deadline}
     also:
-      - - run: KUBE_EDITOR='sed -i s/Seconds:.600/Seconds:\ 10/' k edit deploy web
+      - - run: KUBE_EDITOR='sed -i /DeadlineSeconds/s/600/10/' k edit deploy web
         - run: k rollout status deploy web; lab answer exit $?
       - - run: k get deploy web -o json | jq '.spec.progressDeadlineSeconds = 10' | k replace -f -
         - run: k describe deploy web | grep Progressing
@@ -397,7 +397,7 @@ steps:
         expect:
           assert: rows.map(r, r.READY + '/' + r.DESIRED).sort() == ['0/0', '0/1', '4/4']
     also:
-      - - run: KUBE_EDITOR='sed -i /maxUnavailable/s/25%/0%/;s,path:./$,\&missing,' k edit deploy web
+      - - run: KUBE_EDITOR='sed -i /maxUnavailable/s/25%/0%/;s,path:./$,&missing,' k edit deploy web
       - - run: k patch deploy web -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":0,"maxSurge":1}}}}'
         - run: k rollout undo deploy web
     wrong:
@@ -454,7 +454,7 @@ steps:
       - *rolled-out
       - *history
     also:
-      - - run: "KUBE_EDITOR='sed -i s,/missing,/,;s/^..replicas:.4/\\ \\ replicas:\\ 1/' k edit deploy web"
+      - - run: KUBE_EDITOR='sed -i s,/missing,/,;/^..replicas:/s/4/1/' k edit deploy web
       - - run: k patch deploy web -p '{"spec":{"replicas":1}}'; k rollout undo deploy web
       - - run: lab answer replicas neither
     wrong:
@@ -584,8 +584,7 @@ steps:
     wrong:
       - - run: kubectl patch deployment web --type=merge -p '{"spec":{"strategy":{"type":"Recreate"}}}'
         - run: kubectl set image deployment/web app=ghcr.io/acme/web:1.5.0
-      - - run: kubectl get pods -l app=web --watch &
-        - *recreate
+      - - *recreate
       - - run: lab answer fewest one
     verify:
       - goal: The strategy is `Recreate`

@@ -23,9 +23,9 @@ func brokenRollout(t *testing.T) string {
 	return stdout
 }
 
-// details joins those of the first item of a step's feedback.
-func (p *tape) details(step string) string {
-	return strings.Join(p.Feedback(&p.Transcript, step, 0).Items[0].Details, " | ")
+// details joins those of the first item of the first step's feedback.
+func (p *tape) details() string {
+	return strings.Join(p.Feedback(&p.Transcript, "s1", 0).Items[0].Details, " | ")
 }
 
 func TestFindingsOfAsserts(t *testing.T) {
@@ -103,7 +103,7 @@ func TestFindingsOfAsserts(t *testing.T) {
 		for claim, want := range claims {
 			p := person(t, fmt.Sprintf(`verify: [{run: %s, expect: {assert: %q}}]`, run, claim))
 			p.tries(transcript.Verify, run, outputs[run])
-			if got := p.details("s1"); got != want {
+			if got := p.details(); got != want {
 				t.Errorf("%s:\n got %s\nwant %s", claim, got, want)
 			}
 		}
@@ -140,7 +140,7 @@ func TestFindingsOfTextAndStatus(t *testing.T) {
 	} {
 		p := person(t, fmt.Sprintf(`verify: [{run: %q, expect: {%s}}]`, tc.run, tc.expect))
 		p.add(transcript.Verify, tc.run, 1, tc.exit, tc.stdout, tc.stderr)
-		if got := p.details("s1"); got != tc.want {
+		if got := p.details(); got != tc.want {
 			t.Errorf("%s, %s:\n got %s\nwant %s", tc.run, tc.expect, got, tc.want)
 		}
 	}
@@ -181,11 +181,11 @@ func TestFindingsKeepAnswersBack(t *testing.T) {
 			name, getDeployment, tc.claim, tc.answer))
 		p.tries(transcript.Verify, "kubectl get deploy -o name", "deployment.apps/update-demo")
 		p.tries(transcript.Verify, getDeployment, deployment)
-		if got := p.details("s1"); got != tc.hidden {
+		if got := p.details(); got != tc.hidden {
 			t.Errorf("%s, with the question open:\n got %s\nwant %s", tc.claim, got, tc.hidden)
 		}
 		p.event(transcript.Answer, "q", tc.reply)
-		if got := p.details("s1"); got != tc.shown {
+		if got := p.details(); got != tc.shown {
 			t.Errorf("%s, once it is answered:\n got %s\nwant %s", tc.claim, got, tc.shown)
 		}
 	}
@@ -198,7 +198,7 @@ func TestFindingsKeepALaterStepsAnswerBack(t *testing.T) {
 		`ask: [{id: a, prompt: Q, answer: {equals: RollingUpdate}}, {id: b, prompt: Q, answer: {number: 3}}]`)
 	p.tries(transcript.Verify, getDeployment, brokenRollout(t))
 	const want = "spec.strategy.type is not what the step asks for; wanted x | spec.replicas is 4; wanted 3"
-	if got := p.details("s1"); got != want {
+	if got := p.details(); got != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -160,7 +160,7 @@ func TestAPersonsStep(t *testing.T) {
 	verify(1)
 	p.event(transcript.Hint, "", "Look.")
 	p.want(t, "fail 1: fail fail")
-	if got := p.details("s1"); got != "n is 1, which is not what the step asks for" { // 4 is the answer
+	if got := p.details(); got != "n is 1, which is not what the step asks for" { // 4 is the answer
 		t.Errorf("a learner is told %q", got)
 	}
 	verify(4)

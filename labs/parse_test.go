@@ -29,11 +29,12 @@ func TestEveryKey(t *testing.T) {
 	want := &Lab{
 		Format: 1, ID: "every-key", Title: "2024", Text: "Before the first step.", Kubernetes: "1.30",
 		Cluster: Cluster{
-			FeatureGates: map[string]bool{"InPlacePodVerticalScaling": false}, KeepTaint: true, Addons: []string{"storage"},
+			FeatureGates: map[string]bool{"InPlacePodVerticalScaling": false}, KeepTaint: true,
+			Addons: []string{"storage"},
 		},
-		Images:  []Image{{Name: "busybox:1.36", Line: 7}, {"acme/web:1.5", "nginx", 7}},
-		Errors:  []Pattern{pattern("deprecated", 8)},
-		Setup:   []Action{{Run: "kubectl proxy", Background: "proxy", Timeout: DefaultTimeout, Line: 10}},
+		Images: []Image{{Name: "busybox:1.36", Line: 7}, {"acme/web:1.5", "nginx", 7}},
+		Errors: []Pattern{pattern("deprecated", 8)},
+		Setup:  []Action{{Run: "kubectl proxy", Background: "proxy", Timeout: DefaultTimeout, Line: 10}},
 		Steps: []Step{{
 			ID: "1", Title: "All of it", Text: "Markdown.", Erratum: "The text is wrong.", Points: 0.5,
 			Hints: []string{"One.", "Two."}, Line: 12,

@@ -155,7 +155,6 @@ func newShownLab(lab *labs.Lab, solution bool) shownLab {
 	return shown
 }
 
-
 // writeLab renders each part by itself, so that one's open fence cannot swallow the rest.
 func writeLab(w io.Writer, lab shownLab) error {
 	var parts []string

@@ -139,8 +139,11 @@ func (s *script) settleVisits(items []item) []item {
 func (v visit) split(items []item, carried, root bool) (inside, rest []item, ended bool) {
 	limit := len(items)
 	for i, it := range items {
-		if it.isTyped() && isExit(it.text) && !(carried && v.place == inPod && usesCluster(items[:i])) {
-			return items[:i], v.afterExit(items[i+1:]), true
+		if it.isTyped() && isExit(it.text) {
+			leftAlready := carried && v.place == inPod && usesCluster(items[:i])
+			if !leftAlready {
+				return items[:i], v.afterExit(items[i+1:]), true
+			}
 		}
 		// A visit within this one, such as sudo -i on another host, is a part of it.
 		if next, begins := visitOf(it, root); begins && next.place > rootShell {

@@ -131,7 +131,7 @@ func (p proof) trial(t Trial) {
 		message = fmt.Sprintf("%s %s step %s, at %s on line %d", t.Way, verb, t.Step.ID, describe(check), check.Line)
 		hint = why(check)
 	}
-	p.count(subject{line: t.line(), way: t.Step.ID + " " + t.Way.String()}, t.IsFair(),
+	p.count(subject{line: t.line(), way: t.Step.ID + " " + t.String()}, t.IsFair(),
 		message, hint+"; its transcript is "+t.Transcript)
 }
 

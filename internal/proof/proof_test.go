@@ -218,9 +218,9 @@ func TestEveryKindOfActionIsTyped(t *testing.T) {
 func TestANearMissGetsItsChance(t *testing.T) {
 	newRig(t, `steps:
   - id: late
-    do: [{run: touch a}]
-    wrong: [[{run: (sleep 1; touch a) &}]]
-    verify: [{run: test -e a, within: 10s}]
+    do: [{run: touch begun a}]
+    wrong: [[{run: touch begun; (sleep 2; touch a) &}]]
+    verify: [{run: test -e begun}, {run: test -e a, within: 1h}]
 `).want(3, "5: near miss 1 passes step late")
 }
 

@@ -128,6 +128,9 @@ func (t Tester) sit(ctx context.Context, ways []Way) (trials []Trial, err error)
 		}
 		end(trial.outcome())
 		trials = append(trials, trial)
+		if way.Kind == Solution && trial.Slip != "" {
+			break // the terminal may be of no more use
+		}
 	}
 	if !slices.ContainsFunc(trials, func(trial Trial) bool { return !trial.IsFair() }) {
 		return trials, os.Remove(w.Path())

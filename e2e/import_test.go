@@ -44,12 +44,16 @@ func TestImportDraftsProbesFromARun(t *testing.T) {
 		"Node `solo` has the right `labels`",
 		"Deployment `web` in `shop` has the right `env`, `image` and `replicas`",
 		"ConfigMap `prices` in `shop` is gone",
+		"Node `solo` has the right `labels` and `taints`",
+		"CronJob `sweep` in `shop` exists, with the right `command`, `image` and `schedule`",
+		"Deployment `web` in `shop` has the right `annotations`",
+		"RoleBinding `readers` in `shop` exists, with the right `roleRef` and `subjects`",
 	}
 	if !slices.Equal(goals, want) {
 		t.Errorf("the goals are\n%s", strings.Join(goals, "\n"))
 	}
 	for _, noise := range []string{"status", "clusterIP", "nodePort", "imagePullPolicy", "kube-api-access",
-		`shop\s+tea`} {
+		"contains: shop tea"} {
 		if strings.Contains(draft, noise) {
 			t.Errorf("the draft claims %s", noise)
 		}

@@ -71,6 +71,10 @@ func (p place) key(n int) string {
 	return p.keys[len(p.keys)-1-n]
 }
 
+func (p place) isQuantity() bool {
+	return slices.Contains([]string{"limits", "requests", "hard", "capacity"}, p.key(1))
+}
+
 // Fields whose keys are the user's own, and fields that a goal names in place of their parts.
 var (
 	userMaps = strings.Fields("labels annotations matchLabels selector nodeSelector data binaryData hard parameters")
@@ -152,7 +156,7 @@ func (c comparison) compareScalar(at place, before, after value) []claim {
 	const longest = 100
 	text := after.text()
 	inUserMap := slices.Contains(userMaps, at.key(1))
-	isLasting := volatile.Mask(text) == text || c.said(text)
+	isLasting := volatile.Mask(text) == text || c.said(text) || at.isQuantity() // 500m looks like an age
 	switch {
 	case c.onlySaid && inUserMap && !c.said(at.key(0)):
 	case isLasting && len(text) <= longest && !strings.Contains(text, "\n") && !strings.Contains(text, "[redacted") &&
@@ -177,8 +181,7 @@ func (c comparison) isAskedFor(at place, v value) bool {
 		c.said(string(decoded)) {
 		return true
 	}
-	isQuantity := slices.Contains([]string{"limits", "requests", "hard", "capacity"}, at.key(1))
-	return c.said(v.text()) || (isQuantity || v.scalar == "true" || v.scalar == "false") && c.said(at.key(0))
+	return c.said(v.text()) || (at.isQuantity() || v.scalar == "true" || v.scalar == "false") && c.said(at.key(0))
 }
 
 // nameOf returns the key and the value by which an item of a list is known, if it has one.

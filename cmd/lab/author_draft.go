@@ -64,6 +64,11 @@ the draft until each one is settled and removed.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the draft to this new `file` instead of standard output")
 	rehearse := addRehearsal(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		for _, flag := range []string{"name", "kubernetes", "accel", "connect", "network", "online", "fresh"} {
+			if !run && cmd.Flags().Changed(flag) {
+				return fault.WithHint(fault.Inputf("--%s is for a guest", flag), "add --run, or leave it out")
+			}
+		}
 		draft := draftFromText
 		if fromRun {
 			draft = draftFromTranscript

@@ -14,9 +14,11 @@ fi
 
 # A person is slower than a script: by the time that they look, new pods have started.
 await_pods() {
-  local limit=$((SECONDS + 60))
-  while ((SECONDS < limit)) && sleep 1; do
-    kubectl get pods -A 2>&1 | grep -qE 'ContainerCreating|PodInitializing|Init:[0-9]' || break
+  local began=$SECONDS starting
+  while ((SECONDS < began + 60)) && sleep 1; do
+    starting='ContainerCreating|PodInitializing|Init:[0-9]'
+    ((SECONDS > began + 10)) || starting+='|Pending' # any longer, and it is meant to be
+    kubectl get pods -A 2>&1 | grep -qE "$starting" || break
   done
 }
 

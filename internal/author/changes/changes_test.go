@@ -22,14 +22,16 @@ func listed(t *testing.T, name string) string {
 }
 
 func said(text string) bool {
-	return slices.Contains(strings.Fields(`shop prices tea 3 till pin 4711 clerk reader get list pods web 0 tier front
-		server nginx:1.25 MODE quiet cpu cache /cache 8080 80 NodePort run idle registry.k8s.io/pause:3.10 default`), text)
+	const words = `shop prices tea 3 till pin 4711 clerk reader get list pods web 0 tier front server nginx:1.25
+		MODE quiet cpu cache /cache 8080 80 NodePort run idle registry.k8s.io/pause:3.10 default`
+	return slices.Contains(strings.Fields(words), text)
 }
 
 // holds judges a probe on the object that it would get from a list.
 func holds(t *testing.T, probe labs.Action, list string) bool {
 	t.Helper()
-	data, err := labs.Marshal(&labs.Lab{ID: "l", Steps: []labs.Step{{ID: "s", Points: 1, Verify: []labs.Action{probe}}}})
+	step := labs.Step{ID: "s", Points: 1, Verify: []labs.Action{probe}}
+	data, err := labs.Marshal(&labs.Lab{ID: "l", Steps: []labs.Step{step}})
 	if err != nil {
 		t.Fatal(err)
 	}

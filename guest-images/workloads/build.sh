@@ -34,8 +34,10 @@ trust_certificates() {
 # A layer on busybox has the packages' own files, bash, and only the libraries that those load: an
 # emulated guest is slow to unpack a whole root. No package's scripts are run.
 unpack_packages() {
+	# All of /usr/share/doc is unpacked, since a package's folder there may be a link to another's.
 	# shellcheck disable=SC2016 # mmdebstrap supplies the hook's $1
 	make_root --variant=extract --include="base-files,bash,libc-bin,util-linux ${packages[*]}" \
+		--dpkgopt='path-include=/usr/share/doc/*' \
 		--extract-hook='mkdir "$1/debs" && cp "$1"/var/cache/apt/archives/*.deb "$1/debs"'
 	for deb in "$root"/debs/*.deb; do dpkg-deb -W --showformat "$format" "$deb"; done | sort >"$OUT/packages.tsv"
 	mkdir -p "$root"/layer/{bin,etc,run,var,usr/{bin,lib/locale,local/bin,share}}

@@ -49,8 +49,12 @@ func Choice(reply, prompt string, choices []string) (int, error) {
 		words = withLongKinds(words)
 		mentions = mentionsOf(keys, words)
 	}
-	mentions = withoutEchoes(affirmed(mentions, words), words, mentionsOf(keys, choiceWords(plain(prompt))))
+	echoes := echoesOf(prompt, keys)
+	mentions = withoutEchoes(affirmed(mentions, words), words, echoes)
 	named := byPlace(reply, choices)
+	if len(mentions) == 1 && echoes[mentions[0].choice] != nil { // the answer may be elsewhere in the sentence
+		mentions = append(mentions, halfNamed(choices, words, vocabularyOf(prompt))...)
+	}
 	for _, m := range mentions {
 		named = append(named, m.choice)
 	}
@@ -152,8 +156,42 @@ func affirmed(mentions []mention, words []string) []mention {
 	return kept
 }
 
+// echoesOf returns, for each choice that the prompt itself names, the words beside it there.
+func echoesOf(prompt string, keys []string) map[int][]string {
+	echoes := map[int][]string{}
+	words := choiceWords(plain(prompt))
+	for _, m := range mentionsOf(keys, words) {
+		echoes[m.choice] = append(echoes[m.choice], m.neighbours(words)...)
+	}
+	return echoes
+}
+
+// neighbours returns the stem of the nearest telling word on each side, or "" where there is none.
+func (m mention) neighbours(words []string) []string {
+	isIdle := func(word string) bool { return isSilent(word) || isOneOf(word, fillers) }
+	before := slices.DeleteFunc(slices.Clone(words[max(m.start-reach, 0):m.start]), isIdle)
+	after := slices.DeleteFunc(slices.Clone(words[m.end:min(m.end+reach, len(words))]), isIdle)
+	stem := func(word string) string { return strings.TrimRight(word, "eds") }
+	return []string{stem(wordAt(before, len(before)-1)), stem(wordAt(after, 0))}
+}
+
+// reach is how many words away a neighbour may be.
+const reach = 4
+
+// halfNamed returns the choices of which words have only the last word, such as the "server" of "API server".
+func halfNamed(choices, words []string, known vocabulary) []mention {
+	ends := make([]string, len(choices))
+	for i, choice := range choices {
+		own := slices.DeleteFunc(choiceWords(plain(choice)), isSilent)
+		if last := wordAt(own, len(own)-1); len(own) > 1 && !known.has(last) {
+			ends[i] = kinds.Singular(last)
+		}
+	}
+	return affirmed(mentionsOf(ends, words), words)
+}
+
 // withoutEchoes leaves out choices that a sentence only repeats from the prompt, as "the Job owns the pods" does.
-func withoutEchoes(mentions []mention, words []string, inPrompt []mention) []mention {
+func withoutEchoes(mentions []mention, words []string, echoes map[int][]string) []mention {
 	for i := 1; i < len(mentions); i++ {
 		between := words[min(mentions[i-1].end, mentions[i].start):mentions[i].start]
 		isList := !slices.ContainsFunc(between, func(word string) bool { return !isSilent(word) })
@@ -161,11 +199,10 @@ func withoutEchoes(mentions []mention, words []string, inPrompt []mention) []men
 			return mentions
 		}
 	}
-	echoed := map[int]bool{}
-	for _, m := range inPrompt {
-		echoed[m.choice] = true
-	}
-	own := slices.DeleteFunc(slices.Clone(mentions), func(m mention) bool { return echoed[m.choice] })
+	own := slices.DeleteFunc(slices.Clone(mentions), func(m mention) bool {
+		isRepeated := func(word string) bool { return word != "" && slices.Contains(echoes[m.choice], word) }
+		return slices.ContainsFunc(m.neighbours(words), isRepeated)
+	})
 	if len(own) == 0 {
 		return mentions
 	}

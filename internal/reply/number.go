@@ -10,6 +10,9 @@ import (
 
 var (
 	asksForCount = lazyregexp.New(`(?i)\bhow (?:many|much|long|often)\b|\bnumber of\b|\b(?:count|total)\b`)
+	asksForLeast = lazyregexp.New(`(?i)\b(?:must|needs?|needed|require[sd]?|least|fewest|lowest|smallest|min)`)
+	asksHowMany  = lazyregexp.New(`(?i)\bhow many\b`)
+	asksForShare = lazyregexp.New(`(?i)\bper ?cent`)
 	asksForUnit  = lazyregexp.New(`(?i)\b(?:many|in) (seconds|minutes|hours)\b`)
 )
 
@@ -18,6 +21,8 @@ var (
 // ErrSeveralNumbers.
 func Number(reply, prompt string) (float64, error) {
 	r := numberReader{known: vocabularyOf(prompt), counts: asksForCount().MatchString(prompt)}
+	r.least = asksForLeast().MatchString(prompt)
+	r.things = asksHowMany().MatchString(prompt) && !asksForShare().MatchString(prompt)
 	if m := asksForUnit().FindStringSubmatch(prompt); m != nil {
 		r.unit = seconds(strings.ToLower(m[1]))
 	}
@@ -49,6 +54,8 @@ const beforePronoun = "the this that each every no any single old last same othe
 type numberReader struct {
 	known  vocabulary
 	counts bool    // the prompt asks for an amount, which "revision 3" and "the third" are not
+	least  bool    // it asks for a minimum, which "at least 2" is
+	things bool    // it asks how many, which "25%" does not say
 	unit   float64 // the unit of time that the prompt asks for, in seconds, or 0
 
 	found []float64
@@ -139,7 +146,7 @@ func (r *numberReader) readNumeral(value float64, before, own, after []string, d
 		return
 	case isBound && !isLimit, next == "+" && len(after) == 1,
 		next == "or" && isOneOf(wordAt(after, 1), "more less fewer higher lower above below"),
-		r.isRate(before, after):
+		previous == "least" && !r.least, r.things && isOneOf(next, "% percent"), r.isRate(before, after):
 		r.open = true
 	case isOneOf(previous, "minus negative") && len(before) == 1:
 		value = -value

@@ -44,7 +44,9 @@ func numberWords(reply string, known vocabulary) []string {
 
 func splitChunk(c string, known vocabulary) []string {
 	lower := strings.ToLower(c)
-	if m := digitsSuffix().FindStringSubmatch(lower); m != nil && m[2] != "" {
+	if m := digitsSuffix().FindStringSubmatch(lower); m != nil && m[2] == "xx" { // 4xx is no one number
+		return m[2:]
+	} else if m != nil && m[2] != "" {
 		return m[1:]
 	}
 	if ready, wanted, ok := strings.Cut(lower, "/"); ok && ready == wanted { // as in READY 3/3

@@ -73,6 +73,7 @@ func wordAt(words []string, i int) string {
 var shrug = lazyregexp.New(`(?i)\b(?:` +
 	`(?:no|zero|(?:not|n'?t) (?:have |got )?(?:any|an?|the)) (?:\w+ )?(?:ideas?|clues?|answers?|opinion|comment)` +
 	`|(?:do ?n[o']?t|do not) (?:\w+ )?(?:know|remember|understand)(?: any\w*)?` +
+	`|none of (?:this|that|it)|nothing (?:\w+ )?(?:works?|worked|working|makes sense|comes to mind)` +
 	`|I (?:did|have) (?:not (?:do|done) any\w*|(?:done )?nothing)|not (?:\w+ )?(?:sure|certain))\b`)
 
 func withoutShrugs(reply string) string {

@@ -33,7 +33,9 @@ func TestNumber(t *testing.T) {
 		{pods, "7", "4+3=7"},
 		{pods, "0.5", ".5|half"},
 		{pods, "-1", "-1|minus one|−1"},
-		{pods, "25", "25%|twenty-five|twenty five|25 percent"},
+		{"What is maxSurge?", "25", "25%|twenty-five|twenty five|25 percent"},
+		{"How many percent may be unavailable?", "25", "25%"},
+		{"How many pods must stay available?", "3", "at least 3|no fewer than three"},
 		{pods, "1000", "1,000|1000|1 000|a thousand|one thousand|1k"},
 		{pods, "1250", "1,250 pods|one thousand two hundred and fifty|twelve hundred fifty"},
 		{pods, "110", "a hundred and ten|one hundred ten"},
@@ -63,6 +65,8 @@ func TestNumber(t *testing.T) {
 		{pods, "several", "1 2 3|one two|two or three|between 2 and 4|2/4|2 of 5"},
 		{pods, "several", "3+1|two and a half|2 (or 3)|3+1=4 or 5|2 or 3+1=4|min=3, max=4|0 1 2 3 4|none or one|2,5"},
 		{revisions, "several", "1+1|1 + 1|1 1|one and one|1 for the image, 1 for the limits|one here and 1 there"},
+		{pods, "none", "at least 2|at least two, probably more|25%|2 percent|4xx"},
+		{revisions, "none", "not sure, none of this makes sense|nothing works|nothing comes to mind"},
 		{revisions, "none", "each change made one|every change adds 1"},
 		{revisions, "none", "1 is wrong|I did nothing|I didn't do any of it"},
 		{revisions, "0", "Scaling does not add revisions|it never creates a revision"},
@@ -142,6 +146,24 @@ func TestChoice(t *testing.T) {
 			}
 			if got != tc.want {
 				t.Errorf("%q of %q gives %s, want %s", reply, tc.choices, got, tc.want)
+			}
+		}
+	}
+}
+
+func TestAChoiceThatThePromptNames(t *testing.T) {
+	const prompt = "In `kubectl rollout undo`, who works out which template to go back to?"
+	choices := []string{"API server", "Deployment controller", "kubectl", "kubelet"}
+	for want, replies := range map[string]string{
+		"kubectl":    "kubectl itself|kubectl not the controller|kubectl works it out|kubectl rollout undo does",
+		"API server": "in kubectl rollout undo it is the API server",
+		"": "kubectl picks it, then sends a patch to the API server|kubectl asks the server to do it|" +
+			"the controller, when you run kubectl rollout undo",
+	} {
+		for reply := range strings.SplitSeq(replies, "|") {
+			place, err := Choice(reply, prompt, choices)
+			if (err != nil) != (want == "") || err == nil && choices[place] != want {
+				t.Errorf("%q gives %s and %v, want %q", reply, choices[place], err, want)
 			}
 		}
 	}

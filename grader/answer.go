@@ -77,6 +77,9 @@ func (g *Grader) Markable(stepID, questionID, given string) error {
 // gradeAnswer judges the last reply to a question.
 func (r *grading) gradeAnswer(s *step, q *question, log *stepLog) (Check, Answer) {
 	last := log.answers[q.ID]
+	if q.isGraded() {
+		last = log.unaided[q.ID]
+	}
 	given := strings.TrimSpace(last) != ""
 	tries := log.replies[q.ID]
 	check := Check{Kind: KindAsk, Command: q.ID, Line: q.Line, Verdict: Skipped, MaxScore: q.Points}

@@ -23,7 +23,7 @@ func (r *grading) poolTasks() {
 	lines := transcript.Commands(r.transcript.Counted(), transcript.Do)
 	r.allTasks = &step{Step: &labs.Step{}}
 	for _, s := range r.steps {
-		if slices.ContainsFunc(s.do, func(a *action) bool { return a.asked }) {
+		if slices.ContainsFunc(s.do, func(a *action) bool { return a.asked || a.free }) {
 			r.log(s.ID).commands[transcript.Do] = lines
 		}
 		r.allTasks.Errors = append(r.allTasks.Errors, s.Errors...)

@@ -85,6 +85,8 @@ func (g *Grader) grade(t *transcript.Transcript) *Result {
 		Kubernetes: text.Clip(h.Kubernetes, maxName),
 
 		StandIns: h.StandIns, Started: h.Started, LabChanged: r.labChanged,
+		Confidential: g.lab.Exam != nil || h.Exam || h.Handout,
+
 		Setup: r.gradeSetup(), Steps: make([]StepResult, len(g.steps)),
 	}
 	for i, s := range g.steps {
@@ -229,7 +231,7 @@ func (r *grading) gradeStep(s *step) StepResult {
 		checks = r.gradeActions(s.do, log.commands[transcript.Do])
 	}
 	checks = append(checks, r.gradeActions(s.verify, log.commands[transcript.Verify])...)
-	r.captureCatchUp(s, log)
+	defer r.captureCatchUp(s, log) // for later steps: this one's answers are about the person's own work
 	if s.index < r.first || s.index > r.last {
 		result.Verdict, result.Reason, result.Seconds = Skipped, "outside the steps that were run", 0
 		return result

@@ -65,12 +65,13 @@ func (r *grading) gradeCalls(s *step, log *stepLog) []Check {
 // been true all along, if its author relied on those looks.
 func (r *grading) gradeIdleness(s *step, log *stepLog) []Check {
 	first := slices.IndexFunc(s.do, func(a *action) bool { return a.free && r.scope.applies(a) })
-	if first < 0 || log.typedAnything() || slices.ContainsFunc(s.ask, (*question).isGraded) || r.inAnyOrder() {
+	if first < 0 || log.typedAnything() || slices.ContainsFunc(s.ask, (*question).isGraded) {
 		return nil
 	}
 	check := s.do[first].newCheck()
 	check.Verdict, check.Reason = Fail, "nothing was typed in this step"
 	check.Goal, check.Missing = "", "You have not run anything in this step yet."
+	check.idle = true
 	return []Check{check}
 }
 

@@ -39,6 +39,8 @@ type Result struct {
 	LabChanged bool `json:"lab_changed,omitempty"`
 	// FirstEdition means that the transcript was made, and graded, with the first edition of a bundled lab.
 	FirstEdition bool `json:"first_edition,omitempty"`
+	// Confidential means that it is of an exam or a handout, and quotes what its learner was not to see.
+	Confidential bool `json:"confidential,omitempty"`
 
 	Title      string          `json:"title"`
 	File       string          `json:"-"` // the lab's file, to which Check.Line refers
@@ -138,6 +140,7 @@ type Check struct {
 	Missing string `json:"missing,omitempty"`
 
 	invariant bool
+	idle      bool    // it fails a person for having typed nothing
 	probed    *action // the `do` that lab ran itself, if the check rests on that
 }
 

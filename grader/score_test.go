@@ -52,6 +52,36 @@ func TestAStepThatWasNotReachedEarnsNoPart(t *testing.T) {
 	}
 }
 
+func TestTypingNothingEarnsNoPart(t *testing.T) {
+	const step = `do: [{run: kubectl scale x}, {run: kubectl get pods, expect: {exit: 0}}], verify: [{run: a, points: 2}]`
+	for _, exam := range []bool{false, true} {
+		p := person(t, step)
+		p.Header.Exam = exam
+		p.tries(transcript.Verify, "a", "")
+		if r := p.Grade(&p.Transcript); r.Verdict != Fail || r.Score != 0 {
+			t.Errorf("in an exam: %v: got %s and %v", exam, r.Verdict, r.Score)
+		}
+	}
+}
+
+func TestTheSolutionMakesNoAnswerRight(t *testing.T) {
+	const step = `do: [{run: kubectl scale x}], verify: [{run: a, capture: {n: (.+)}}], ` +
+		`ask: [{id: q, prompt: "How many?", answer: {assert: answer == vars.n}}]`
+	for _, replies := range [][2]string{{"3", ""}, {"1", "4"}} { // before the solution, and after it
+		p := person(t, step)
+		p.event(transcript.Answer, "q", replies[0])
+		p.tries(transcript.Verify, "a", "4")
+		p.tries(transcript.CatchUp, "kubectl scale x", "")
+		p.tries(transcript.CatchUp, "a", "3")
+		if replies[1] != "" {
+			p.event(transcript.Answer, "q", replies[1])
+		}
+		if r := p.Grade(&p.Transcript); r.Verdict != Fail || r.Score != 0 {
+			t.Errorf("%q: got %s and %v", replies, r.Verdict, r.Score)
+		}
+	}
+}
+
 func TestPointsThatNobodyCanEarnAreRefused(t *testing.T) {
 	_, err := Compile(parse(t, "",
 		`do: [{run: kubectl get pods, points: 1, expect: {exit: 0}}], ask: [{id: q, prompt: a, answer: {number: 1}}]`))

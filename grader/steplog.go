@@ -11,6 +11,7 @@ import (
 type stepLog struct {
 	commands    map[transcript.Role][]*transcript.Command
 	answers     map[string]string
+	unaided     map[string]string // answers, as they stood before the solution was run
 	done        bool
 	reached     bool
 	setupFailed bool
@@ -59,9 +60,12 @@ func (l *stepLog) add(record transcript.Record) {
 		l.setupFailed = true
 	case transcript.Answer:
 		if l.answers == nil {
-			l.answers = map[string]string{}
+			l.answers, l.unaided = map[string]string{}, map[string]string{}
 		}
 		l.answers[e.Question] = e.Text
+		if !l.caughtUp() {
+			l.unaided[e.Question] = e.Text
+		}
 	}
 }
 

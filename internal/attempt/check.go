@@ -244,7 +244,7 @@ const (
 
 // leave records that the step is over, and shows its explanation.
 func (t *txn) leave(step *labs.Step, end stepEnd) error {
-	if end == givenUp && t.explains(step) {
+	if end != passed && t.explains(step) {
 		if err := t.writer.Event(transcript.Event{Kind: transcript.Solution, Step: step.ID}); err != nil {
 			return err
 		}

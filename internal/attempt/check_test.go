@@ -65,6 +65,19 @@ func TestExplanationFollowsAStepThatIsOver(t *testing.T) {
 	}
 }
 
+func TestAnExplanationIsHelpWhereThereIsNoSolutionToRun(t *testing.T) {
+	t.Parallel()
+	s := beginAt(t, "testdata/riddle.yaml").sit()
+	s.Says("lab next --solve", "It is two.")
+	s.Run("lab rewind 1")
+	s.Run("lab answer sum 2")
+	s.Type("lab finish\r")
+	report := strings.Join(strings.Fields(s.Await("Your transcript, to hand in")), " ")
+	if !strings.Contains(report, "the solution (shown)") {
+		t.Errorf("lab finish showed %s", report)
+	}
+}
+
 func TestCtrlCEndsAWait(t *testing.T) {
 	t.Parallel()
 	s := beginAt(t, "testdata/explained.yaml").sit()

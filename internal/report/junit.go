@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -8,8 +9,8 @@ import (
 	"strings"
 
 	"example.com/lab/grader"
-
 	"example.com/lab/internal/text"
+	"example.com/lab/internal/transcript"
 )
 
 type junitCounts struct {
@@ -103,6 +104,10 @@ func junitCases(r *grader.Result) []junitCase {
 	var cases []junitCase
 	for _, s := range r.Steps {
 		c := newJUnitCase(fmt.Sprintf("%d %s: %s", s.Number, s.ID, s.Title), s.Verdict, s.Reason, s.Checks)
+		if problem := cmp.Or(c.Failure, c.Error); problem != nil && passesByMark(r) {
+			problem.Message = "not passed, and not needed for the pass mark: " + problem.Message
+			c.Failure, c.Error, c.Skipped = nil, nil, problem
+		}
 		c.Time = junitTime(s.Seconds)
 		if used := Help(s); used != "" {
 			c.Output = "used " + used + "\n"
@@ -121,6 +126,11 @@ func junitCases(r *grader.Result) []junitCase {
 		cases = append(cases, newJUnitCase("the run as a whole", r.Verdict, r.Reason, checks))
 	}
 	return cases
+}
+
+// passesByMark reports whether a person has passed an exam in which not every task is needed.
+func passesByMark(r *grader.Result) bool {
+	return r.Mode == transcript.Person && r.PassMark > 0 && r.Verdict == grader.Pass
 }
 
 func newJUnitCase(name string, verdict grader.Verdict, reason string, checks []grader.Check) junitCase {

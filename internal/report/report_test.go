@@ -153,6 +153,25 @@ func TestJUnit(t *testing.T) {
 	}
 }
 
+func TestJUnitIsNotRedForAPersonWhoPassesAnExam(t *testing.T) {
+	for _, tc := range []struct {
+		mode     transcript.Mode
+		verdict  grader.Verdict
+		failures int
+	}{{transcript.Person, grader.Pass, 0}, {transcript.Person, grader.Fail, 1}, {transcript.Scripted, grader.Pass, 1}} {
+		r := grade(t, `expect: {stdout: {equals: a}}`, "b")
+		r.Mode, r.Verdict, r.PassMark = tc.mode, tc.verdict, 50
+		text := render(t, func(w io.Writer) error { return JUnit(w, r) })
+		var got junitSuites
+		if err := xml.Unmarshal([]byte(text), &got); err != nil {
+			t.Fatal(err)
+		}
+		if got.Failures != tc.failures || got.Skipped != 1-tc.failures || !strings.Contains(text, "want stdout") {
+			t.Errorf("%+v: got\n%s", tc, text)
+		}
+	}
+}
+
 func TestMarkdown(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
 	source := "# Title\n\nSome *words* that go on\nuntil `kubectl get pods -l a=b` wraps, \\* &amp; " +

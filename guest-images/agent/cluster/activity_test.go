@@ -12,7 +12,8 @@ import (
 
 // signsOf returns the signs of a state in testdata, a time after it was taken from a real cluster. A state has
 // each list as the API server gave it, less its managedFields.
-func signsOf(t *testing.T, state string, later time.Duration) []string {
+// The lists of the resources that are gone are left empty.
+func signsOf(t *testing.T, state string, later time.Duration, gone ...string) []string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + state + ".json")
 	if err != nil {
@@ -28,6 +29,9 @@ func signsOf(t *testing.T, state string, later time.Duration) []string {
 	var c contents
 	for _, r := range c.activityRequests() {
 		resource, _, _ := strings.Cut(path.Base(r.path), "?")
+		if slices.Contains(gone, resource) {
+			continue
+		}
 		if err := json.Unmarshal(taken.Lists[resource], r.list); err != nil {
 			t.Fatalf("%s: %v", resource, err)
 		}
@@ -80,6 +84,19 @@ func TestNoPodIsOnItsWayForEver(t *testing.T) {
 	for _, want := range []string{"retrying pod/leaving NotDeleted", "retrying statefulset/db NotReady"} {
 		if !slices.Contains(got, want) {
 			t.Errorf("an hour later there is no %q among\n%s", want, strings.Join(got, "\n"))
+		}
+	}
+}
+
+func TestWhatADeletedWorkloadLeavesIsOnItsWayOut(t *testing.T) {
+	for _, gone := range [][]string{{"deployments"}, {"deployments", "replicasets"}} {
+		got := signsOf(t, "settled", 0, gone...)
+		isLeaving := func(sign string) bool {
+			return strings.HasPrefix(sign, "moving ") && strings.HasSuffix(sign, " Terminating") &&
+				!strings.Contains(sign, "kube-system/")
+		}
+		if !slices.ContainsFunc(got, isLeaving) {
+			t.Errorf("with no %q the signs are %q", gone, got)
 		}
 	}
 }

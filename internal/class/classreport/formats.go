@@ -25,6 +25,9 @@ func JUnit(w io.Writer, c *class.Class) error {
 		r := grader.Result{Lab: c.Lab.Lab, Verdict: grader.Error, Reason: reason}
 		if row.Worked() {
 			r = *row.Result
+			if r.PassMark > 0 {
+				r.Verdict = row.Verdict // which the overrides may have changed
+			}
 			r.Steps = slices.Clone(r.Steps)
 			for i, s := range r.Steps {
 				if _, verdict := row.Step(s); verdict != s.Verdict {

@@ -16,6 +16,7 @@ import (
 	"example.com/lab/internal/class/gradebook"
 	"example.com/lab/internal/class/handin"
 	"example.com/lab/internal/class/roster"
+	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
 
@@ -155,6 +156,25 @@ func TestGradescopeGradesOnlyOneLearner(t *testing.T) {
 	read()
 	if results.Score != 7 || len(results.Tests) != 10 || results.Tests[4].Score != 0 || results.Tests[5].Score != 1 {
 		t.Errorf("%+v", results)
+	}
+}
+
+func TestGradescopeHoldsBackTheAnswersOfAnExamOrAHandout(t *testing.T) {
+	source := must(labs.Load(filepath.Join(root, classtest.Lab))).Source()
+	for _, tc := range []struct {
+		exam    string
+		handout bool
+		want    string
+	}{{"", false, "visible"}, {"", true, "after_published"}, {"\nexam: {pass_mark: 50%}", false, "after_published"}} {
+		g := must(grader.Compile(must(labs.Parse("lab.yaml", []byte(source+tc.exam)))))
+		handedIn := must(transcript.ReadFile(filepath.Join(root, "grader/testdata/walks/wrong.jsonl")))
+		handedIn.Header.Handout = tc.handout
+		c := classOf(t, "", "")
+		c.Learners = c.Learners[1:2]
+		c.Learners[0].Result = g.Grade(handedIn)
+		if got := strings.Count(written(t, c, gradebook.Gradescope), `"visibility": "`+tc.want); got != 10 {
+			t.Errorf("%+v: that is so of %d steps", tc, got)
+		}
 	}
 }
 

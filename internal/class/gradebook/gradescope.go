@@ -96,6 +96,9 @@ func newGradescopeTest(row *class.Row, s grader.StepResult) (gradescopeTest, err
 		Score: score, MaxScore: s.MaxScore,
 		Status: "failed", Output: output.String(), OutputFormat: plainText, Visibility: "visible",
 	}
+	if row.Result.Confidential { // or one empty upload would show every answer, in time for the next
+		test.Visibility = "after_published"
+	}
 	if verdict == grader.Pass || verdict == grader.Skipped {
 		test.Status = "passed"
 	}

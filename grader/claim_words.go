@@ -10,6 +10,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+
+	"example.com/lab/internal/text"
 )
 
 // A relation is what a claim wants of its subject, as words that go before a value.
@@ -108,7 +110,8 @@ func (c claim) condition(e ast.Expr, want bool) string {
 
 // unconverted returns the value that e only converts or tidies, or else e.
 func (c claim) unconverted(e ast.Expr) ast.Expr {
-	if function, args := c.call(e); has("int double string dyn quantity trim lowerAscii upperAscii sort", function) {
+	const conversions = "int double string dyn quantity trim lowerAscii upperAscii sort"
+	if function, args := c.call(e); text.Among(function, conversions) {
 		return c.unconverted(args[0])
 	}
 	return e

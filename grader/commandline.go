@@ -7,6 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/lab/internal/bash"
+	"example.com/lab/internal/text"
 )
 
 // A LineCommand is one of the commands in a line of bash. One that only the shell carries
@@ -59,7 +60,7 @@ func commandsOfStatement(stmt *syntax.Stmt, outer LineCommand) []LineCommand {
 	case *syntax.CallExpr:
 		call := c.called(wordsOf(command))
 		found := append([]LineCommand{call}, commandsIn(command, outer)...)
-		if has("bash sh", call.Program) && len(call.Args) > 1 && call.Args[0] == "-c" {
+		if text.Among(call.Program, "bash sh") && len(call.Args) > 1 && call.Args[0] == "-c" {
 			if script, err := bash.Parse(call.Args[1]); err == nil {
 				found = append(found, commandsIn(script, c)...)
 			}

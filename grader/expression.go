@@ -164,7 +164,8 @@ func (e *expression) measure(tree *ast.AST, patterns *labs.Patterns) error {
 			computedKeys++
 		}
 		function, args := callOf(node)
-		wraps := node.Kind() == ast.ListKind || node.Kind() == ast.MapKind || has("of ofNonZeroValue type", function)
+		wraps := node.Kind() == ast.ListKind || node.Kind() == ast.MapKind ||
+			text.Among(function, "of ofNonZeroValue type")
 		if wraps && slices.ContainsFunc(node.Children(), isNotLiteral) {
 			e.wrappers++
 		}

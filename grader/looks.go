@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/kinds"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -40,7 +41,7 @@ func (w *otherWays) lookedAlike(c typedCall, did request, a, loose *action) bool
 	if a.lasts || !same {
 		return len(values) > 0 && showsAll
 	}
-	return showsAll || did.showsWholeObjects() && has("get describe events", wanted.verb)
+	return showsAll || did.showsWholeObjects() && text.Among(wanted.verb, "get describe events")
 }
 
 // echoes reports whether a line prints, of its own accord, a text that a wants. Its looks were then only for show.
@@ -55,7 +56,7 @@ func (w *otherWays) echoes(line *transcript.Command, a *action) bool {
 	return slices.ContainsFunc(parseScript(line.Text, map[string]bool{}).others, func(c otherCommand) bool {
 		said := strings.Join(c.words, " ")
 		isSaid := func(literal string) bool { return strings.Contains(said, literal) }
-		return len(c.words) > 0 && has("echo printf", c.words[0]) && slices.ContainsFunc(literals, isSaid)
+		return len(c.words) > 0 && text.Among(c.words[0], "echo printf") && slices.ContainsFunc(literals, isSaid)
 	})
 }
 
@@ -81,7 +82,7 @@ func (q request) isSameQuestion(other request) bool {
 }
 
 func (q request) showsWholeObjects() bool {
-	return q.verb == "describe" || q.verb == "get" && has("yaml json kyaml", q.flags["--output"])
+	return q.verb == "describe" || q.verb == "get" && text.Among(q.flags["--output"], "yaml json kyaml")
 }
 
 // sharesNamespace reports whether q may look where other does. With none named, that is the person's current one.
@@ -102,7 +103,7 @@ func (q request) isAbout(other request) (same, near bool) {
 	for _, o := range wanted {
 		for _, seen := range own {
 			isKin := seen.kind == o.kind || kinds.IsWorkload(seen.kind) && kinds.IsWorkload(o.kind) ||
-				has("event all", seen.kind) || has("event all", o.kind)
+				text.Among(seen.kind, "event all") || text.Among(o.kind, "event all")
 			near = near || isKin && seen.mayBeNamedAs(o)
 		}
 	}
@@ -110,7 +111,7 @@ func (q request) isAbout(other request) (same, near bool) {
 		!q.hasFlag("--all-namespaces")
 	// What a container prints, or the API's own documentation, is in no object.
 	isInObject := func(verb string) bool {
-		return !has("logs exec run explain", verb) && !strings.HasPrefix(verb, "top")
+		return !text.Among(verb, "logs exec run explain") && !strings.HasPrefix(verb, "top")
 	}
 	isSameSource := q.verb == other.verb && slices.Equal(q.command, other.command) ||
 		isInObject(q.verb) && isInObject(other.verb)

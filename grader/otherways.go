@@ -126,9 +126,9 @@ func isSameSort(did, wanted request) bool {
 	case wanted.edits():
 		return did.edits()
 	case wanted.looks():
-		return did.looks() && !has("exec run logs", did.verb) // which print what a container tells them to
+		return did.looks() && !text.Among(did.verb, "exec run logs") // which print what a container tells them to
 	}
-	return has(alike[did.program], did.verb) && has(alike[did.program], wanted.verb)
+	return text.Among(did.verb, alike[did.program]) && text.Among(wanted.verb, alike[did.program])
 }
 
 func (w *otherWays) provokedAlike(c typedCall, did request, a, loose *action) bool {
@@ -161,10 +161,10 @@ func (w *otherWays) changedAlike(c typedCall, did request, a, loose *action) boo
 		return (did.editsAnything() || loose.wantsText()) && c.changedAll(did, objects, anyOutcome) && w.meets(c, loose)
 	}
 	said := strings.Join(a.wantedOnStdout(wantedTexts), "\n")
-	creates := has("create run expose autoscale", wanted.verb) || strings.Contains(said, "created")
+	creates := text.Among(wanted.verb, "create run expose autoscale") || strings.Contains(said, "created")
 	eitherWill := wanted.verb == "apply" && !creates && !strings.Contains(said, "configured")
 	return c.changedAll(did, objects, func(outcome string) bool {
-		return eitherWill || has("created exposed autoscaled", outcome) == creates
+		return eitherWill || text.Among(outcome, "created exposed autoscaled") == creates
 	})
 }
 
@@ -222,7 +222,8 @@ func (c typedCall) changedAll(did request, objects []object, isWanted func(outco
 	for _, m := range outcomeLine().FindAllStringSubmatch(c.Stdout, -1) {
 		outcome := strings.TrimSpace(m[3])
 		first, _, _ := strings.Cut(outcome, " ")
-		isIdle := outcome == "" || has("unchanged skipped not already", first) || strings.Contains(outcome, "no change")
+		isIdle := outcome == "" || text.Among(first, "unchanged skipped not already") ||
+			strings.Contains(outcome, "no change")
 		if !isIdle && isWanted(outcome) {
 			changed = append(changed, object{kinds.Of(m[1]), m[2]})
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -193,11 +194,11 @@ func describeSign(sign transcript.Sign, hidden *secrets) string {
 	if namespace != "" && namespace != "default" {
 		subject += " in namespace " + namespace
 	}
-	if kind != "pod" && kind != "namespace" && !has(workloadReasons, sign.Reason) {
+	if kind != "pod" && kind != "namespace" && !text.Among(sign.Reason, workloadReasons) {
 		subject = "a pod of " + subject
 	}
 	line := subject + " " + cmp.Or(signWords[sign.Reason], "cannot start")
-	if !has(ownReasons, sign.Reason) {
+	if !text.Among(sign.Reason, ownReasons) {
 		line += " (" + sign.Reason + ")"
 	}
 	return line

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"example.com/lab/internal/text"
 )
 
 const kubectl = "kubectl"
@@ -21,16 +23,6 @@ func (s signature) String() string { return strings.TrimSpace(s.program + " " + 
 // covers reports whether call is a use of s. With no verb, s covers every verb.
 func (s signature) covers(call signature) bool {
 	return s.program == call.program && s.help == call.help && (s.verb == "" || s.verb == call.verb)
-}
-
-// has reports whether word is one of words, which spaces separate.
-func has(words, word string) bool {
-	for w := range strings.FieldsSeq(words) {
-		if w == word {
-			return true
-		}
-	}
-	return false
 }
 
 // utilities are the commands whose calls are never matched or recorded: each can print whatever it is told to,
@@ -93,9 +85,9 @@ func (g grammar) takesValue(flag string) bool {
 		return false
 	}
 	if g.valued != "" {
-		return has(g.valued, flag)
+		return text.Among(flag, g.valued)
 	}
-	return g.switches != "" && !has(g.switches, flag)
+	return g.switches != "" && !text.Among(flag, g.switches)
 }
 
 // operands returns args from the first one that is not a flag or a flag's value.
@@ -175,7 +167,7 @@ func signatureOf(words []string) (signature, bool) {
 	s.help = slices.Contains(own, "--help") || slices.Contains(own, "-h")
 	if rest := g.operands(own); len(rest) > 0 {
 		s.verb = usualVerb(program, rest[0])
-		if second := g.operands(rest[1:]); len(second) > 0 && has(g.groups, s.verb) {
+		if second := g.operands(rest[1:]); len(second) > 0 && text.Among(s.verb, g.groups) {
 			s.verb = usualVerb(program, s.verb+" "+second[0])
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 	"example.com/lab/labs"
 )
@@ -100,9 +101,9 @@ func (a *action) provokes(afterChange bool) bool {
 		return a.wantsFailure() || strings.Join(onStderr, "") != "" || complaintWords().MatchString(words)
 	}
 	last := a.lastRequest()
-	failsInPod := has("exec run", last.verb) && !strings.Contains(strings.ToLower(words), "forbidden")
-	reportsState := failsInPod || has(readers, last.program) || last.program == "systemctl" ||
-		has("wait diff", last.verb) || last.verb == "rollout status"
+	failsInPod := text.Among(last.verb, "exec run") && !strings.Contains(strings.ToLower(words), "forbidden")
+	reportsState := failsInPod || text.Among(last.program, readers) || last.program == "systemctl" ||
+		text.Among(last.verb, "wait diff") || last.verb == "rollout status"
 	switch {
 	case reportsState || afterChange && absenceWords().MatchString(words):
 		return false

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/kinds"
+	"example.com/lab/internal/text"
 )
 
 // A request is a call with its arguments sorted out, as far as telling what it is for needs.
@@ -46,9 +47,9 @@ func requestOf(s signature, words []string) request {
 		if len(name) > 2 && longFlags[name[:2]] != "" { // as in -owide
 			name, value, joined = name[:2], rest[0][2:], true
 		}
-		isSwitch := s.verb == "logs" && has("-f -p", name)
+		isSwitch := s.verb == "logs" && text.Among(name, "-f -p")
 		name = cmp.Or(longFlags[name], name)
-		if !joined && !isSwitch && len(rest) > 1 && has(valuedFlags, name) {
+		if !joined && !isSwitch && len(rest) > 1 && text.Among(name, valuedFlags) {
 			rest = rest[1:]
 			value = rest[0]
 		}
@@ -64,7 +65,7 @@ func (q request) hasFlag(name string) bool {
 }
 
 func (q request) isDryRun() bool {
-	return q.hasFlag("--dry-run") && !has("none false", q.flags["--dry-run"])
+	return q.hasFlag("--dry-run") && !text.Among(q.flags["--dry-run"], "none false")
 }
 
 // lookingVerbs has, by program, the verbs that change nothing. A verb's first word stands for all that begin so.
@@ -97,7 +98,7 @@ func (q request) looks() bool {
 	case q.program == "curl":
 		return !slices.ContainsFunc(q.args, sendsData)
 	case q.program != kubectl:
-		return has(readers, q.program)
+		return text.Among(q.program, readers)
 	case q.verb == "exec":
 		return onlyLooks(q.command)
 	case q.verb == "run":
@@ -113,7 +114,7 @@ func sendsData(curlArg string) bool {
 
 // onlyLooks reports whether a command that is run in a container only finds something out.
 func onlyLooks(words []string) bool {
-	if len(words) == 3 && has("sh bash /bin/sh /bin/bash", words[0]) && words[1] == "-c" {
+	if len(words) == 3 && text.Among(words[0], "sh bash /bin/sh /bin/bash") && words[1] == "-c" {
 		inner := parseScript(words[2], map[string]bool{})
 		return inner.onlyLooks()
 	}
@@ -123,17 +124,21 @@ func onlyLooks(words []string) bool {
 	return len(words) > 0 && isHarmless(words)
 }
 
+// harmless are the shell's words and the utilities that change nothing of their own accord.
+const harmless = `: [ awk base64 cat cd column cut date diff echo egrep export false fgrep grep head jq less ls printenv
+		printf pwd read sleep sort tail test tr true uniq wc which`
+
 // isHarmless reports whether a command that is not a call leaves every file as it was.
 func isHarmless(words []string) bool {
 	words = unwrap(words)
 	if len(words) == 0 || strings.HasPrefix(words[0], "*syntax.") { // an assignment, or a loop or the like
 		return true
 	}
-	if has("sed yq", words[0]) {
+	if text.Among(words[0], "sed yq") {
 		return !slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-i") })
 	}
-	return has(`: [ awk base64 cat cd column cut date diff echo egrep export false fgrep grep head jq less ls printenv
-		printf pwd read sleep sort tail test tr true uniq wc which`, words[0])
+	return text.Among(words[0], harmless)
+
 }
 
 // onlyLooks reports whether the script leaves the guest as it was.
@@ -149,13 +154,13 @@ func (s *script) changes() []request {
 
 // editsAnything reports whether the request is a way to give any field of an object any value.
 func (q request) editsAnything() bool {
-	return q.program == kubectl && has("apply create replace edit patch", q.verb)
+	return q.program == kubectl && text.Among(q.verb, "apply create replace edit patch")
 }
 
 // edits reports whether the request makes or changes an object.
 func (q request) edits() bool {
 	group, _, _ := strings.Cut(q.verb, " ")
-	isSpecial := has("run expose autoscale scale set label annotate taint cordon uncordon", group) ||
+	isSpecial := text.Among(group, "run expose autoscale scale set label annotate taint cordon uncordon") ||
 		slices.Contains([]string{"rollout undo", "rollout pause", "rollout resume", "rollout restart"}, q.verb)
 	return !q.help && (q.editsAnything() || q.program == kubectl && isSpecial)
 }
@@ -179,9 +184,9 @@ func (q request) objects() []object {
 	case q.verb == "create":
 		return []object{{kinds.Of(operands[0]), operands[len(operands)-1]}}
 	case strings.Contains(operands[0], "/"):
-	case has("logs exec run", q.verb):
+	case text.Among(q.verb, "logs exec run"):
 		return []object{{"pod", operands[0]}}
-	case has("cordon uncordon", q.verb):
+	case text.Among(q.verb, "cordon uncordon"):
 		return []object{{"node", operands[0]}}
 	}
 	var objects []object

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -29,7 +30,7 @@ func TestAStepIsPartEarned(t *testing.T) {
 		p := person(t, inParts)
 		p.event(transcript.Answer, "q", tc.answer)
 		for _, probe := range []string{"a", "b", "kept"} {
-			p.tries(transcript.Verify, probe, map[bool]string{true: "ok"}[has(tc.holding, probe)])
+			p.tries(transcript.Verify, probe, map[bool]string{true: "ok"}[text.Among(probe, tc.holding)])
 		}
 		if tc.solved {
 			p.tries(transcript.CatchUp, "kubectl scale x", "")
@@ -53,7 +54,8 @@ func TestAStepThatWasNotReachedEarnsNoPart(t *testing.T) {
 }
 
 func TestTypingNothingEarnsNoPart(t *testing.T) {
-	const step = `do: [{run: kubectl scale x}, {run: kubectl get pods, expect: {exit: 0}}], verify: [{run: a, points: 2}]`
+	const step = `do: [{run: kubectl scale x}, {run: kubectl get pods, expect: {exit: 0}}], ` +
+		`verify: [{run: a, points: 2}]`
 	for _, exam := range []bool{false, true} {
 		p := person(t, step)
 		p.Header.Exam = exam

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/lab/internal/bash"
+	"example.com/lab/internal/text"
 	"example.com/lab/internal/transcript"
 )
 
@@ -145,10 +146,10 @@ func (w *scriptWalker) statement(stmt *syntax.Stmt, substituted bool) bool {
 	w.tokens = append(append(w.tokens, words...), input...)
 	w.others = append(w.others, otherCommand{words, fed})
 	inner := unwrap(words)
-	if len(inner) > 0 && has("exit return set exec", inner[0]) {
+	if len(inner) > 0 && text.Among(inner[0], "exit return set exec") {
 		w.exits = true
 	}
-	if len(inner) > 2 && has("bash sh", inner[0]) && inner[1] == "-c" {
+	if len(inner) > 2 && text.Among(inner[0], "bash sh") && inner[1] == "-c" {
 		nested := parseScript(inner[2], w.functions)
 		w.calls, w.requests = append(w.calls, nested.calls...), append(w.requests, nested.requests...)
 	}
@@ -181,7 +182,8 @@ func (w *scriptWalker) isCall(stmt *syntax.Stmt) bool {
 		words := wordsOf(command)
 		_, ok := w.signature(words)
 		wrappers := words[:len(words)-len(unwrap(words))]
-		return ok && !slices.ContainsFunc(wrappers, func(word string) bool { return has("timeout watch xargs", word) })
+		repeatsOrEnds := func(word string) bool { return text.Among(word, "timeout watch xargs") }
+		return ok && !slices.ContainsFunc(wrappers, repeatsOrEnds)
 	}
 	return false
 }
@@ -201,13 +203,13 @@ func neverFails(stmt *syntax.Stmt) bool {
 			return neverFails(command.X) || neverFails(command.Y)
 		}
 		if last, ok := command.Y.Cmd.(*syntax.CallExpr); ok {
-			if words := wordsOf(last); isFilter(words) && !has("grep egrep fgrep jq", words[0]) {
+			if words := wordsOf(last); isFilter(words) && !text.Among(words[0], "grep egrep fgrep jq") {
 				return true
 			}
 		}
 		return neverFails(command.Y)
 	case *syntax.CallExpr:
-		return len(command.Args) > 0 && has("true : echo printf sleep", command.Args[0].Lit())
+		return len(command.Args) > 0 && text.Among(command.Args[0].Lit(), "true : echo printf sleep")
 	}
 	return false
 }

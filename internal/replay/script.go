@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/lab/grader"
+	"example.com/lab/internal/text"
 )
 
 // A script is the commands of a line, as bash reads it.
@@ -24,7 +25,7 @@ func parse(line string) script {
 
 // runs reports whether a command's program is one of programs, which have spaces between.
 func runs(c grader.LineCommand, programs string) bool {
-	return slices.Contains(strings.Fields(programs), c.Program)
+	return text.Among(c.Program, programs)
 }
 
 func operands(c grader.LineCommand) []string {

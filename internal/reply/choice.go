@@ -82,7 +82,7 @@ func choiceWords(s string) []string {
 }
 
 // isSilent reports whether a word makes no difference to which choice is meant.
-func isSilent(word string) bool { return isOneOf(word, "a an the , ; . : ! ? ( ) /") }
+func isSilent(word string) bool { return text.Among(word, "a an the , ; . : ! ? ( ) /") }
 
 // keyOf is the same for all the spellings of a choice.
 func keyOf(words []string) string {
@@ -91,7 +91,7 @@ func keyOf(words []string) string {
 
 func withLongKinds(words []string) []string {
 	for i, word := range words {
-		if kind, ok := kinds.Long(word); ok && !isOneOf(word, "no limits") {
+		if kind, ok := kinds.Long(word); ok && !text.Among(word, "no limits") {
 			words[i] = kind
 		}
 	}
@@ -168,7 +168,7 @@ func echoesOf(prompt string, keys []string) map[int][]string {
 
 // neighbours returns the stem of the nearest telling word on each side, or "" where there is none.
 func (m mention) neighbours(words []string) []string {
-	isIdle := func(word string) bool { return isSilent(word) || isOneOf(word, fillers) }
+	isIdle := func(word string) bool { return isSilent(word) || text.Among(word, fillers) }
 	before := slices.DeleteFunc(slices.Clone(words[max(m.start-reach, 0):m.start]), isIdle)
 	after := slices.DeleteFunc(slices.Clone(words[m.end:min(m.end+reach, len(words))]), isIdle)
 	stem := func(word string) string { return strings.TrimRight(word, "eds") }
@@ -195,7 +195,7 @@ func withoutEchoes(mentions []mention, words []string, echoes map[int][]string) 
 	for i := 1; i < len(mentions); i++ {
 		between := words[min(mentions[i-1].end, mentions[i].start):mentions[i].start]
 		isList := !slices.ContainsFunc(between, func(word string) bool { return !isSilent(word) })
-		if isList || slices.ContainsFunc(between, func(word string) bool { return isOneOf(word, "or and maybe") }) {
+		if isList || slices.ContainsFunc(between, func(word string) bool { return text.Among(word, "or and maybe") }) {
 			return mentions
 		}
 	}
@@ -218,8 +218,9 @@ var (
 // byPlace returns the choices that a reply names by their letters or numbers in the list.
 func byPlace(reply string, choices []string) []int {
 	reply = strings.ToLower(reply)
-	words := slices.DeleteFunc(choiceWords(reply), func(word string) bool { return isOneOf(word, ", ; . : ! ? ( )") })
-	isFiller := func(word string) bool { return word != "a" && isOneOf(word, fillers) }
+	isSign := func(word string) bool { return text.Among(word, ", ; . : ! ? ( )") }
+	words := slices.DeleteFunc(choiceWords(reply), isSign)
+	isFiller := func(word string) bool { return word != "a" && text.Among(word, fillers) }
 	var given []string
 	if last := len(words) - 1; last >= 0 && len(slices.DeleteFunc(slices.Clone(words[:last]), isFiller)) == 0 {
 		given = append(given, words[last])

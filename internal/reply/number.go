@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 )
 
 var (
@@ -66,7 +67,7 @@ type numberReader struct {
 
 // restates reports whether equal numbers are one that is said again, as in "2 (two)", and not "1 here and 1 there".
 func (r *numberReader) restates(words []string) bool {
-	adds := func(word string) bool { return isOneOf(word, "and + plus another then also") }
+	adds := func(word string) bool { return text.Among(word, "and + plus another then also") }
 	return len(distinct(r.spelt)) == len(r.spelt) && !slices.ContainsFunc(words, adds)
 }
 
@@ -74,7 +75,7 @@ func (r *numberReader) restates(words []string) bool {
 func result(clause []string) []string {
 	equals := -1
 	for i, word := range clause {
-		if isOneOf(word, "= equals") || isOneOf(word, "is makes gives") && isSum(clause[max(i-8, 0):i]) {
+		if text.Among(word, "= equals") || text.Among(word, "is makes gives") && isSum(clause[max(i-8, 0):i]) {
 			equals = i
 		}
 	}
@@ -101,7 +102,7 @@ func isSum(words []string) bool {
 			return true
 		case length > 0:
 			hasNumber = true
-		case hasNumber && isOneOf(word, "+ - * x / % plus minus times"):
+		case hasNumber && text.Among(word, "+ - * x / % plus minus times"):
 			hasOperator = true
 		}
 	}
@@ -115,7 +116,7 @@ func (r *numberReader) readClause(words []string) {
 		switch {
 		case denies(words, i):
 			denied = true
-		case isOneOf(words[i], "just only") && wordAt(words, i-1) != "not":
+		case text.Among(words[i], "just only") && wordAt(words, i-1) != "not":
 			denied = false
 		case length > 0:
 			r.readNumeral(value, words[:i], words[i:i+length], words[i+length:], denied)
@@ -130,13 +131,13 @@ func (r *numberReader) readClause(words []string) {
 func (r *numberReader) readNumeral(value float64, before, own, after []string, denied bool) {
 	previous, next := wordAt(before, len(before)-1), wordAt(after, 0)
 	isOne := slices.Equal(own, []string{"one"})
-	isBound := isOneOf(previous, "than over above under below beyond exceed exceeds < >") &&
-		!isOneOf(wordAt(before, len(before)-2), "rather other")
+	isBound := text.Among(previous, "than over above under below beyond exceed exceeds < >") &&
+		!text.Among(wordAt(before, len(before)-2), "rather other")
 	isLimit := isBound && (denied || wordAt(before, len(before)-3) == "no") // as in "never more than 4"
-	isLabel := isOneOf(next, "st nd rd th") ||
-		isOneOf(previous, "# revision rev version generation step line port code") && !isPlural(next)
+	isLabel := text.Among(next, "st nd rd th") ||
+		text.Among(previous, "# revision rev version generation step line port code") && !isPlural(next)
 	switch {
-	case isOne && isOneOf(previous, beforePronoun):
+	case isOne && text.Among(previous, beforePronoun):
 		return
 	case isOne && denied && !isBound && isMaking(before):
 		r.found = append(r.found, 0)
@@ -145,10 +146,10 @@ func (r *numberReader) readNumeral(value float64, before, own, after []string, d
 		isDeniedBy(after), denied && !isLimit, isLabel && r.counts:
 		return
 	case isBound && !isLimit, next == "+" && len(after) == 1,
-		next == "or" && isOneOf(wordAt(after, 1), "more less fewer higher lower above below"),
-		previous == "least" && !r.least, r.things && isOneOf(next, "% percent"), r.isRate(before, after):
+		next == "or" && text.Among(wordAt(after, 1), "more less fewer higher lower above below"),
+		previous == "least" && !r.least, r.things && text.Among(next, "% percent"), r.isRate(before, after):
 		r.open = true
-	case isOneOf(previous, "minus negative") && len(before) == 1:
+	case text.Among(previous, "minus negative") && len(before) == 1:
 		value = -value
 	case r.unit > 0 && seconds(next) > 0:
 		value *= seconds(next) / r.unit
@@ -160,12 +161,12 @@ func (r *numberReader) readNumeral(value float64, before, own, after []string, d
 func (r *numberReader) readWord(before []string, word string, after []string, denied bool) {
 	switch {
 	case denied:
-		isNew := isOneOf(word, "a an") && isMaking(before) && r.namesWhatIsCounted(after) ||
+		isNew := text.Among(word, "a an") && isMaking(before) && r.namesWhatIsCounted(after) ||
 			isMaking([]string{word}) && r.namesWhatIsCounted(after)
-		if isNew || isOneOf(word, "any anything single") {
+		if isNew || text.Among(word, "any anything single") {
 			r.found = append(r.found, 0)
 		}
-	case isOneOf(word, "none nil nought naught zilch"), word == "no" && r.namesWhatIsCounted(after):
+	case text.Among(word, "none nil nought naught zilch"), word == "no" && r.namesWhatIsCounted(after):
 		r.found = append(r.found, 0)
 	case word == "half":
 		r.found = append(r.found, 0.5)
@@ -177,7 +178,7 @@ func (r *numberReader) readWord(before []string, word string, after []string, de
 		r.faint = append(r.faint, 0)
 	case word == "once" && len(after) == 0 && wordAt(before, len(before)-1) != "at":
 		r.faint = append(r.faint, 1)
-	case isOneOf(word, ordinals) && !r.counts:
+	case text.Among(word, ordinals) && !r.counts:
 		r.faint = append(r.faint, float64(1+placeIn(ordinals, word)))
 	}
 }
@@ -185,8 +186,8 @@ func (r *numberReader) readWord(before []string, word string, after []string, de
 // namesWhatIsCounted reports whether words begin as they do after the "no" of "no new revisions".
 func (r *numberReader) namesWhatIsCounted(words []string) bool {
 	for i, word := range words {
-		if !isOneOf(word, "new more extra additional further other old") {
-			isFunctionWord := len(word) < 3 || isOneOf(word, fillers+" how many did does what there less thanks")
+		if !text.Among(word, "new more extra additional further other old") {
+			isFunctionWord := len(word) < 3 || text.Among(word, fillers+" how many did does what there less thanks")
 			isGeneral := isPlural(word) || word == "change" || word == "one" && i > 0
 			return !isFunctionWord && (r.known.has(word) || isGeneral)
 		}
@@ -195,19 +196,19 @@ func (r *numberReader) namesWhatIsCounted(words []string) bool {
 }
 
 func isPlural(word string) bool {
-	return len(word) > 3 && strings.HasSuffix(word, "s") && !isOneOf(word, "this does exists")
+	return len(word) > 3 && strings.HasSuffix(word, "s") && !text.Among(word, "this does exists")
 }
 
 // isRate reports whether the words round a number make it one for each of something, which was not asked.
 func (r *numberReader) isRate(before, after []string) bool {
 	near := slices.Concat(before[max(len(before)-5, 0):], after[:min(len(after), 4)])
-	isEach := func(word string) bool { return isOneOf(word, "each per apiece every") }
+	isEach := func(word string) bool { return text.Among(word, "each per apiece every") }
 	return slices.ContainsFunc(near, isEach) && !r.known.has("each") && !r.known.has("per") && !r.known.has("every")
 }
 
 // isMaking reports whether words end as "did not add" and "does not create a new" do.
 func isMaking(words []string) bool {
 	return slices.ContainsFunc(words[max(len(words)-3, 0):], func(word string) bool {
-		return isOneOf(word, "add create make adds creates makes added created made")
+		return text.Among(word, "add create make adds creates makes added created made")
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 )
 
 // Digits writes a number plainly.
@@ -67,7 +68,7 @@ func splitChunk(c string, known vocabulary) []string {
 // isSetting tells the key of replicas:3 from the image of redis:7.
 func isSetting(key string, known vocabulary) bool {
 	return strings.ContainsFunc(key[1:], unicode.IsUpper) || known.has(key) ||
-		isOneOf(strings.ToLower(key), "answer replicas total count limit max min port")
+		text.Among(strings.ToLower(key), "answer replicas total count limit max min port")
 }
 
 const (
@@ -84,9 +85,9 @@ func placeIn(words, word string) int { return slices.Index(strings.Fields(words)
 // cardinal is the value of one word below a hundred.
 func cardinal(word string) (float64, bool) {
 	switch {
-	case isOneOf(word, belowTwenty):
+	case text.Among(word, belowTwenty):
 		return float64(placeIn(belowTwenty, word)), true
-	case isOneOf(word, tensWords):
+	case text.Among(word, tensWords):
 		return float64(20 + 10*placeIn(tensWords, word)), true
 	}
 	return 0, false
@@ -134,11 +135,11 @@ func numeral(words []string) (value float64, length int) {
 // seconds is how long a unit of time is, or 0 for any other word.
 func seconds(unit string) float64 {
 	switch {
-	case isOneOf(unit, "s sec secs second seconds"):
+	case text.Among(unit, "s sec secs second seconds"):
 		return 1
-	case isOneOf(unit, "m min mins minute minutes"):
+	case text.Among(unit, "m min mins minute minutes"):
 		return 60
-	case isOneOf(unit, "h hr hrs hour hours"):
+	case text.Among(unit, "h hr hrs hour hours"):
 		return 3600
 	}
 	return 0

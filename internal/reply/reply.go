@@ -31,33 +31,23 @@ func plain(reply string) string {
 	).Replace(reply)
 }
 
-// isOneOf reports whether word is one of words, which spaces separate.
-func isOneOf(word, words string) bool {
-	for w := range strings.FieldsSeq(words) {
-		if w == word {
-			return true
-		}
-	}
-	return false
-}
-
 // denies reports whether words[i] rules out what follows it in its clause.
 func denies(words []string, i int) bool {
 	word := words[i]
 	return strings.HasSuffix(word, "n't") ||
-		isOneOf(word, "not never neither nor cannot except without instead rather unlike "+
+		text.Among(word, "not never neither nor cannot except without instead rather unlike "+
 			"isnt arent wasnt werent dont doesnt didnt wont cant hasnt havent") ||
 		word == "but" && wordAt(words, i-1) == "anything" || word == "than" && wordAt(words, i-1) == "other"
 }
 
 // isDeniedBy reports whether words begin by ruling out what stands before them, as "is wrong" does.
 func isDeniedBy(words []string) bool {
-	return isOneOf(wordAt(words, 0), "is was does") && isOneOf(wordAt(words, 1), "not wrong incorrect")
+	return text.Among(wordAt(words, 0), "is was does") && text.Among(wordAt(words, 1), "not wrong incorrect")
 }
 
 // endsClause reports whether words[i] begins a new thought, which an earlier denial does not reach.
 func endsClause(words []string, i int) bool {
-	return isOneOf(words[i], ", ; . : ! ? ( ) but so because since as hence therefore though although which") &&
+	return text.Among(words[i], ", ; . : ! ? ( ) but so because since as hence therefore though although which") &&
 		!denies(words, i)
 }
 
@@ -109,7 +99,7 @@ func Values(reply, prompt string) []string {
 	var own []string
 	for word := range strings.FieldsSeq(plain(reply)) {
 		word = unwrapped(strings.TrimRight(word, ",:"))
-		if lower := strings.ToLower(word); word != "" && !isOneOf(lower, fillers) && !known.has(lower) {
+		if lower := strings.ToLower(word); word != "" && !text.Among(lower, fillers) && !known.has(lower) {
 			own = append(own, word)
 		}
 	}

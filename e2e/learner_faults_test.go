@@ -133,5 +133,5 @@ func (l *learner) collide(w *window, random *rand.Rand, atShell, onHost string) 
 		l.t.Errorf("lab %s failed:\n%s", onHost, out)
 	}
 	_ = w.cmd.Process.Signal(syscall.SIGHUP) // as above
-	_ = w.cmd.Wait()                         // its status depends on how far it had got
+	<-w.ended.Done()                         // its status depends on how far it had got
 }

@@ -60,22 +60,30 @@ type window struct {
 	*shelltest.Screen
 	t   *testing.T
 	cmd *exec.Cmd
+	// ended is done once cmd has exited.
+	ended context.Context
 }
 
 func (l *learner) open() *window {
 	l.t.Helper()
-	w := &window{
-		shelltest.NewScreen(l.t), l.t, l.command("start", l.lab, "--learner", "e2e", "--transcript", l.transcript),
-	}
+	w := &window{Screen: shelltest.NewScreen(l.t), t: l.t}
+	w.cmd = l.command("start", l.lab, "--learner", "e2e", "--transcript", l.transcript)
 	w.Patience = 10 * time.Minute // the first may have to install the cluster
 	w.cmd.Stdin, w.cmd.Stdout, w.cmd.Stderr = w.Device, w.Device, w.Device
 	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	if err := w.cmd.Start(); err != nil {
 		l.t.Fatal(err)
 	}
+	ended, end := context.WithCancel(context.Background())
+	w.ended = ended
+	w.Over = func() bool { return ended.Err() != nil }
+	go func() {
+		defer end()
+		_ = w.cmd.Wait() // exits checks its status
+	}()
 	l.t.Cleanup(func() {
 		_ = w.cmd.Process.Kill() // it has usually exited
-		_ = w.cmd.Wait()
+		<-ended.Done()
 	})
 	return w
 }
@@ -89,7 +97,7 @@ func (l *learner) start() *window {
 
 func (w *window) exits(want int) {
 	w.t.Helper()
-	_ = w.cmd.Wait()
+	<-w.ended.Done()
 	if w.cmd.ProcessState.ExitCode() != want {
 		w.t.Fatalf("lab start ended with %v, want status %d", w.cmd.ProcessState, want)
 	}

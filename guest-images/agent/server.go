@@ -95,7 +95,7 @@ func serve(args []string) error {
 		} else if err != nil {
 			return err
 		}
-		go s.serveConn(wire.NewConn(conn))
+		go s.serveConn(ctx, wire.NewConn(conn))
 	}
 }
 
@@ -110,7 +110,7 @@ func listen(path string, account *proc.Account) (net.Listener, error) {
 	return listener, account.Own(path)
 }
 
-func (s *server) serveConn(conn *wire.Conn) {
+func (s *server) serveConn(ctx context.Context, conn *wire.Conn) {
 	defer conn.Close()
 	err := conn.Send(wire.Hello{Version: wire.Version, Epoch: s.epoch})
 	for err == nil {
@@ -124,7 +124,13 @@ func (s *server) serveConn(conn *wire.Conn) {
 			}
 			return
 		}
-		err = conn.Send(s.once(req)())
+		reply := s.once(req)()
+		// An agent that is stopping ends its shells. If it still ran commands, the host would think that a
+		// person had left theirs.
+		if req.Op == wire.Run && ctx.Err() != nil {
+			return
+		}
+		err = conn.Send(reply)
 	}
 }
 

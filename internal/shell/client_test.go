@@ -101,6 +101,16 @@ func TestRestartedAgentIsNotAskedAgain(t *testing.T) {
 	g.prints("cat log", "ran\n")
 }
 
+func TestStoppingAgentReportsNoCommand(t *testing.T) {
+	g := start(t)
+	// The job keeps the agent for a while after its signal.
+	const text = `(trap '' TERM HUP; >began; sleep 600) & until [[ -e began ]]; do :; done; kill $PPID; wait`
+	r, err := g.Run(t.Context(), shell.Command{Shell: shell.Main, Text: text, Timeout: time.Minute})
+	if err == nil || r.Ended != transcript.Lost {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
 func TestNonsenseFromTheGuestIsRefused(t *testing.T) {
 	for name, reply := range map[string]string{
 		"huge frame":   "m\xff\xff\xff\xff",

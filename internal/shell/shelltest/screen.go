@@ -21,6 +21,8 @@ type Screen struct {
 	Device *os.File
 	// Patience is how long Await waits.
 	Patience time.Duration
+	// Over, if set, reports whether the program on the terminal has ended. Await then gives up soon.
+	Over func() bool
 
 	t      testing.TB
 	master *os.File
@@ -91,12 +93,20 @@ func (s *Screen) Type(keys string) {
 	}
 }
 
+// lastOutput is how long what a program wrote may take to be read, after it has ended.
+const lastOutput = 20 * time.Second
+
 // Await waits for a regular expression to match what has been shown since the
 // last match, and returns that text up to the end of the match.
 func (s *Screen) Await(pattern string) string {
 	s.t.Helper()
 	re := regexp.MustCompile(pattern)
-	for deadline := time.Now().Add(s.Patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+	began := time.Now()
+	alive := began
+	for ; time.Since(began) < s.Patience && time.Since(alive) < lastOutput; time.Sleep(5 * time.Millisecond) {
+		if s.Over == nil || !s.Over() {
+			alive = time.Now()
+		}
 		text := s.Text()[s.read:]
 		if at := re.FindStringIndex(text); at != nil {
 			s.read += at[1]

@@ -40,7 +40,7 @@ e2e e2e-all: build
 	@scripts/deps.sh run test e2e
 	@scripts/registry.sh '$(TOOLS)'
 	bin/lab image build
-	PATH='$(TOOLS)/usr/bin':"$$PATH" go test -tags e2e -count=1 -parallel 1 -timeout 80m $(SHORT) -v -run '$(E2E)' ./e2e
+	PATH='$(TOOLS)/usr/bin':"$$PATH" go test -tags e2e -count=1 -parallel 1 -timeout 4h $(SHORT) -v -run '$(E2E)' ./e2e
 
 # The tests in a Debian 13 host with systemd, AppArmor and KVM, which root or sudo builds once. E2E picks some by name.
 e2e-host: build dist

@@ -706,7 +706,7 @@ steps:
       - &applied "was previously managed with 'kubectl apply'"
     ask:
       - id: who
-        prompt: In `kubectl rollout undo`, who works out which template to go back to?
+        prompt: In a `rollout undo`, who works out which template to go back to?
         choices: [API server, Deployment controller, kubectl, kubelet]
         answer: {choice: kubectl}
       - id: revision

@@ -10,6 +10,7 @@ import (
 	"example.com/lab/internal/bash"
 	"example.com/lab/internal/kubectl"
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 )
 
 // programs tell a command from other code where the text does not say which it is.
@@ -101,19 +102,20 @@ func anyCall(command string, is func(call) bool) bool {
 }
 
 // among reports whether word is one of words, which spaces separate.
-func among(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
-
-func (c call) is(programs string) bool { return among(programs, c.Program) }
+func (c call) is(programs string) bool { return text.Among(c.Program, programs) }
 
 // isKubectl reports whether c is kubectl with one of these verbs, each of which is one word.
-func (c call) isKubectl(verbs string) bool { return c.is("kubectl") && among(verbs, c.args.Operand(0)) }
+func (c call) isKubectl(verbs string) bool {
+	return c.is("kubectl") && text.Among(c.args.Operand(0), verbs)
+}
 
 func (c call) usesCluster() bool { return c.is("kubectl helm") }
 
 func (c call) changesCluster() bool {
 	changes := c.isKubectl("annotate apply autoscale cordon create delete drain edit expose label patch replace run "+
-		"scale set taint uncordon") || c.isKubectl("rollout") && !among("status history", c.args.Operand(1))
-	return changes && !c.args.Has("--dry-run") || c.is("helm") && among("install upgrade rollback uninstall", c.Verb)
+		"scale set taint uncordon") || c.isKubectl("rollout") && !text.Among(c.args.Operand(1), "status history")
+	changesRelease := c.is("helm") && text.Among(c.Verb, "install upgrade rollback uninstall")
+	return changes && !c.args.Has("--dry-run") || changesRelease
 }
 
 // usesPod reports whether c fails until some pod has started.

@@ -8,6 +8,7 @@ import (
 
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 )
 
 var (
@@ -55,7 +56,7 @@ func (b block) hasRootPrompts() bool {
 func (b block) isSession() bool { return promptOf(b.firstLine()) != "" || b.hasRootPrompts() }
 
 func (b block) isShell() bool {
-	return among("sh bash shell zsh ksh shell-script shellscript", b.language)
+	return text.Among(b.language, "sh bash shell zsh ksh shell-script shellscript")
 }
 
 func (b block) isYAML() bool { return b.language == "yaml" || b.language == "yml" }
@@ -65,7 +66,7 @@ func (b block) isYAML() bool { return b.language == "yaml" || b.language == "yml
 func (b block) mayHoldCommands() bool {
 	const lookAlikes = "python py dockerfile docker makefile make mermaid diff"
 	switch {
-	case b.lines == nil || among(lookAlikes, b.language) && !b.mark.runs():
+	case b.lines == nil || text.Among(b.language, lookAlikes) && !b.mark.runs():
 		return false
 	case b.mark.runs(), b.isShell(), b.isSession(), startsLikeCommand(b.firstLine()) && !isRow(b.firstLine()):
 		return true

@@ -15,6 +15,7 @@ import (
 	guestimages "example.com/lab/guest-images"
 	"example.com/lab/internal/fault"
 	"example.com/lab/internal/lazyregexp"
+	"example.com/lab/internal/text"
 	"example.com/lab/labs"
 )
 
@@ -67,7 +68,7 @@ func FromScenario(name string, folder fs.FS) (*labs.Lab, error) {
 	s.walk = walk{said: vocabulary{}, root: true, judged: judged}
 	id := slug(path.Base(name), "my-lab")
 	s.lab = &labs.Lab{Format: labs.Format, ID: id, Title: cmp.Or(in.Title, id), Setup: rootSetup()}
-	if level := strings.ToLower(in.Difficulty); among("beginner intermediate advanced", level) {
+	if level := strings.ToLower(in.Difficulty); text.Among(level, "beginner intermediate advanced") {
 		s.lab.Level = level
 	}
 	if !judged {

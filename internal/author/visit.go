@@ -67,7 +67,7 @@ func visitOf(it item, root bool) (v visit, ok bool) {
 			v.place = otherHost
 		}
 		return v, host != "" && strings.HasSuffix(entry, host)
-	case c.is("minikube vagrant multipass") && among("ssh shell", c.args.Operand(0)):
+	case c.is("minikube vagrant multipass") && text.Among(c.args.Operand(0), "ssh shell"):
 		v.place = otherHost
 		return v, len(c.args.Operands) <= 2 && c.args.Command == nil
 	case !c.args.Has("-it", "-ti", "-i", "--stdin"):
@@ -89,7 +89,7 @@ func podVisit(v visit, c call, first bool) (visit, bool) {
 	}
 	switch {
 	case len(command) > 0 && isPromptName(path.Base(command[0])):
-		return v, !slices.ContainsFunc(command, func(word string) bool { return among("-c -e --eval", word) }) &&
+		return v, !slices.ContainsFunc(command, func(word string) bool { return text.Among(word, "-c -e --eval") }) &&
 			(len(command) == 1 || strings.HasPrefix(command[1], "-"))
 	case len(command) > 0 && !trailingShell().MatchString(v.entry), len(command) > 2:
 		return v, false

@@ -26,6 +26,7 @@ func TestLearnerShellIsLikeAnyLogin(t *testing.T) {
 		return strings.Contains(w.Run("stty size"), "30 90")
 	})
 
+	w.Says("echo blue containerd; lab check", "✗")
 	w.Type("kubectl edit configmap settings\r")
 	w.Await("colour: red")
 	w.Says(":%s/colour: red/colour: blue/\r:wq", "configmap/settings edited")
@@ -39,9 +40,8 @@ func TestLearnerShellIsLikeAnyLogin(t *testing.T) {
 	w.Await(`Stopped(?s:.*)` + shelltest.Prompt)
 	w.Run("kill %1; wait")
 	w.Paste("kubectl apply -f - <<EOF\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: pasted}\nEOF")
-	w.Says("echo containerd; lab check", "✗")
+	w.Says("lab check", "✓ 1") // the solution's look at crictl is not asked for
 	w.Says("sudo crictl version | wc -l")
-	w.Says("lab check", "✓ 1")
 
 	w.Type("tmux\r")
 	w.Await(`zain@solo`)
@@ -52,6 +52,9 @@ func TestLearnerShellIsLikeAnyLogin(t *testing.T) {
 	edit := l.line("kubectl edit")
 	if edit.Stdout != capture.FullScreenNote+"configmap/settings edited\n" || edit.Calls[0].Stdout != edit.Stdout {
 		t.Errorf("an edit was recorded as %+v", edit)
+	}
+	if calls := l.line("sudo crictl").Calls; len(calls) != 1 || !strings.Contains(calls[0].Stdout, "containerd") {
+		t.Errorf("the calls under sudo are %+v", calls)
 	}
 	files := l.line("kubectl apply").Calls[0].Files
 	if len(files) != 1 || !strings.Contains(files[0].Content, "name: pasted") {

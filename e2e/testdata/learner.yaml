@@ -21,7 +21,8 @@ steps:
     do:
       - run: kubectl create configmap extra
     verify:
-      - run: kubectl get configmap extra
+      # lab cannot tell what a pipe reads, so `lab next` waits for it.
+      - run: kubectl get configmaps -o name | grep -x configmap/extra
         within: 10m
   - id: last
     title: Answer

@@ -11,7 +11,7 @@ import (
 	"example.com/lab/labs"
 )
 
-// listed returns what Command printed in a real run of e2e/testdata/import/drills.md, less kube-system's objects.
+// listed returns what Command printed in real runs of e2e/testdata/import/drills.md, less kube-system's objects.
 func listed(t *testing.T, name string) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name + ".jsonl")
@@ -23,8 +23,9 @@ func listed(t *testing.T, name string) string {
 
 func said(text string) bool {
 	const words = `shop prices tea 3 till pin 4711 clerk reader get list pods web 0 tier front server nginx:1.25
-		MODE quiet cpu cache /cache 8080 80 NodePort run idle registry.k8s.io/pause:3.10 default`
-	return slices.Contains(strings.Fields(words), text)
+		MODE quiet cpu cache /cache 8080 80 NodePort run idle registry.k8s.io/pause:3.10 default
+		sweep busybox echo swept readers`
+	return slices.Contains(strings.Fields(words), text) || text == "0 3 * * *"
 }
 
 // holds judges a probe on the object that it would get from a list.
@@ -56,7 +57,7 @@ func holds(t *testing.T, probe labs.Action, list string) bool {
 
 func TestProbesClaimWhatAStepSet(t *testing.T) {
 	for _, c := range []struct{ before, after string }{
-		{"0-clean", "1-made"}, {"1-made", "2-deployed"}, {"2-deployed", "3-changed"},
+		{"0-clean", "1-made"}, {"1-made", "2-deployed"}, {"2-deployed", "3-changed"}, {"4-open", "5-closed"},
 	} {
 		before, after := listed(t, c.before), listed(t, c.after)
 		got := ""

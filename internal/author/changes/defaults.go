@@ -64,6 +64,8 @@ func (c comparison) isFilledIn(at place, v value) bool {
 		isOwnName := (key == "run" || key == "app") && v.text() == c.after.identity().name && c.onlySaid
 		return isOwnName && c.after.identity().kind != "Service" || key == "kubernetes.io/metadata.name" ||
 			strings.HasSuffix(key, "controller-uid") || strings.HasSuffix(key, "job-name")
+	case "metadata":
+		return key == "name" // of a template, which `kubectl create cronjob` gives one
 	case "annotations":
 		return strings.HasPrefix(key, "deployment.kubernetes.io/") || strings.HasPrefix(key, "deprecated.") ||
 			key == "kubernetes.io/change-cause" && !c.said(v.text())

@@ -267,18 +267,34 @@ func (c *collector) metBy(call typedCall, actions []*action, lineMeets map[*acti
 		if !c.scope.budget.trySpend(1 + len(a.script.calls)) {
 			break
 		}
-		if !a.script.hasCall(call.signature) {
-			continue
-		}
-		holds := func(e *evidence) bool { return e != nil && c.scope.holds(a, e) }
-		if _, known := lineMeets[a]; !known {
-			lineMeets[a] = holds(c.wholeLine(a, call.line))
-		}
-		if lineMeets[a] || slices.ContainsFunc(c.endingWith(a, []typedCall{call}), holds) {
+		if c.meetsWithItsVerb(call, a, lineMeets) {
 			met = append(met, a)
+		} else if c.provokesAlike(call, a) {
+			met = append(met, a.loosened())
 		}
 	}
 	return met
+}
+
+func (c *collector) meetsWithItsVerb(call typedCall, a *action, lineMeets map[*action]bool) bool {
+	if !a.script.hasCall(call.signature) {
+		return false
+	}
+	holds := func(e *evidence) bool { return e != nil && c.scope.holds(a, e) }
+	if _, known := lineMeets[a]; !known {
+		lineMeets[a] = holds(c.wholeLine(a, call.line))
+	}
+	return lineMeets[a] || slices.ContainsFunc(c.endingWith(a, []typedCall{call}), holds)
+}
+
+// provokesAlike reports whether a call met the error that a is after, in another way.
+func (c *collector) provokesAlike(call typedCall, a *action) bool {
+	if a.purpose != toProvoke || !c.scope.budget.trySpend(call.costAgainst(a)) {
+		return false
+	}
+	ways := otherWays{grading: c.grading}
+	did := call.request()
+	return did.program == a.lastRequest().program && ways.provokedAlike(call, did, a, a.loosened())
 }
 
 // mentions reports whether the action's expect speaks of a message that its command printed.

@@ -31,8 +31,7 @@ func (w *otherWays) regrade(a *action, check *Check) {
 	}
 	loose := a.loosened()
 	for _, c := range slices.Backward(w.calls) {
-		size := len(c.Stdout) + len(c.Stderr) + len(strings.Join(c.Args, ""))
-		if !w.scope.budget.trySpend((claimCost + size/bytesPerUnit) * len(a.script.requests)) {
+		if !w.scope.budget.trySpend(c.costAgainst(a)) {
 			check.Verdict, check.Mismatches, check.Missing = Error, tooCostly(), missingBudget
 			return
 		}
@@ -44,6 +43,12 @@ func (w *otherWays) regrade(a *action, check *Check) {
 			return
 		}
 	}
+}
+
+// costAgainst is that of finding out whether the call stands in for a.
+func (c typedCall) costAgainst(a *action) int {
+	size := len(c.Stdout) + len(c.Stderr) + len(strings.Join(c.Args, ""))
+	return (claimCost + size/bytesPerUnit) * len(a.script.requests)
 }
 
 func (a *action) lastRequest() request { return a.script.requests[len(a.script.requests)-1] }

@@ -189,6 +189,18 @@ func TestAnErrorByAnotherVerb(t *testing.T) {
 		passes(patch), fails(failed("kubectl patch", "error: must specify --patch")))
 }
 
+func TestAnErrorByAnotherVerbIsExpected(t *testing.T) {
+	p := person(t, `do: [{run: kubectl apply -f web.yaml, expect: {exit: 1, stderr: {contains: field is immutable}}}]`)
+	p.typeAll([]transcript.Call{
+		failed("kubectl replace -f web.yaml", immutable),
+		failed("kubectl replace -f wbe.yaml", "error: the path \"wbe.yaml\" does not exist\n"),
+	})
+	errors := p.Grade(&p.Transcript).Errors
+	if len(errors) != 2 || !errors[0].Expected || errors[1].Expected {
+		t.Errorf("got %+v", errors)
+	}
+}
+
 func TestAWarningByAnotherVerb(t *testing.T) {
 	tryWays(t, `do: [{run: kubectl set image deploy/update-demo a=b --record, expect: {`+
 		`stdout: {equals: deployment.apps/update-demo image updated}, stderr: {contains: has been deprecated}}}]`,

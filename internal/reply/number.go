@@ -31,7 +31,11 @@ func Number(reply, prompt string) (float64, error) {
 	start := 0
 	for i := range len(words) + 1 {
 		if i == len(words) || endsClause(words, i) {
-			r.readClause(result(words[start:i]))
+			clause := words[start:i]
+			isWorking := len(r.found) > 0 && wordAt(words, start-1) == "(" && isSum(clause) // as in "5 (4 + 1)"
+			if !isWorking || slices.Contains(clause, "or") || slices.Contains(clause, "=") {
+				r.readClause(result(clause))
+			}
 			start = min(i+1, len(words))
 		}
 	}

@@ -26,6 +26,8 @@ func TestNumber(t *testing.T) {
 		{pods, "2", "2 in k8s 1.37.2|answer:2|pods:2|2, no more"},
 		{pods, "2", "update-demo-5c5f8cc7f has 2|2 running redis:7|at first 2|5-3=2|5 - 3 = 2|it isn't 3, it's 2"},
 		{pods, "4", "max 4|3+1=4|3 + 1 = 4|4 = 3+1|3 old + 1 new = 4 pods|three plus one is four|2x2=4|at most four"},
+		{pods, "5", "5 (4 + 1 surge)|five (four plus one)"},
+		{pods, "several", "5 (or 3+1)|5 (3+1=4)|5 (4)|(4 + 1)"},
 		{pods, "4", "no more than 4|never more than 4|it doesn't go above 4|<= 4|replicas=4|--replicas=4"},
 		{pods, "10", "up to 10|revisionHistoryLimit: 10|revisionHistoryLimit:10|spec.revisionHistoryLimit = 10|ten"},
 		{pods, "10", "the last 10|10 (the default)|10 old ReplicaSets|default is 10.|it keeps ten of them"},

@@ -8,15 +8,25 @@ import (
 	"example.com/lab/guest-images/addons"
 )
 
-// runsClean runs a lab, which must pass with no error shown.
-func runsClean(t *testing.T, lab string) {
+// runsToAPass runs a lab, which must pass.
+func runsToAPass(t *testing.T, lab string) *learner {
 	l := newLearner(t, lab)
 	out, status := l.host("run", l.lab, "--transcript", l.transcript)
 	t.Log(out)
 	if status != 0 {
 		t.Fatalf("lab run gave %d", status)
 	}
-	l.passesWithNoError()
+	return l
+}
+
+// runsClean runs a lab, which must pass with no error but those that it names.
+func runsClean(t *testing.T, lab string) {
+	result, _ := runsToAPass(t, lab).grade()
+	for _, e := range result.Errors {
+		if !e.Expected {
+			t.Errorf("an error is unexpected: %+v", e)
+		}
+	}
 }
 
 func TestNetworkPolicyIsEnforced(t *testing.T) {

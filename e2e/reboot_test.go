@@ -23,7 +23,7 @@ func (l *learner) passesWithNoError() {
 
 func TestRebootInARun(t *testing.T) {
 	long(t)
-	runsClean(t, "testdata/reboot.yaml")
+	runsToAPass(t, "testdata/reboot.yaml").passesWithNoError()
 }
 
 func TestRebootAtALearnersShell(t *testing.T) {

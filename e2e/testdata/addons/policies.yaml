@@ -1,5 +1,7 @@
 format: 1
 id: policies
+# The first probe may come before nginx listens. One that a policy stopped would time out.
+errors: ['Readiness probe failed: .* connection refused']
 setup:
   - write: pods.yaml
     content: |

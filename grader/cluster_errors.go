@@ -45,7 +45,8 @@ func (c *collector) fromCluster(command *transcript.Command) {
 				continue
 			}
 		}
-		if !c.expected[trouble] && (isRoutineAtRestore(o) || afterReboot && isRoutineAtBoot(o)) || c.isOld(trouble, o) {
+		isRoutine := isRoutineAtRestore(o) || isRoutineAtDeletion(o) || afterReboot && isRoutineAtBoot(o)
+		if !c.expected[trouble] && isRoutine || c.isOld(trouble, o) {
 			continue
 		}
 		// Nobody can tell a setup's trouble from a person's, and naming it would do their diagnosis for them.
@@ -158,6 +159,12 @@ func observationOf(line string) (transcript.Observation, bool) {
 // It gets a new one, and tries again.
 func isRoutineAtRestore(o transcript.Observation) bool {
 	return strings.HasSuffix(o.Source, "-controller") && strings.HasSuffix(o.Message, ": Unauthorized")
+}
+
+// isRoutineAtDeletion reports whether o is a kubelet's complaint about a pod that was deleted as it was starting.
+func isRoutineAtDeletion(o transcript.Observation) bool {
+	return o.Reason == "FailedMount" && strings.Contains(o.Message, "failed to fetch token") &&
+		strings.Contains(o.Message, "bound to a pod scheduled on a different node")
 }
 
 // isRoutineAtBoot reports whether o is what a sound cluster says of itself when it has just booted.

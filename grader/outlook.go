@@ -86,6 +86,9 @@ func (f *Feedback) forecast(s *step, unmet []unmetProbe, log *stepLog, hidden *s
 			signs = append(signs, sign)
 		}
 	}
+	if s.checksPause(unmet) {
+		signs = slices.DeleteFunc(signs, func(sign transcript.Sign) bool { return sign.Reason == "Paused" })
+	}
 	f.tell(signs, hidden)
 	autoscaled := slices.ContainsFunc(signs, func(sign transcript.Sign) bool { return sign.Reason == "Autoscaler" })
 	isWrong := func(p unmetProbe) bool {
@@ -99,6 +102,14 @@ func (f *Feedback) forecast(s *step, unmet []unmetProbe, log *stepLog, hidden *s
 	case unmet[0].isAtRest(s, activity):
 		f.Outlook = AtRest
 	}
+}
+
+// checksPause reports whether a probe that has been met is about pausing. A pause is then what the step wants.
+func (s *step) checksPause(unmet []unmetProbe) bool {
+	return slices.ContainsFunc(s.verify, func(a *action) bool {
+		isUnmet := slices.ContainsFunc(unmet, func(p unmetProbe) bool { return p.action == a })
+		return !isUnmet && a.Expect != nil && strings.Contains(fmt.Sprint(a.Run, a.Expect.Assert), "paused")
+	})
 }
 
 // aboutEnding finds a claim on how a container ends, of which a running one gives no sign.

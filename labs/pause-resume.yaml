@@ -504,12 +504,11 @@ steps:
       - - run: kubectl rollout undo deployment/my-web-deploy
       - - run: kubectl set image deployment/my-web-deploy web-container=nginx:1.24
     verify:
-      - goal: The template has `nginx:1.24` and no limits
+      - goal: The template has `nginx:1.24` and no limits (a limit of 0 counts as none)
         run: kubectl get deployment my-web-deploy -o json
         expect:
           assert:
             - *first-image
-            # A limit of zero is none.
             - json.spec.template.spec.containers[0].resources.?limits.?cpu.orValue('0') == '0'
             - json.spec.template.spec.containers[0].resources.?limits.?memory.orValue('0') == '0'
       - goal: Four pods run that template, and no other is left

@@ -49,7 +49,7 @@ func TestOtherWaysAndTypedAnswers(t *testing.T) {
 	w.passes()
 	w.Run(`echo must be greater than or equal to 0 >&2; k get deploy nothing`)
 	w.Says("lab check; echo status $?", "status 1")
-	w.Run(`k get deploy web -o yaml | sed 's/replicas: 2/replicas: -1/' | k replace -f -`)
+	w.Run(`k get deploy web -o yaml | sed '/resourceVersion/d; s/replicas: 2/replicas: -1/' | k replace -f -`)
 	w.passes()
 	w.Run(`echo kind: Deployment; k get nodes`)
 	w.Says("lab check; echo status $?", "status 1")

@@ -553,7 +553,7 @@ steps:
       Follow both pods through the watch's lines.
     hints:
       - Without `"rollingUpdate":null` the server refuses the patch.
-      - To see it again, start the watch and run `kubectl rollout restart deployment/web`.
+      - To see it again, or if you changed the image first, run `kubectl rollout restart deployment/web`.
     do:
       - &recreate
         run: kubectl patch deployment web -p '{"spec":{"minReadySeconds":0,"strategy":{"type":"Recreate","rollingUpdate":null}}}'
@@ -585,6 +585,10 @@ steps:
       - - run: kubectl patch deployment web --type=merge -p '{"spec":{"strategy":{"type":"Recreate"}}}'
         - run: kubectl set image deployment/web app=ghcr.io/acme/web:1.5.0
       - - *recreate
+      - - run: kubectl patch deployment web -p '{"spec":{"minReadySeconds":0}}'
+        - run: kubectl set image deployment/web app=ghcr.io/acme/web:1.5.0
+        - *rolled-out
+        - *recreate
       - - run: lab answer fewest one
     verify:
       - goal: The strategy is `Recreate`
@@ -596,6 +600,13 @@ steps:
         within: 2m
         expect:
           assert: [*new-image, *observed, *one-updated, *one-only, *one-available]
+      # As it resizes a ReplicaSet, the controller notes there how many pods the strategy allows.
+      - goal: The last rollout began after the change of strategy, and so allowed no second pod
+        run: >-
+          kubectl get rs -l app=web
+          -o custom-columns='DESIRED:.spec.replicas,ALLOWED:.metadata.annotations.deployment\.kubernetes\.io/max-replicas'
+        expect:
+          assert: rows.exists(r, r.DESIRED == '1' && r.ALLOWED == '1')
     ask:
       - id: fewest
         prompt: At the worst moment of a rollout under `Recreate`, how many pods are running?

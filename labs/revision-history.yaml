@@ -384,7 +384,7 @@ steps:
         within: 20s
         expect:
           assert: rows.exists(r, r.IMAGE == 'nginx:1.161' && r.CAUSE.contains('1.161'))
-      - goal: The cause of the revision with `nginx:1.16.1` does not
+      - goal: The cause of the revision with `nginx:1.16.1` does not have `1.161` in it
         run: *causes
         invariant: true
         expect:

@@ -159,18 +159,7 @@ func TestFeedbackOnTheFirstRelease(t *testing.T) {
 // paused.jsonl is cut from a walk of pause-resume: its step `pause` with a wrong limit, and then what the
 // cluster said during the next step's rollout.
 func TestWhatIsMeantOrRoutineIsNoTrouble(t *testing.T) {
-	lab, err := labs.Load("pause-resume")
-	if err != nil {
-		t.Fatal(err)
-	}
-	g, err := Compile(lab)
-	if err != nil {
-		t.Fatal(err)
-	}
-	data, err := os.ReadFile("testdata/paused.jsonl")
-	if err != nil {
-		t.Fatal(err)
-	}
+	g, data := recording(t, "pause-resume", "testdata/paused.jsonl")
 	tr := read(t, data)
 	got := told(g, tr, len(tr.Records)-1, 0)
 	if !strings.Contains(got, "is 512M; wanted 512Mi") || strings.Contains(got, "is paused") {

@@ -16,7 +16,13 @@ import (
 // fixture returns a real, passing run on v1.37.2 and the lab as it was for that run.
 func fixture(t testing.TB) (*Grader, []byte) {
 	t.Helper()
-	lab, err := labs.Load("../labs/first/deployment-rollback.yaml")
+	return recording(t, "../labs/first/deployment-rollback.yaml", "testdata/deployment-rollback.jsonl")
+}
+
+// recording returns the grader of a lab, given by its file or id, and the text of a transcript.
+func recording(t testing.TB, labName, transcriptFile string) (*Grader, []byte) {
+	t.Helper()
+	lab, err := labs.Load(labName)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,7 +30,7 @@ func fixture(t testing.TB) (*Grader, []byte) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	data, err := os.ReadFile("testdata/deployment-rollback.jsonl")
+	data, err := os.ReadFile(transcriptFile)
 	if err != nil {
 		t.Fatal(err)
 	}

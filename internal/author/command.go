@@ -101,7 +101,7 @@ func anyCall(command string, is func(call) bool) bool {
 	return slices.ContainsFunc(callsOf(command), is)
 }
 
-// among reports whether word is one of words, which spaces separate.
+// is reports whether c runs one of the programs, which spaces separate.
 func (c call) is(programs string) bool { return text.Among(c.Program, programs) }
 
 // isKubectl reports whether c is kubectl with one of these verbs, each of which is one word.
